@@ -1,0 +1,42 @@
+# The sandbox builds its programs with these settings too, so that all share Go's build cache.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+
+GOLANGCI_LINT ?= golangci-lint
+UNIT_PACKAGES = $(shell go list ./... | grep -v /e2e)
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test unit e2e generate lint clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/nestling
+	@echo "Building bin/nestling; the first time takes a few minutes"
+	go build -ldflags='-s -w' -o bin/nestling .
+
+demo: build ## Start a host, create a tenant and run a pod in it (Linux, root)
+	bin/nestling demo
+
+test: unit e2e ## Run every test but the benchmarks
+
+unit: ## Run the quick tests, which need no cluster
+	go test $(UNIT_PACKAGES)
+
+e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
+	go test ./e2e -count=1 -v -timeout=45m -parallel=6 -run='$(RUN)' $(if $(SHORT),-short)
+
+generate: ## Write the CRDs and the deep-copy code
+	go tool controller-gen object crd paths=./api/... output:crd:dir=config/crd
+
+lint: ## Run go vet and golangci-lint on all code
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+	for module in sandbox/programs/_src/*; do \
+		copy=$$(mktemp -d) && cp -R $$module/. $$copy && \
+		(cd $$copy && mv module.mod go.mod && mv module.sum go.sum && go vet ./... && \
+			$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yaml ./...) && rm -r $$copy || exit; \
+	done
+
+clean: ## Remove what the build wrote
+	rm -rf bin dist

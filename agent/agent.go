@@ -1,0 +1,126 @@
+// Package agent is the vn-agent, a tenant's kubelet. It serves the kubelet API and runs the tenant's
+// pods on the host. It imports none of the manager's packages.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"nestling.example/nestling/agent/kubelet"
+	"nestling.example/nestling/agent/syncer"
+	"nestling.example/nestling/agent/translate"
+	"nestling.example/nestling/tenant"
+)
+
+// Options name the agent's files.
+type Options struct {
+	ConfigFile, CertFile, KeyFile, CAFile string
+}
+
+// Run serves the tenant that the certificate names, until the context ends.
+func Run(ctx context.Context, options Options) error {
+	identity, err := loadIdentity(options.CertFile, options.KeyFile, options.CAFile)
+	if err != nil {
+		return err
+	}
+	config, err := readConfig(options.ConfigFile)
+	if err != nil {
+		return err
+	}
+	// This reads the token file again as the kubelet renews it.
+	hostConfig, err := rest.InClusterConfig()
+	if err != nil {
+		return fmt.Errorf("the agent must run in a pod on the host: %w", err)
+	}
+	host, err := newClient(hostConfig)
+	if err != nil {
+		return err
+	}
+	guest, err := newClient(&rest.Config{Host: config.APIServerURL, Transport: identity})
+	if err != nil {
+		return err
+	}
+	pods := syncer.New(translate.Tenant{ID: identity.tenant(), Config: config}, host, guest)
+	guard, err := kubelet.NewGuard(identity.tenant(), identity.verifyOptions, guest)
+	if err != nil {
+		return err
+	}
+	routes, err := kubelet.NewHandler(guard, pods, hostConfig)
+	if err != nil {
+		return err
+	}
+
+	klog.FromContext(ctx).Info("Starting", "tenant", identity.tenant(), "prefix", identity.tenant().Prefix())
+	var ready atomic.Bool
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return serve(ctx, tenant.AgentPort, &http.Server{Handler: routes, TLSConfig: identity.serverTLS()})
+	})
+	group.Go(func() error { return serve(ctx, tenant.AgentProbePort, &http.Server{Handler: probes(&ready)}) })
+	go identity.keepCurrent(ctx)
+	awaitAPI(ctx, guest)
+	pods.Run(ctx, func() { ready.Store(true) })
+	return group.Wait()
+}
+
+func readConfig(name string) (tenant.Config, error) {
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return tenant.Config{}, err
+	}
+	return tenant.ParseConfig(content)
+}
+
+func newClient(config *rest.Config) (kubernetes.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, "nestling-vn-agent"
+	config.DisableCompression = true
+	config.QPS = -1 // The number of workers bounds the load.
+	return kubernetes.NewForConfig(config)
+}
+
+// awaitAPI keeps the informers from backing off for half a minute while the API server starts.
+func awaitAPI(ctx context.Context, guest kubernetes.Interface) {
+	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		return guest.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(time.Second).MaxRetries(0).Do(ctx).Error() == nil, nil
+	})
+}
+
+func probes(ready *atomic.Bool) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !ready.Load() {
+			http.Error(w, "waiting for the tenant's and the host's API", http.StatusServiceUnavailable)
+		}
+	})
+	return mux
+}
+
+func serve(ctx context.Context, port int, server *http.Server) error {
+	server.Addr, server.ReadHeaderTimeout, server.IdleTimeout = fmt.Sprintf(":%d", port), 10*time.Second, 2*time.Minute
+	server.ErrorLog = klog.NewStandardLogger("INFO")
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	var err error
+	if server.TLSConfig != nil {
+		err = server.ListenAndServeTLS("", "")
+	} else {
+		err = server.ListenAndServe()
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}

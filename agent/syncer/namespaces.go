@@ -1,0 +1,120 @@
+package syncer
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"nestling.example/nestling/tenant"
+)
+
+// seldomUsed namespaces exist in every cluster, and get a host namespace only once they hold a pod.
+var seldomUsed = []string{metav1.NamespacePublic, corev1.NamespaceNodeLease}
+
+// namespaces asks the manager for a host namespace for each of the tenant's, through the ledger.
+type namespaces struct {
+	*Syncer
+	queue       *queue
+	sources     view[*corev1.Namespace]
+	ledgerCache informers.SharedInformerFactory
+	ledgers     view[*corev1.ConfigMap]
+}
+
+func newNamespaces(s *Syncer) *namespaces {
+	n := &namespaces{Syncer: s}
+	n.queue = s.newQueue("namespaces", 2, n.sync)
+	n.sources.informer = s.guestCache.Core().V1().Namespaces().Informer()
+	n.sources.onChange(func(namespace *corev1.Namespace) { n.queue.Add(key{Name: namespace.Name}) })
+	n.ledgerCache = informers.NewSharedInformerFactoryWithOptions(s.host, 0, informers.WithNamespace(s.Namespace),
+		informers.WithTweakListOptions(func(options *metav1.ListOptions) {
+			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, s.Ledger).String()
+		}))
+	n.ledgers.informer = n.ledgerCache.Core().V1().ConfigMaps().Informer()
+	n.ledgers.onChange(func(record *corev1.ConfigMap) {
+		for name := range tenant.Ledger(record.Data).All(tenant.Wanted) {
+			n.queue.Add(key{Name: name})
+		}
+		for _, namespace := range n.sources.all() {
+			n.queue.Add(key{Name: namespace.Name})
+		}
+	})
+	return n
+}
+
+func (n *namespaces) ledger() tenant.Ledger {
+	if record := n.ledgers.get(n.Namespace, n.Ledger); record != nil {
+		return record.Data
+	}
+	return nil
+}
+
+// whyNoSpace explains a namespace that the manager has refused. Otherwise its space is on its way.
+func (n *namespaces) whyNoSpace(namespace string) error {
+	n.queue.Add(key{Name: namespace})
+	if reason := n.ledger()[tenant.Refused.Key(namespace)]; reason != "" {
+		return blocked("NoHostNamespace", "%s", reason)
+	}
+	return nil
+}
+
+func (n *namespaces) sync(ctx context.Context, name key) error {
+	source, ledger := n.sources.get("", name.Name), n.ledger()
+	var change tenant.LedgerPatch
+	switch {
+	case source == nil:
+		n.spaces.set(name.Name, "")
+		change.Set(ledger, tenant.Wanted, name.Name, "")
+		return n.write(ctx, change)
+	case source.DeletionTimestamp != nil && len(source.Spec.Finalizers) == 0:
+		return n.release(ctx, source, ledger)
+	case !controllerutil.ContainsFinalizer(source, hostFinalizer) && source.DeletionTimestamp == nil:
+		if slices.Contains(seldomUsed, source.Name) && len(n.pods.sources.in(source.Name)) == 0 {
+			return nil
+		}
+		return setFinalizer(ctx, n.guest.CoreV1().Namespaces(), source, controllerutil.AddFinalizer)
+	case !controllerutil.ContainsFinalizer(source, hostFinalizer):
+		return nil
+	case ledger.Has(tenant.Granted, source.Name, source.UID):
+		n.spaces.set(source.Name, source.UID)
+	default:
+		n.spaces.set(source.Name, "")
+	}
+	change.Set(ledger, tenant.Wanted, source.Name, string(source.UID))
+	return n.write(ctx, change)
+}
+
+// release gives up the host namespace of one that the tenant has deleted and emptied.
+func (n *namespaces) release(ctx context.Context, source *corev1.Namespace, ledger tenant.Ledger) error {
+	if !controllerutil.ContainsFinalizer(source, hostFinalizer) {
+		return nil
+	}
+	n.spaces.set(source.Name, "")
+	var change tenant.LedgerPatch
+	change.Set(ledger, tenant.Wanted, source.Name, "")
+	// While an earlier namespace of this name is still being released, this one was never granted.
+	if ledger[tenant.Released.Key(source.Name)] == "" || ledger.Has(tenant.Granted, source.Name, source.UID) {
+		change.Set(ledger, tenant.Released, source.Name, string(source.UID))
+	}
+	if err := n.write(ctx, change); err != nil {
+		return err
+	}
+	return setFinalizer(ctx, n.guest.CoreV1().Namespaces(), source, controllerutil.RemoveFinalizer)
+}
+
+func (n *namespaces) write(ctx context.Context, change tenant.LedgerPatch) error {
+	if len(change.Data) == 0 {
+		return nil
+	}
+	data, err := json.Marshal(change)
+	if err == nil {
+		_, err = n.host.CoreV1().ConfigMaps(n.Namespace).Patch(ctx, n.Ledger, types.MergePatchType, data, metav1.PatchOptions{})
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+package syncer
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+)
+
+// space is the agent's view of the host namespace that stands for one tenant namespace. The agent may
+// not watch the host as a whole, so each has caches of its own. They hold foreign objects too, which is
+// how it knows that a name is taken.
+type space struct {
+	name, hostName string
+	uid            types.UID
+	stop           context.CancelFunc
+	filled         atomic.Bool
+
+	pods       view[*corev1.Pod]
+	secrets    view[*corev1.Secret]
+	configMaps view[*corev1.ConfigMap]
+	events     view[*corev1.Event]
+}
+
+// spaces holds the space of each namespace that the manager has granted.
+type spaces struct {
+	*Syncer
+	lifetime context.Context
+	mutex    sync.RWMutex
+	open     map[string]*space
+}
+
+// get returns a namespace's space, or nil while its caches are not full.
+func (s *spaces) get(namespace string) *space {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	if space := s.open[namespace]; space != nil && space.filled.Load() {
+		return space
+	}
+	return nil
+}
+
+// set opens the space of the namespace with this UID, and closes any other of that name.
+func (s *spaces) set(namespace string, uid types.UID) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if current := s.open[namespace]; current != nil {
+		if current.uid == uid {
+			return
+		}
+		current.stop()
+		delete(s.open, namespace)
+	}
+	if uid != "" {
+		s.open[namespace] = s.start(namespace, uid)
+	}
+}
+
+func (s *spaces) start(namespace string, uid types.UID) *space {
+	ctx, stop := context.WithCancel(s.lifetime)
+	opened := &space{name: namespace, hostName: s.ID.HostNamespace(namespace), uid: uid, stop: stop}
+	factory := informers.NewSharedInformerFactoryWithOptions(s.host, 0, informers.WithNamespace(opened.hostName), informers.WithTransform(withoutManagedFields))
+	core := factory.Core().V1()
+	opened.pods.informer = core.Pods().Informer()
+	opened.secrets.informer = core.Secrets().Informer()
+	opened.configMaps.informer = core.ConfigMaps().Informer()
+	opened.events.informer = core.Events().Informer()
+	factory.StartWithContext(ctx)
+	go func() {
+		if factory.WaitForCacheSyncWithContext(ctx).Err == nil {
+			opened.filled.Store(true)
+			s.watch(opened)
+		}
+	}()
+	return opened
+}
+
+// key returns the key of the tenant's object with this name.
+func (s *space) key(name string) key { return key{Namespace: s.name, Name: name} }

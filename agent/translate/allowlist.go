@@ -1,0 +1,149 @@
+// Package translate turns a tenant's objects into the host's, and the host's status back. It is pure:
+// it calls no API, and imports nothing of ours but package tenant.
+package translate
+
+import (
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// fields sorts the fields of one type by their JSON names. A field that is not listed is refused.
+type fields struct {
+	// allow lists the fields that may reach the host.
+	allow string
+	// drop lists those that mean something only inside the tenant.
+	drop string
+	// refuse maps lists of fields to what a user can do instead.
+	refuse map[string]string
+}
+
+const (
+	sharesNode   = "tenants share the host's nodes; remove it"
+	notSupported = "Nestling does not support it; remove it"
+)
+
+func of[T any]() reflect.Type { return reflect.TypeFor[T]() }
+
+// allowlist covers every type that a pod's allowed fields lead to.
+var allowlist = map[reflect.Type]fields{
+	of[corev1.PodSpec](): {
+		allow: `volumes initContainers containers restartPolicy terminationGracePeriodSeconds activeDeadlineSeconds
+			dnsPolicy dnsConfig nodeSelector nodeName shareProcessNamespace securityContext imagePullSecrets hostname
+			subdomain affinity schedulerName tolerations hostAliases topologySpreadConstraints setHostnameAsFQDN os
+			hostUsers resources hostnameOverride`,
+		drop: `serviceAccountName serviceAccount automountServiceAccountToken priorityClassName priority preemptionPolicy
+			enableServiceLinks overhead schedulingGates evictionResponders`,
+		refuse: map[string]string{
+			"hostNetwork hostPID hostIPC": sharesNode,
+			"runtimeClassName":            "the host chooses the runtime; remove it",
+			"ephemeralContainers readinessGates resourceClaims schedulingGroup": notSupported,
+		},
+	},
+	of[corev1.PodOS]():              {allow: "name"},
+	of[corev1.HostAlias]():          {allow: "ip hostnames"},
+	of[corev1.PodDNSConfig]():       {allow: "nameservers searches options"},
+	of[corev1.PodDNSConfigOption](): {allow: "name value"},
+
+	of[corev1.Volume](): {allow: "name"},
+	of[corev1.VolumeSource](): {
+		allow: "emptyDir secret configMap downwardAPI projected image",
+		refuse: map[string]string{
+			"persistentVolumeClaim ephemeral": notSupported,
+			`hostPath gcePersistentDisk awsElasticBlockStore gitRepo nfs iscsi glusterfs rbd flexVolume cinder cephfs flocker
+			fc azureFile vsphereVolume quobyte azureDisk photonPersistentDisk portworxVolume scaleIO storageos csi`: "it would reach the host's storage; use an emptyDir",
+		},
+	},
+	of[corev1.EmptyDirVolumeSource]():    {allow: "medium sizeLimit mode"},
+	of[corev1.SecretVolumeSource]():      {allow: "secretName items defaultMode optional defaultUser"},
+	of[corev1.ConfigMapVolumeSource]():   {allow: "items defaultMode optional defaultUser"},
+	of[corev1.DownwardAPIVolumeSource](): {allow: "items defaultMode defaultUser"},
+	of[corev1.ProjectedVolumeSource]():   {allow: "sources defaultMode defaultUser"},
+	of[corev1.ImageVolumeSource]():       {allow: "reference pullPolicy"},
+	of[corev1.VolumeProjection](): {
+		allow:  "secret downwardAPI configMap serviceAccountToken",
+		refuse: map[string]string{"clusterTrustBundle podCertificate": "the host would fill it; use a ConfigMap or a Secret"},
+	},
+	of[corev1.SecretProjection]():              {allow: "items optional"},
+	of[corev1.ConfigMapProjection]():           {allow: "items optional"},
+	of[corev1.DownwardAPIProjection]():         {allow: "items"},
+	of[corev1.ServiceAccountTokenProjection](): {allow: "audience expirationSeconds path user"},
+	of[corev1.KeyToPath]():                     {allow: "key path mode user"},
+	of[corev1.DownwardAPIVolumeFile]():         {allow: "path fieldRef resourceFieldRef mode user"},
+	of[corev1.ObjectFieldSelector]():           {allow: "apiVersion fieldPath"},
+	of[corev1.ResourceFieldSelector]():         {allow: "containerName resource divisor"},
+	of[corev1.LocalObjectReference]():          {allow: "name"},
+
+	of[corev1.Container](): {
+		allow: `name image command args workingDir ports envFrom env resources resizePolicy restartPolicy restartPolicyRules
+			volumeMounts livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath
+			terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty`,
+		refuse: map[string]string{"volumeDevices": notSupported},
+	},
+	of[corev1.ContainerPort]():                   {allow: "name containerPort protocol", refuse: map[string]string{"hostPort hostIP": sharesNode}},
+	of[corev1.EnvFromSource]():                   {allow: "prefix configMapRef secretRef"},
+	of[corev1.ConfigMapEnvSource]():              {allow: "optional"},
+	of[corev1.SecretEnvSource]():                 {allow: "optional"},
+	of[corev1.EnvVar]():                          {allow: "name value valueFrom"},
+	of[corev1.EnvVarSource]():                    {allow: "fieldRef resourceFieldRef configMapKeyRef secretKeyRef fileKeyRef"},
+	of[corev1.ConfigMapKeySelector]():            {allow: "key optional"},
+	of[corev1.SecretKeySelector]():               {allow: "key optional"},
+	of[corev1.FileKeySelector]():                 {allow: "volumeName path key optional"},
+	of[corev1.ResourceRequirements]():            {allow: "limits requests", refuse: map[string]string{"claims": notSupported}},
+	of[corev1.ContainerResizePolicy]():           {allow: "resourceName restartPolicy"},
+	of[corev1.ContainerRestartRule]():            {allow: "action exitCodes"},
+	of[corev1.ContainerRestartRuleOnExitCodes](): {allow: "operator values"},
+	of[corev1.VolumeMount](): {
+		allow:  "name readOnly recursiveReadOnly mountPath subPath mountPropagation subPathExpr",
+		refuse: map[string]string{"bindMountOptions": notSupported},
+	},
+
+	of[corev1.Probe]():            {allow: "initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold terminationGracePeriodSeconds"},
+	of[corev1.ProbeHandler]():     {allow: "exec httpGet tcpSocket grpc"},
+	of[corev1.Lifecycle]():        {allow: "postStart preStop stopSignal"},
+	of[corev1.LifecycleHandler](): {allow: "exec httpGet tcpSocket sleep"},
+	of[corev1.ExecAction]():       {allow: "command"},
+	of[corev1.HTTPGetAction]():    {allow: "path port scheme httpHeaders protocol", refuse: map[string]string{"host": "the host's kubelet would dial it; remove it"}},
+	of[corev1.TCPSocketAction]():  {allow: "port", refuse: map[string]string{"host": "the host's kubelet would dial it; remove it"}},
+	of[corev1.HTTPHeader]():       {allow: "name value"},
+	of[corev1.GRPCAction]():       {allow: "port service mode"},
+	of[corev1.SleepAction]():      {allow: "seconds"},
+
+	// The host's Pod Security admission judges the values of these.
+	of[corev1.PodSecurityContext](): {
+		allow: `seLinuxOptions runAsUser runAsGroup runAsNonRoot supplementalGroups supplementalGroupsPolicy fsGroup sysctls
+			fsGroupChangePolicy seccompProfile appArmorProfile seLinuxChangePolicy`,
+		refuse: map[string]string{"windowsOptions": notSupported},
+	},
+	of[corev1.SecurityContext](): {
+		allow: `capabilities privileged seLinuxOptions runAsUser runAsGroup runAsNonRoot readOnlyRootFilesystem
+			allowPrivilegeEscalation procMount seccompProfile appArmorProfile`,
+		refuse: map[string]string{"windowsOptions": notSupported},
+	},
+	of[corev1.Capabilities]():    {allow: "add drop"},
+	of[corev1.SELinuxOptions]():  {allow: "user role type level"},
+	of[corev1.SeccompProfile]():  {allow: "type localhostProfile"},
+	of[corev1.AppArmorProfile](): {allow: "type localhostProfile"},
+	of[corev1.Sysctl]():          {allow: "name value"},
+
+	of[corev1.Affinity]():                {allow: "nodeAffinity podAffinity podAntiAffinity"},
+	of[corev1.NodeAffinity]():            {allow: affinityTerms},
+	of[corev1.PodAffinity]():             {allow: affinityTerms},
+	of[corev1.PodAntiAffinity]():         {allow: affinityTerms},
+	of[corev1.NodeSelector]():            {allow: "nodeSelectorTerms"},
+	of[corev1.NodeSelectorTerm]():        {allow: "matchExpressions matchFields"},
+	of[corev1.NodeSelectorRequirement](): {allow: "key operator values"},
+	of[corev1.PreferredSchedulingTerm](): {allow: "weight preference"},
+	of[corev1.WeightedPodAffinityTerm](): {allow: "weight podAffinityTerm"},
+	// The tenant's API server has already merged the label keys into the selector.
+	of[corev1.PodAffinityTerm](): {allow: "labelSelector namespaces topologyKey namespaceSelector", drop: "matchLabelKeys mismatchLabelKeys"},
+	of[corev1.TopologySpreadConstraint](): {
+		allow: "maxSkew topologyKey whenUnsatisfiable labelSelector minDomains nodeAffinityPolicy nodeTaintsPolicy matchLabelKeys",
+	},
+	of[corev1.Toleration]():               {allow: "key operator value effect tolerationSeconds"},
+	of[metav1.LabelSelector]():            {allow: "matchLabels matchExpressions"},
+	of[metav1.LabelSelectorRequirement](): {allow: "key operator values"},
+}
+
+const affinityTerms = "requiredDuringSchedulingIgnoredDuringExecution preferredDuringSchedulingIgnoredDuringExecution"

@@ -1,0 +1,95 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	reservedPrefix = "nestling."
+	// labelDomain holds a tenant's labels on the host, where no host controller acts on them.
+	labelDomain       = "label." + tenant.Domain
+	hashedLabelDomain = "hashed-label." + tenant.Domain
+)
+
+// hostFilled are names that hosts put into every namespace themselves.
+var hostFilled = []string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}
+
+// Tenant is what translation needs to know about a tenant.
+type Tenant struct {
+	ID tenant.ID
+	tenant.Config
+}
+
+// CopyName returns the host name of a Secret or ConfigMap, which is its own unless that is reserved.
+func CopyName(name string) string {
+	if slices.Contains(hostFilled, name) || strings.HasPrefix(name, reservedPrefix) {
+		return reservedPrefix + "copy." + tenant.Hash(name)
+	}
+	return name
+}
+
+// meta returns the marked metadata of the host object that stands for source.
+func (t Tenant) meta(source metav1.Object, hostName string) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: t.ID.HostNamespace(source.GetNamespace()), Name: hostName}
+	t.ID.Mark(&meta, source.GetName(), source.GetUID())
+	return meta
+}
+
+func labelKey(key string) string {
+	prefix, name, prefixed := strings.Cut(key, "/")
+	switch {
+	case !prefixed:
+		return labelDomain + "/" + key
+	case len(prefix)+1+len(labelDomain) > validation.DNS1123SubdomainMaxLength:
+		return hashedLabelDomain + "/" + tenant.Hash(key)
+	}
+	return prefix + "." + labelDomain + "/" + name
+}
+
+func hostLabels(labels map[string]string) map[string]string {
+	translated := make(map[string]string, len(labels))
+	for key, value := range labels {
+		translated[labelKey(key)] = value
+	}
+	return translated
+}
+
+// selector returns a selector for the host copies of what a tenant's selector picks.
+func (t Tenant) selector(selector *metav1.LabelSelector) *metav1.LabelSelector {
+	if selector == nil {
+		return nil
+	}
+	translated := &metav1.LabelSelector{MatchLabels: hostLabels(selector.MatchLabels)}
+	translated.MatchLabels[tenant.Label] = string(t.ID)
+	for _, requirement := range selector.MatchExpressions {
+		requirement.Key = labelKey(requirement.Key)
+		translated.MatchExpressions = append(translated.MatchExpressions, requirement)
+	}
+	return translated
+}
+
+// isOurs reports whether a label or annotation on a host object is Nestling's to set.
+func isOurs(key string) bool {
+	prefix, _, _ := strings.Cut(key, "/")
+	return prefix == tenant.Domain || strings.HasSuffix(prefix, "."+tenant.Domain)
+}
+
+// replaceOurs makes Nestling's keys in a map the wanted ones, and keeps the host's.
+func replaceOurs(current, wanted map[string]string) map[string]string {
+	merged := make(map[string]string, len(wanted))
+	for key, value := range current {
+		if !isOurs(key) || key == RefreshAnnotation {
+			merged[key] = value
+		}
+	}
+	for key, value := range wanted {
+		merged[key] = value
+	}
+	return merged
+}

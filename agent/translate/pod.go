@@ -1,0 +1,112 @@
+package translate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	// RefreshAnnotation is changed to make the kubelet read a pod's Secrets and ConfigMaps again.
+	RefreshAnnotation = tenant.Domain + "/refreshed"
+	// specAnnotation records which of the tenant's mutable fields a host pod was given. Comparing the
+	// fields themselves would fight with a host webhook that rewrites images.
+	specAnnotation = tenant.Domain + "/spec"
+	// The kubelet names a log folder namespace_pod_uid, in 255 bytes.
+	maxNamespaceAndPodName = 255 - len("__") - 36
+)
+
+// allowedAnnotations are the only annotations of a tenant's pod that reach the host as they are.
+var allowedAnnotations = []string{"kubectl.kubernetes.io/default-container", "kubectl.kubernetes.io/default-logs-container"}
+
+// Surroundings are the tenant's other objects that shape a pod.
+type Surroundings struct {
+	Namespaces []*corev1.Namespace
+}
+
+// Pod returns the host pod that runs a tenant's pod, or a Refusal that names the field at fault.
+func (t Tenant) Pod(source *corev1.Pod, around Surroundings) (*corev1.Pod, error) {
+	pod := &corev1.Pod{ObjectMeta: t.podMeta(source), Spec: *source.Spec.DeepCopy()}
+	if room := maxNamespaceAndPodName - len(pod.Namespace); len(pod.Name) > room {
+		return nil, &Refusal{"metadata.name", fmt.Sprintf("the host can run pods of this namespace with names of up to %d characters; shorten it", room)}
+	}
+	spec := &pod.Spec
+	if err := screenSpec(spec); err != nil {
+		return nil, err
+	}
+	if err := t.schedule(spec, source, around.Namespaces); err != nil {
+		return nil, err
+	}
+	visitReferences(spec, func(_ Kind, name *string, _ bool) { *name = CopyName(*name) })
+	visitFieldRefs(spec, redirectToAnnotation)
+	projectTokens(spec, source.Name)
+	t.connect(spec)
+	spec.ServiceAccountName = tenant.WorkloadAccount
+	spec.AutomountServiceAccountToken = new(false)
+	return pod, nil
+}
+
+// UpdatedPod returns a host pod with the fields that its source has changed since it was made.
+func (t Tenant) UpdatedPod(source, current *corev1.Pod) *corev1.Pod {
+	pod, wanted := current.DeepCopy(), t.podMeta(source)
+	pod.Labels, pod.Annotations = replaceOurs(current.Labels, wanted.Labels), replaceOurs(current.Annotations, wanted.Annotations)
+	if current.Annotations[specAnnotation] == wanted.Annotations[specAnnotation] {
+		return pod
+	}
+	pod.Spec.ActiveDeadlineSeconds = source.Spec.ActiveDeadlineSeconds
+	for _, container := range containers(&pod.Spec) {
+		for _, original := range containers(&source.Spec) {
+			if original.Name == container.Name {
+				container.Image = original.Image
+			}
+		}
+	}
+	return pod
+}
+
+func (t Tenant) podMeta(source *corev1.Pod) metav1.ObjectMeta {
+	meta := t.meta(source, source.Name)
+	maps.Copy(meta.Labels, hostLabels(source.Labels))
+	maps.Copy(meta.Annotations, downwardValues(source))
+	for key, value := range source.Annotations {
+		if slices.Contains(allowedAnnotations, key) {
+			meta.Annotations[key] = value
+		}
+	}
+	mutable := fmt.Sprint(ptr.Deref(source.Spec.ActiveDeadlineSeconds, 0))
+	for _, container := range containers(&source.Spec) {
+		mutable += " " + container.Image
+	}
+	meta.Annotations[specAnnotation] = tenant.Hash(mutable)
+	return meta
+}
+
+// containers returns every container of a pod, for changing in place.
+func containers(spec *corev1.PodSpec) []*corev1.Container {
+	all := make([]*corev1.Container, 0, len(spec.InitContainers)+len(spec.Containers))
+	for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range list {
+			all = append(all, &list[i])
+		}
+	}
+	return all
+}
+
+// projections returns every source of a pod's projected volumes, for changing in place.
+func projections(spec *corev1.PodSpec) []*corev1.VolumeProjection {
+	var all []*corev1.VolumeProjection
+	for _, volume := range spec.Volumes {
+		if volume.Projected != nil {
+			for i := range volume.Projected.Sources {
+				all = append(all, &volume.Projected.Sources[i])
+			}
+		}
+	}
+	return all
+}

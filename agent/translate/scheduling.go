@@ -1,0 +1,104 @@
+package translate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"nestling.example/nestling/tenant"
+)
+
+// schedule leaves a pod's placement to the host's scheduler, with wishes that concern this tenant only.
+func (t Tenant) schedule(spec *corev1.PodSpec, source *corev1.Pod, namespaces []*corev1.Namespace) error {
+	if spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName {
+		return &Refusal{"spec.schedulerName", "the host's scheduler places every pod; remove it"}
+	}
+	// Other tolerations would open the nodes that the host keeps for itself.
+	spec.Tolerations = slices.DeleteFunc(spec.Tolerations, func(toleration corev1.Toleration) bool {
+		return toleration.Effect != corev1.TaintEffectNoExecute ||
+			toleration.Key != corev1.TaintNodeNotReady && toleration.Key != corev1.TaintNodeUnreachable
+	})
+	for _, term := range podAffinityTerms(spec.Affinity) {
+		t.narrow(term, namespaces)
+	}
+	for i := range spec.TopologySpreadConstraints {
+		spread := &spec.TopologySpreadConstraints[i]
+		spread.LabelSelector = t.selector(spread.LabelSelector)
+		for _, key := range spread.MatchLabelKeys {
+			if value, set := source.Labels[key]; set && spread.LabelSelector != nil {
+				spread.LabelSelector.MatchLabels[labelKey(key)] = value
+			}
+		}
+		spread.MatchLabelKeys = nil
+	}
+	if spec.NodeName != "" {
+		requireNode(spec)
+	}
+	return nil
+}
+
+func (t Tenant) narrow(term *corev1.PodAffinityTerm, namespaces []*corev1.Namespace) {
+	term.LabelSelector = t.selector(term.LabelSelector)
+	switch selector, err := metav1.LabelSelectorAsSelector(term.NamespaceSelector); {
+	case term.NamespaceSelector == nil:
+	case err == nil && selector.Empty():
+		term.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{tenant.Label: string(t.ID)}}
+	default:
+		term.NamespaceSelector = nil
+		for _, namespace := range namespaces {
+			if err == nil && selector.Matches(labels.Set(namespace.Labels)) {
+				term.Namespaces = append(term.Namespaces, namespace.Name)
+			}
+		}
+		if len(term.Namespaces) == 0 {
+			term.LabelSelector = nil // No namespace would mean the pod's own, but no selector means no pod.
+		}
+	}
+	for i, name := range term.Namespaces {
+		term.Namespaces[i] = t.ID.HostNamespace(name)
+	}
+	slices.Sort(term.Namespaces)
+	term.Namespaces = slices.Compact(term.Namespaces)
+}
+
+func podAffinityTerms(affinity *corev1.Affinity) []*corev1.PodAffinityTerm {
+	if affinity == nil {
+		return nil
+	}
+	var terms []*corev1.PodAffinityTerm
+	for _, kind := range []*corev1.PodAffinity{affinity.PodAffinity, (*corev1.PodAffinity)(affinity.PodAntiAffinity)} {
+		if kind == nil {
+			continue
+		}
+		for i := range kind.RequiredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, &kind.RequiredDuringSchedulingIgnoredDuringExecution[i])
+		}
+		for i := range kind.PreferredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, &kind.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm)
+		}
+	}
+	return terms
+}
+
+// requireNode turns a preset node name, which would bypass the scheduler, into node affinity.
+func requireNode(spec *corev1.PodSpec) {
+	if spec.Affinity == nil {
+		spec.Affinity = &corev1.Affinity{}
+	}
+	if spec.Affinity.NodeAffinity == nil {
+		spec.Affinity.NodeAffinity = &corev1.NodeAffinity{}
+	}
+	affinity := spec.Affinity.NodeAffinity
+	if affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		affinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: make([]corev1.NodeSelectorTerm, 1)}
+	}
+	terms := affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	for i := range terms {
+		terms[i].MatchFields = append(terms[i].MatchFields, corev1.NodeSelectorRequirement{
+			Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{spec.NodeName},
+		})
+	}
+	spec.NodeName = ""
+}

@@ -1,0 +1,152 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/tenant"
+)
+
+// SyncedCondition is on a tenant's pod, and false, while something keeps the pod off the host.
+const SyncedCondition corev1.PodConditionType = tenant.Domain + "/Synced"
+
+const (
+	lostReason = "RemovedFromHost"
+	// The kubelet gives this code to a container whose end it did not see.
+	unknownExitCode = 137
+)
+
+// hostConditions are the conditions that flow up. All others belong to the tenant's controllers.
+var hostConditions = []corev1.PodConditionType{
+	corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady,
+	corev1.PodReady, corev1.PodResizePending, corev1.PodResizeInProgress, corev1.DisruptionTarget,
+}
+
+// Ended reports whether a pod has run to its end.
+func Ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Started reports whether a kubelet has ever taken up a pod.
+func Started(pod *corev1.Pod) bool {
+	return pod.Status.StartTime != nil || pod.Status.Phase != corev1.PodPending
+}
+
+// PodStatus returns the status of a tenant's pod, given the host pod that runs it.
+func (t Tenant) PodStatus(source, host *corev1.Pod) corev1.PodStatus {
+	if Ended(source) && source.Status.Phase != host.Status.Phase {
+		return source.Status
+	}
+	from := host.Status.DeepCopy()
+	status := corev1.PodStatus{
+		Phase: from.Phase, Reason: from.Reason, Message: t.Message(from.Message),
+		HostIP: from.HostIP, HostIPs: from.HostIPs, PodIP: from.PodIP, PodIPs: from.PodIPs, StartTime: from.StartTime,
+		InitContainerStatuses: t.containerStatuses(from.InitContainerStatuses, source),
+		ContainerStatuses:     t.containerStatuses(from.ContainerStatuses, source),
+		// The class may not change, and the host's defaults can give the host pod another.
+		QOSClass:           source.Status.QOSClass,
+		ObservedGeneration: source.Status.ObservedGeneration,
+	}
+	if from.ObservedGeneration > 0 && from.ObservedGeneration == host.Generation {
+		status.ObservedGeneration = source.Generation
+	}
+	for _, condition := range from.Conditions {
+		if slices.Contains(hostConditions, condition.Type) {
+			condition.Message, condition.ObservedGeneration = t.Message(condition.Message), status.ObservedGeneration
+			status.Conditions = append(status.Conditions, condition)
+		}
+	}
+	for _, condition := range source.Status.Conditions {
+		// A disruption can start on either side.
+		tenants := !slices.Contains(hostConditions, condition.Type) || condition.Type == corev1.DisruptionTarget
+		if tenants && condition.Type != SyncedCondition && findCondition(status.Conditions, condition.Type) == nil {
+			status.Conditions = append(status.Conditions, condition)
+		}
+	}
+	if Ended(host) && !Ended(source) && host.DeletionTimestamp != nil && source.DeletionTimestamp == nil {
+		return Lost(status, *host.DeletionTimestamp) // It did not succeed, whatever it exited with.
+	}
+	return status
+}
+
+// containerStatuses leaves out containers that the host has injected.
+func (t Tenant) containerStatuses(statuses []corev1.ContainerStatus, source *corev1.Pod) []corev1.ContainerStatus {
+	statuses = slices.DeleteFunc(statuses, func(status corev1.ContainerStatus) bool {
+		return !slices.ContainsFunc(containers(&source.Spec), func(container *corev1.Container) bool { return container.Name == status.Name })
+	})
+	for _, status := range statuses {
+		if waiting := status.State.Waiting; waiting != nil {
+			waiting.Message = t.Message(waiting.Message)
+		}
+	}
+	return statuses
+}
+
+// Lost returns the last status of a pod whose host pod is gone. Such a pod is never run again.
+func Lost(last corev1.PodStatus, now metav1.Time) corev1.PodStatus {
+	status := *last.DeepCopy()
+	status.Phase, status.Reason, status.Message = corev1.PodFailed, lostReason, "The pod was removed from the host."
+	for _, statuses := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i := range statuses {
+			container := &statuses[i]
+			container.Ready, container.Started = false, new(false)
+			if container.State.Terminated == nil {
+				container.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: unknownExitCode, Reason: lostReason, FinishedAt: now}}
+			}
+		}
+	}
+	for _, conditionType := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
+		status = WithCondition(status, corev1.PodCondition{Type: conditionType, Status: corev1.ConditionFalse, Reason: lostReason, LastTransitionTime: now})
+	}
+	return status
+}
+
+// WithCondition returns a status that has the condition. One that says the same keeps its time.
+func WithCondition(status corev1.PodStatus, condition corev1.PodCondition) corev1.PodStatus {
+	status.Conditions = slices.Clone(status.Conditions)
+	switch current := findCondition(status.Conditions, condition.Type); {
+	case current == nil:
+		status.Conditions = append(status.Conditions, condition)
+	case current.Status != condition.Status || current.Reason != condition.Reason || current.Message != condition.Message:
+		*current = condition
+	}
+	return status
+}
+
+func findCondition(conditions []corev1.PodCondition, conditionType corev1.PodConditionType) *corev1.PodCondition {
+	if i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType }); i >= 0 {
+		return &conditions[i]
+	}
+	return nil
+}
+
+// Message rewrites a message of the host so that it names the tenant's namespaces.
+func (t Tenant) Message(text string) string { return strings.ReplaceAll(text, t.ID.Prefix(), "") }
+
+// Event returns the tenant's copy of a host Event about the host object that stands for source.
+func (t Tenant) Event(event *corev1.Event, source metav1.Object) *corev1.Event {
+	about := event.InvolvedObject
+	mirrored := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: source.GetNamespace(), Name: event.Name},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: about.APIVersion, Kind: about.Kind, FieldPath: about.FieldPath,
+			Namespace: source.GetNamespace(), Name: source.GetName(), UID: source.GetUID(),
+		},
+		Type: event.Type, Reason: event.Reason, Message: t.Message(event.Message),
+		Source: event.Source, Count: max(event.Count, 1),
+		FirstTimestamp: event.FirstTimestamp, LastTimestamp: event.LastTimestamp,
+	}
+	// Events of the newer API, such as the scheduler's, keep these facts in other fields.
+	if !event.EventTime.IsZero() {
+		mirrored.Source.Component = event.ReportingController
+		mirrored.FirstTimestamp = metav1.NewTime(event.EventTime.Time).Rfc3339Copy()
+		mirrored.LastTimestamp = mirrored.FirstTimestamp
+	}
+	if event.Series != nil {
+		mirrored.Count, mirrored.LastTimestamp = event.Series.Count, metav1.NewTime(event.Series.LastObservedTime.Time).Rfc3339Copy()
+	}
+	return mirrored
+}

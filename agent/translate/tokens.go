@@ -1,0 +1,81 @@
+package translate
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	tokenSecretPrefix = reservedPrefix + "token."
+	renewAnnotation   = tenant.Domain + "/renew-at"
+	maxTokenAge       = 12 * time.Hour
+)
+
+// TokenSecretName names the host Secret that holds a pod's tokens.
+func TokenSecretName(pod string) string { return tokenSecretPrefix + tenant.Hash(pod) }
+
+// IsTokenSecret reports whether a host Secret's name is one that TokenSecretName gives.
+func IsTokenSecret(name string) bool { return strings.HasPrefix(name, tokenSecretPrefix) }
+
+// TokenRequests returns what to ask the tenant for, one request for each of a pod's token projections.
+func TokenRequests(pod *corev1.Pod) []*authenticationv1.TokenRequest {
+	var requests []*authenticationv1.TokenRequest
+	for _, projection := range tokenProjections(&pod.Spec) {
+		token := projection.ServiceAccountToken
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+			ExpirationSeconds: token.ExpirationSeconds,
+			BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
+		}}
+		if token.Audience != "" {
+			request.Spec.Audiences = []string{token.Audience}
+		}
+		requests = append(requests, request)
+	}
+	return requests
+}
+
+// TokenSecret returns the host Secret that holds the answers to a pod's TokenRequests. It is due for
+// renewal at half the life of its shortest token, which leaves the other half to ride out an outage.
+func (t Tenant) TokenSecret(pod *corev1.Pod, answers []*authenticationv1.TokenRequest, now time.Time) *corev1.Secret {
+	secret := &corev1.Secret{ObjectMeta: t.meta(pod, TokenSecretName(pod.Name)), Data: map[string][]byte{}}
+	age := maxTokenAge
+	for i, answer := range answers {
+		secret.Data[strconv.Itoa(i)] = []byte(answer.Status.Token)
+		age = min(age, answer.Status.ExpirationTimestamp.Sub(now)/2)
+	}
+	secret.Annotations[renewAnnotation] = now.Add(age).UTC().Format(time.RFC3339)
+	return secret
+}
+
+// RenewalTime returns when a token Secret is due, which is at once if it does not say.
+func RenewalTime(secret *corev1.Secret) time.Time {
+	due, _ := time.Parse(time.RFC3339, secret.Annotations[renewAnnotation])
+	return due
+}
+
+// projectTokens takes each token from the pod's token Secret, where the host would make one of its own.
+func projectTokens(spec *corev1.PodSpec, pod string) {
+	for i, projection := range tokenProjections(spec) {
+		token := projection.ServiceAccountToken
+		*projection = corev1.VolumeProjection{Secret: &corev1.SecretProjection{
+			LocalObjectReference: corev1.LocalObjectReference{Name: TokenSecretName(pod)},
+			Items:                []corev1.KeyToPath{{Key: strconv.Itoa(i), Path: token.Path, User: token.User}},
+		}}
+	}
+}
+
+func tokenProjections(spec *corev1.PodSpec) []*corev1.VolumeProjection {
+	var tokens []*corev1.VolumeProjection
+	for _, projection := range projections(spec) {
+		if projection.ServiceAccountToken != nil {
+			tokens = append(tokens, projection)
+		}
+	}
+	return tokens
+}

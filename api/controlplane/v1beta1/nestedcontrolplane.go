@@ -1,0 +1,150 @@
+package v1beta1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// NestedControlPlaneKind is the kind that a Cluster's controlPlaneRef names.
+const NestedControlPlaneKind = "NestedControlPlane"
+
+// Conditions of a NestedControlPlane, beside Available and Paused.
+const (
+	// CertificatesAvailableCondition is true while the CAs, certificates and kubeconfig exist.
+	CertificatesAvailableCondition = "CertificatesAvailable"
+	// EtcdAvailableCondition is true while etcd serves the tenant's data.
+	EtcdAvailableCondition = "EtcdAvailable"
+	// APIServerAvailableCondition is true while an API server is ready.
+	APIServerAvailableCondition = "APIServerAvailable"
+	// ControllerManagerAvailableCondition is true while a controller manager is ready.
+	ControllerManagerAvailableCondition = "ControllerManagerAvailable"
+)
+
+// NestedControlPlane runs a tenant's etcd, API server and controller manager as pods on the host.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:resource:categories=cluster-api,shortName=ncp
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1beta1"
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
+// +kubebuilder:printcolumn:name="Available",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].status`
+// +kubebuilder:printcolumn:name="Desired",type=integer,JSONPath=`.spec.replicas`
+// +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Available")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type NestedControlPlane struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is the desired state. Only version is required.
+	// +required
+	Spec NestedControlPlaneSpec `json:"spec,omitempty,omitzero"`
+
+	// status is the observed state.
+	// +optional
+	Status NestedControlPlaneStatus `json:"status,omitempty,omitzero"`
+}
+
+// NestedControlPlaneSpec is the desired state of a NestedControlPlane.
+//
+// +kubebuilder:validation:XValidation:rule="self.?etcd.?storage == oldSelf.?etcd.?storage",fieldPath=".etcd.storage",message="cannot change after creation; to grow the volume, edit etcd's PersistentVolumeClaim"
+type NestedControlPlaneSpec struct {
+	// version is the Kubernetes version, such as v1.34.3. The oldest is v1.31.0.
+	// +required
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v1[.](3[1-9]|[4-9][0-9])[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z]+([.-][0-9A-Za-z]+)*)?$')",message="must be a full Kubernetes version with a leading v, such as v1.34.3, and at least v1.31.0"
+	// +kubebuilder:validation:XValidation:rule="self.split('.', 3)[1] == oldSelf.split('.', 3)[1]",message="only the patch version can change"
+	Version string `json:"version,omitempty"`
+
+	// replicas is the number of API servers and of controller managers.
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=5
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	NestedControlPlaneSettings `json:",inline"`
+}
+
+// NestedControlPlaneStatus is the observed state of a NestedControlPlane.
+type NestedControlPlaneStatus struct {
+	// conditions are Available, CertificatesAvailable, EtcdAvailable, APIServerAvailable,
+	// ControllerManagerAvailable and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// initialization tells Cluster API how far provisioning has come.
+	// +optional
+	Initialization NestedControlPlaneInitialization `json:"initialization,omitempty,omitzero"`
+
+	// externalManagedControlPlane is always true: the control plane has no Machines.
+	// +optional
+	ExternalManagedControlPlane *bool `json:"externalManagedControlPlane,omitempty"`
+
+	// version is the Kubernetes version that was last rolled out in full.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version,omitempty"`
+
+	// versions counts the API servers of each version, oldest first.
+	// +optional
+	// +listType=map
+	// +listMapKey=version
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	Versions []clusterv1.StatusVersion `json:"versions,omitempty"`
+
+	// selector picks the API server pods.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Selector string `json:"selector,omitempty"`
+
+	// replicas counts the API server pods.
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// readyReplicas counts those that are ready.
+	// +optional
+	ReadyReplicas *int32 `json:"readyReplicas,omitempty"`
+
+	// availableReplicas counts those that are available.
+	// +optional
+	AvailableReplicas *int32 `json:"availableReplicas,omitempty"`
+
+	// upToDateReplicas counts those that match the spec.
+	// +optional
+	UpToDateReplicas *int32 `json:"upToDateReplicas,omitempty"`
+}
+
+// NestedControlPlaneInitialization is part of Cluster API's contract.
+type NestedControlPlaneInitialization struct {
+	// controlPlaneInitialized is true once the API server has accepted requests.
+	// +optional
+	ControlPlaneInitialized *bool `json:"controlPlaneInitialized,omitempty"`
+}
+
+// GetConditions returns the control plane's conditions.
+func (c *NestedControlPlane) GetConditions() []metav1.Condition { return c.Status.Conditions }
+
+// SetConditions replaces the control plane's conditions.
+func (c *NestedControlPlane) SetConditions(conditions []metav1.Condition) {
+	c.Status.Conditions = conditions
+}
+
+// NestedControlPlaneList is a list of NestedControlPlanes.
+//
+// +kubebuilder:object:root=true
+type NestedControlPlaneList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NestedControlPlane `json:"items"`
+}

@@ -1,0 +1,135 @@
+package v1beta1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// NestedControlPlaneSettings is the part of a NestedControlPlane's spec that clusters can share.
+type NestedControlPlaneSettings struct {
+	// imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
+	// registry.k8s.io.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')",message="must be a registry with an optional path, such as registry.example.com/k8s, without a scheme, tag or final slash"
+	ImageRepository string `json:"imageRepository,omitempty"`
+
+	// imagePullSecrets name Secrets in this namespace for pulling the control plane's and the agent's images.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	ImagePullSecrets []Reference `json:"imagePullSecrets,omitempty"`
+
+	// apiServer tunes kube-apiserver.
+	// +optional
+	APIServer APIServer `json:"apiServer,omitempty,omitzero"`
+
+	// controllerManager tunes kube-controller-manager.
+	// +optional
+	ControllerManager ControllerManager `json:"controllerManager,omitempty,omitzero"`
+
+	// etcd tunes the tenant's etcd.
+	// +optional
+	Etcd Etcd `json:"etcd,omitempty,omitzero"`
+
+	// certificates says how the tenant's certificates are issued.
+	// +optional
+	Certificates Certificates `json:"certificates,omitempty,omitzero"`
+}
+
+// Reference names an object in the same namespace.
+type Reference struct {
+	// name is the object's name.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name"`
+}
+
+// APIServer tunes kube-apiserver.
+type APIServer struct {
+	// certSANs are more DNS names and IP addresses for the serving certificate.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:XValidation:rule="isIP(self) || !format.dns1123Subdomain().validate(self.startsWith('*.') ? self.substring(2) : self).hasValue()",message="must be a DNS name or an IP address, without a scheme or port"
+	CertSANs []string `json:"certSANs,omitempty"`
+
+	// extraArgs are added to the command line, and replace default flags of the same name. Flags that
+	// carry the tenant's keys, storage and addresses cannot be set.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
+	ExtraArgs []Arg `json:"extraArgs,omitempty"`
+
+	// resources replaces the default requests of 50m CPU and 256Mi memory.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
+}
+
+// ControllerManager tunes kube-controller-manager.
+type ControllerManager struct {
+	// extraArgs are added to the command line, and replace default flags of the same name. Flags that
+	// carry the tenant's keys or choose its controllers cannot be set.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubeconfig|master|controllers|leader-elect|secure-port|root-ca-file|service-account-private-key-file|cluster-signing-.*-file)$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
+	ExtraArgs []Arg `json:"extraArgs,omitempty"`
+
+	// resources replaces the default requests of 20m CPU and 64Mi memory.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
+}
+
+// Arg is a command line flag.
+type Arg struct {
+	// name is the flag's name, without leading dashes.
+	// +required
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9][a-z0-9-]*$')",message="must be a flag's name in lower case, without leading dashes or a value"
+	Name string `json:"name"`
+
+	// value is passed as it is written.
+	// +required
+	// +kubebuilder:validation:MaxLength=1024
+	Value string `json:"value"`
+}
+
+// Etcd tunes the tenant's etcd.
+type Etcd struct {
+	// storage is the volume that holds the tenant's API data. It cannot change after creation.
+	// +optional
+	Storage Storage `json:"storage,omitempty,omitzero"`
+
+	// resources replaces the default requests of 20m CPU and 48Mi memory.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
+}
+
+// Storage describes etcd's volume.
+type Storage struct {
+	// size is the size of the volume, at least 512Mi. The default is 4Gi.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 536870912 : quantity(self).compareTo(quantity('512Mi')) >= 0",message="must be at least 512Mi"
+	Size *resource.Quantity `json:"size,omitempty"`
+
+	// storageClassName is the volume's class. The default is the host's default class.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	StorageClassName string `json:"storageClassName,omitempty"`
+}
+
+// Certificates says how the tenant's certificates are issued.
+type Certificates struct {
+	// durationSeconds is the lifetime of each certificate but the CAs. They are renewed after two thirds
+	// of it. The default is 90 days, the least 10 minutes and the most a year.
+	// +optional
+	// +kubebuilder:validation:Minimum=600
+	// +kubebuilder:validation:Maximum=31536000
+	DurationSeconds int32 `json:"durationSeconds,omitempty"`
+}

@@ -1,0 +1,125 @@
+package v1beta1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// NestedClusterKind is the kind that a Cluster's infrastructureRef names.
+const NestedClusterKind = "NestedCluster"
+
+// Conditions of a NestedCluster, beside Ready and Paused.
+const (
+	// EndpointReadyCondition is true once the tenant's API has an address.
+	EndpointReadyCondition = "EndpointReady"
+	// AgentAvailableCondition is true while a vn-agent is ready.
+	AgentAvailableCondition = "AgentAvailable"
+	// NamespacesReadyCondition is true while each tenant namespace has its host namespace.
+	NamespacesReadyCondition = "NamespacesReady"
+)
+
+// NestedCluster is a tenant's place on the host: its API endpoint, its vn-agent and its host namespaces.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=cluster-api,shortName=nc
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1beta1"
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
+// +kubebuilder:printcolumn:name="Tenant",type=string,JSONPath=`.status.tenantID`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.spec.controlPlaneEndpoint.host`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type NestedCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is the desired state. Left empty, it gives a working tenant.
+	// +optional
+	Spec NestedClusterSpec `json:"spec,omitempty,omitzero"`
+
+	// status is the observed state.
+	// +optional
+	Status NestedClusterStatus `json:"status,omitempty,omitzero"`
+}
+
+// NestedClusterSpec is the desired state of a NestedCluster.
+//
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.controlPlaneEndpoint) || (has(self.controlPlaneEndpoint) && self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",fieldPath=".controlPlaneEndpoint",message="cannot change once it is set, because Cluster API copies it only once"
+type NestedClusterSpec struct {
+	// controlPlaneEndpoint is the address in the tenant's kubeconfig Secret. The default is the API
+	// server's Service on the host. It cannot change once it is set.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="has(self.host) && has(self.port)",message="needs both host and port"
+	// +kubebuilder:validation:XValidation:rule="!has(self.host) || isIP(self.host) || !format.dns1123Subdomain().validate(self.host).hasValue()",fieldPath=".host",message="must be a DNS name or an IP address, without a scheme or port"
+	ControlPlaneEndpoint clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitempty,omitzero"`
+
+	NestedClusterSettings `json:",inline"`
+}
+
+// NestedClusterSettings is the part of a NestedCluster's spec that clusters can share.
+type NestedClusterSettings struct {
+	// agent tunes the vn-agent. A change rolls it; the tenant's pods keep running.
+	// +optional
+	Agent Agent `json:"agent,omitempty,omitzero"`
+}
+
+// Agent tunes a tenant's vn-agent.
+type Agent struct {
+	// resources replaces the agent's default requests of 20m CPU and 48Mi memory.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
+}
+
+// NestedClusterStatus is the observed state of a NestedCluster.
+type NestedClusterStatus struct {
+	// conditions are Ready, EndpointReady, AgentAvailable, NamespacesReady and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// initialization tells Cluster API how far provisioning has come.
+	// +optional
+	Initialization NestedClusterInitialization `json:"initialization,omitempty,omitzero"`
+
+	// tenantID starts the names of the tenant's host namespaces, and is the CN of its agent's certificate.
+	// +optional
+	// +kubebuilder:validation:MaxLength=29
+	TenantID string `json:"tenantID,omitempty"`
+
+	// apiServerIP is where the tenant's pods reach its API server.
+	// +optional
+	// +kubebuilder:validation:MaxLength=45
+	APIServerIP string `json:"apiServerIP,omitempty"`
+}
+
+// NestedClusterInitialization is part of Cluster API's contract.
+type NestedClusterInitialization struct {
+	// provisioned is true once the cluster has an endpoint.
+	// +optional
+	Provisioned *bool `json:"provisioned,omitempty"`
+}
+
+// GetConditions returns the cluster's conditions.
+func (c *NestedCluster) GetConditions() []metav1.Condition { return c.Status.Conditions }
+
+// SetConditions replaces the cluster's conditions.
+func (c *NestedCluster) SetConditions(conditions []metav1.Condition) {
+	c.Status.Conditions = conditions
+}
+
+// NestedClusterList is a list of NestedClusters.
+//
+// +kubebuilder:object:root=true
+type NestedClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NestedCluster `json:"items"`
+}

@@ -1,0 +1,116 @@
+package certs
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+var authorityNames = []Name{ClusterCA, EtcdCA, FrontProxyCA}
+
+// Authorities are a tenant's CAs.
+type Authorities map[Name]authority
+
+type authority struct {
+	pki.Pair
+	secret *corev1.Secret
+}
+
+// CreateAuthorities makes the CAs and the token signing key that do not exist. It is only for a tenant
+// that has never run: a new CA would lock out everything that the old one signed.
+func CreateAuthorities(ctx context.Context, set owned.Set) error {
+	for _, name := range []Name{ClusterCA, EtcdCA, FrontProxyCA, SigningKey} {
+		secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
+		found, err := set.Find(ctx, secret)
+		if found && set.Cluster.ID().Owns(secret) {
+			_, err = set.Load(ctx, secret) // An earlier cluster of this name must not hand down its keys.
+		}
+		if err != nil {
+			return err
+		}
+		if found {
+			continue
+		}
+		certPEM, keyPEM, err := generate(set.Cluster, name)
+		if err != nil {
+			return err
+		}
+		secret.Type, secret.Data = clusterv1.ClusterSecretType, pairData(certPEM, keyPEM)
+		if err := set.Save(ctx, secret); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func generate(cluster tenant.Cluster, name Name) (certPEM, keyPEM []byte, err error) {
+	if name == SigningKey {
+		return pki.NewSigningKey()
+	}
+	now := time.Now()
+	pair, err := pki.NewAuthority(fmt.Sprintf("%s-%s@%d", cluster.ID(), name, now.Unix()), now)
+	return pair.CertPEM, pair.KeyPEM, err
+}
+
+// LoadAuthorities reads a tenant's CAs, and reports one that is lost or unusable.
+func LoadAuthorities(ctx context.Context, set owned.Set) (Authorities, error) {
+	authorities := Authorities{}
+	for _, name := range authorityNames {
+		secret, err := findKeys(ctx, set, name)
+		if err != nil {
+			return nil, err
+		}
+		pair, err := parse(secret)
+		if err != nil || !pair.Certificate.IsCA {
+			return nil, report.Waiting("InvalidCA", "Secret %q must hold a CA certificate in tls.crt and its key in tls.key", secret.Name)
+		}
+		authorities[name] = authority{pair, secret}
+	}
+	_, err := findKeys(ctx, set, SigningKey)
+	return authorities, err
+}
+
+// findKeys accepts a Secret that the user made, if it is labelled for this cluster as Cluster API asks.
+func findKeys(ctx context.Context, set owned.Set, name Name) (*corev1.Secret, error) {
+	secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
+	found, err := set.Find(ctx, secret)
+	switch {
+	case err != nil:
+		return nil, err
+	case !found:
+		return nil, report.Waiting("KeysLost", "Secret %q is missing, and new keys would lock out everything that trusts the old ones; restore it from a backup", secret.Name)
+	case secret.Labels[clusterv1.ClusterNameLabel] != set.Cluster.Name:
+		return nil, report.Waiting("NameTaken", "Secret %q does not belong to this cluster; to use it, label it %s=%s", secret.Name, clusterv1.ClusterNameLabel, set.Cluster.Name)
+	}
+	return secret, nil
+}
+
+// Trust returns the PEM certificates to trust for a CA.
+func (a Authorities) Trust(name Name) string { return string(a[name].CertPEM) }
+
+// TrustBundles returns the ConfigMap from which pods learn which CAs to trust.
+func (a Authorities) TrustBundles(set owned.Set) *corev1.ConfigMap {
+	bundles := &corev1.ConfigMap{ObjectMeta: set.Meta(trustName(set.Cluster)), Data: map[string]string{}}
+	for name := range a {
+		bundles.Data[name.trustKey()] = a.Trust(name)
+	}
+	return bundles
+}
+
+func trustName(cluster tenant.Cluster) string { return cluster.Name + "-trust" }
+
+func parse(secret *corev1.Secret) (pki.Pair, error) {
+	return pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+}
+
+func pairData(certPEM, keyPEM []byte) map[string][]byte {
+	return map[string][]byte{corev1.TLSCertKey: certPEM, corev1.TLSPrivateKeyKey: keyPEM}
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"nestling.example/nestling/agent"
+	"nestling.example/nestling/internal/logging"
+	"nestling.example/nestling/internal/manager"
+)
+
+func daemonCommand(name, short string, run func(context.Context) error) *cobra.Command {
+	var verbosity int8
+	command := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return logging.Start(verbosity) },
+		RunE:              func(command *cobra.Command, _ []string) error { return run(command.Context()) },
+	}
+	command.Flags().Int8VarP(&verbosity, "verbosity", "v", 0, "how much to log, from 0 to 5")
+	return command
+}
+
+func managerCommand() *cobra.Command {
+	return daemonCommand("manager", "Run the provider's controllers", manager.Run)
+}
+
+func agentCommand() *cobra.Command {
+	var options agent.Options
+	command := daemonCommand("agent", "Run the vn-agent of the tenant that its certificate names", func(ctx context.Context) error {
+		return agent.Run(ctx, options)
+	})
+	flags := command.Flags()
+	flags.StringVar(&options.ConfigFile, "config", "", "the configuration that the manager wrote")
+	flags.StringVar(&options.CertFile, "tls-cert", "", "the agent's certificate, whose CN is the tenant ID")
+	flags.StringVar(&options.KeyFile, "tls-key", "", "the key of that certificate")
+	flags.StringVar(&options.CAFile, "ca", "", "the tenant's CA certificates")
+	for _, name := range []string{"config", "tls-cert", "tls-key", "ca"} {
+		cobra.CheckErr(command.MarkFlagRequired(name))
+	}
+	return command
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+)
+
+func deleteCommand() *cobra.Command {
+	var (
+		wait    bool
+		timeout time.Duration
+	)
+	command := onHost(&cobra.Command{
+		Use: "delete NAME", Short: "Delete a tenant cluster with all that runs in it", Args: oneArgument,
+	}, func(ctx context.Context, h *host, args []string) error {
+		cluster, err := h.cluster(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if kind := cluster.Spec.InfrastructureRef.Kind; kind != infrav1.NestedClusterKind {
+			return fmt.Errorf("the cluster %q is not a nested one, but has a %q; delete it with kubectl if you mean to", cluster.Name, kind)
+		}
+		if err := h.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID}); err != nil {
+			return err
+		}
+		fmt.Fprintf(h.out, "cluster.cluster.x-k8s.io/%s deleted\n", cluster.Name)
+		if !wait {
+			return nil
+		}
+		return h.awaitGone(ctx, cluster, timeout)
+	})
+	command.Flags().BoolVar(&wait, "wait", true, "return only when everything is gone")
+	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
+	return command
+}
+
+func (h *host) awaitGone(ctx context.Context, cluster *clusterv1.Cluster, timeout time.Duration) error {
+	uid := cluster.UID
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
+		return apierrors.IsNotFound(h.Get(ctx, h.key(cluster.Name), cluster)) || cluster.UID != uid, nil
+	})
+	if err != nil {
+		cause := conditions.GetMessage(cluster, clusterv1.DeletingCondition)
+		if conditions.IsTrue(cluster, clusterv1.PausedCondition) {
+			cause = "it is paused"
+		}
+		return fmt.Errorf("the cluster %q is not gone yet: %s", cluster.Name, cause)
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/scheme"
+)
+
+const (
+	pollInterval   = 200 * time.Millisecond
+	defaultTimeout = 5 * time.Minute
+)
+
+// host is a connection to the host cluster, chosen by kubectl's rules.
+type host struct {
+	client.Client
+	config    *rest.Config
+	namespace string
+	// out takes a command's result, and progress what it says along the way.
+	out, progress io.Writer
+}
+
+// hostFlags are kubectl's flags for choosing a cluster, a user and a namespace.
+type hostFlags struct {
+	*genericclioptions.ConfigFlags
+}
+
+func addHostFlags(command *cobra.Command) hostFlags {
+	all := genericclioptions.NewConfigFlags(true)
+	flags := hostFlags{&genericclioptions.ConfigFlags{
+		KubeConfig: all.KubeConfig, Context: all.Context, Namespace: all.Namespace,
+		Impersonate: all.Impersonate, ImpersonateGroup: all.ImpersonateGroup, Timeout: all.Timeout,
+	}}
+	flags.AddFlags(command.Flags())
+	return flags
+}
+
+// onHost gives a command kubectl's flags, and makes it run with the host that they choose.
+func onHost(command *cobra.Command, run func(ctx context.Context, h *host, args []string) error) *cobra.Command {
+	flags := addHostFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		h, err := flags.connect(command)
+		if err != nil {
+			return err
+		}
+		return explain(run(command.Context(), h, args))
+	}
+	return command
+}
+
+func (f hostFlags) connect(command *cobra.Command) (*host, error) {
+	loader := f.ToRawKubeConfigLoader()
+	// kubectl falls back to localhost:8080, which only gives a puzzling error.
+	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 {
+		if _, err := rest.InClusterConfig(); err != nil {
+			return nil, errors.New("no host is configured; set KUBECONFIG or pass --kubeconfig (`nestling sandbox kubeconfig` prints the sandbox's)")
+		}
+	}
+	return newHost(loader, command)
+}
+
+func newHost(loader clientcmd.ClientConfig, command *cobra.Command) (*host, error) {
+	config, err := loader.ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	config.WarningHandler = rest.NewWarningWriter(command.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
+	h := &host{config: config, out: command.OutOrStdout(), progress: command.ErrOrStderr()}
+	if h.namespace, _, err = loader.Namespace(); err != nil {
+		return nil, err
+	}
+	h.Client, err = client.New(config, client.Options{Scheme: scheme.New()})
+	return h, err
+}
+
+func explain(err error) error {
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("the host lacks Cluster API or Nestling: %w", err)
+	}
+	return err
+}
+
+func (h *host) say(format string, args ...any) { fmt.Fprintf(h.progress, format+"\n", args...) }
+
+func (h *host) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: h.namespace, Name: name}
+}
+
+func (h *host) cluster(ctx context.Context, name string) (*clusterv1.Cluster, error) {
+	cluster := &clusterv1.Cluster{}
+	err := h.Get(ctx, h.key(name), cluster)
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no cluster %q in the namespace %q; pass another with -n", name, h.namespace)
+	}
+	return cluster, err
+}

@@ -1,0 +1,119 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	agentConfigFile = "config.json"
+	// This is the shortest lifetime that Kubernetes allows, which is all that a thief would get.
+	hostTokenSeconds = 600
+)
+
+func (s *scope) ensureAgent(ctx context.Context) error {
+	plane, err := clusters.ControlPlane(ctx, s, s.cluster)
+	if err != nil {
+		return err
+	}
+	if !conditions.IsTrue(plane, controlplanev1.CertificatesAvailableCondition) {
+		return report.Waiting("WaitingForCertificates", "waiting for the control plane's certificates")
+	}
+	if err := s.ensureAgentCertificate(ctx, plane); err != nil {
+		return fmt.Errorf("issue the agent's certificate: %w", err)
+	}
+	config, err := s.agentConfig()
+	if err != nil {
+		return err
+	}
+	account := &corev1.ServiceAccount{ObjectMeta: s.agentMeta(), AutomountServiceAccountToken: new(false)}
+	service := workload.Service(s.Set, tenant.Agent, workload.Port("kubelet", tenant.AgentPort, tenant.AgentPort))
+	if err := s.Apply(ctx, account, s.ledgerRole(), s.ledgerBinding(), s.agentClusterBinding(), config, service); err != nil {
+		return err
+	}
+	deployment := s.agentDeployment(plane, config, account)
+	if err := s.Apply(ctx, deployment); err != nil {
+		return err
+	}
+	if deployment.Status.ReadyReplicas == 0 && !conditions.IsTrue(plane, controlplanev1.APIServerAvailableCondition) {
+		return report.Waiting("WaitingForAPIServer", "waiting for the API server")
+	}
+	return workload.Available(ctx, s.Set, tenant.Agent, deployment)
+}
+
+func (s *scope) ensureAgentCertificate(ctx context.Context, plane *controlplanev1.NestedControlPlane) error {
+	authorities, err := certs.LoadAuthorities(ctx, s.Set)
+	if err != nil {
+		return err
+	}
+	issued, err := authorities.Ensure(ctx, s.Set, plane.Spec.Certificates, certs.ForAgent(s.Cluster))
+	s.pass.WakeAt(issued.RenewAt)
+	return err
+}
+
+func (s *scope) agentMeta() metav1.ObjectMeta { return s.Meta(s.Cluster.ObjectName(tenant.Agent)) }
+
+func (s *scope) agentConfig() (*corev1.ConfigMap, error) {
+	content, err := json.Marshal(tenant.Config{
+		Version:       tenant.ConfigVersion,
+		APIServerURL:  "https://" + s.Cluster.ServiceHost(tenant.APIServer),
+		APIServerIP:   s.nested.Status.APIServerIP,
+		AgentHost:     s.Cluster.ServiceHost(tenant.Agent),
+		ServiceDomain: clusters.ServiceDomain(s.cluster),
+		Namespace:     s.Cluster.Namespace,
+		Ledger:        s.ledgerName(),
+	})
+	return &corev1.ConfigMap{ObjectMeta: s.agentMeta(), Data: map[string]string{agentConfigFile: string(content)}}, err
+}
+
+func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config *corev1.ConfigMap, account *corev1.ServiceAccount) *appsv1.Deployment {
+	token, tokenMount := hostToken()
+	container := corev1.Container{
+		Image: s.agentImage,
+		Args: append([]string{"agent"}, workload.Args(map[string]string{
+			"config":   path.Join(workload.FilesPath, agentConfigFile),
+			"tls-cert": certs.Agent.CertPath(),
+			"tls-key":  certs.Agent.KeyPath(),
+			"ca":       certs.ClusterCA.TrustPath(),
+		}, nil)...),
+		Resources:    workload.Resources(s.nested.Spec.Agent.Resources, "20m", "48Mi"),
+		VolumeMounts: []corev1.VolumeMount{tokenMount},
+	}
+	template := workload.Pod{
+		Component: tenant.Agent,
+		Container: workload.Probed(container, corev1.URISchemeHTTP, tenant.AgentProbePort, "/readyz", "/healthz"),
+		Files:     append(certs.Files(s.Cluster, certs.Agent), workload.ConfigFiles(config.Name)),
+		// A ServiceAccount that was made again does not accept the old one's token.
+		Inputs: []string{config.Data[agentConfigFile], string(account.UID)},
+	}.Template(s.Set, plane.Spec.NestedControlPlaneSettings)
+	template.Spec.ServiceAccountName = account.Name
+	template.Spec.Volumes = append(template.Spec.Volumes, token)
+	deployment := workload.Deployment(s.Set, tenant.Agent, 1, template)
+	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	return deployment
+}
+
+// hostToken is the usual in-cluster mount, with a token that expires sooner.
+func hostToken() (corev1.Volume, corev1.VolumeMount) {
+	const name = "host-token"
+	sources := []corev1.VolumeProjection{
+		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: corev1.ServiceAccountTokenKey, ExpirationSeconds: new(int64(hostTokenSeconds))}},
+		workload.ConfigFiles("kube-root-ca.crt"),
+	}
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}},
+		corev1.VolumeMount{Name: name, MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true}
+}

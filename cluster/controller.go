@@ -1,0 +1,94 @@
+// Package cluster is the NestedCluster controller. It gives a tenant its API endpoint, its vn-agent and
+// its host namespaces.
+package cluster
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/report"
+)
+
+type reconciler struct {
+	host       *owned.Host
+	agentImage string
+}
+
+// Register adds the controller to a manager. Agents run the given image.
+func Register(manager ctrl.Manager, host *owned.Host, agentImage string) error {
+	builder := ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedCluster{})
+	for _, kind := range []client.Object{
+		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &appsv1.Deployment{},
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.Namespace{}, &corev1.Pod{},
+		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{},
+	} {
+		builder.Watches(kind, clusters.Wake(host, infrav1.NestedClusterKind))
+	}
+	return builder.Complete(&reconciler{host, agentImage})
+}
+
+// scope is what one reconcile knows.
+type scope struct {
+	owned.Set
+	nested     *infrav1.NestedCluster
+	cluster    *clusterv1.Cluster
+	pass       *report.Pass
+	agentImage string
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	nested := &infrav1.NestedCluster{}
+	if err := r.host.Get(ctx, request.NamespacedName, nested); err != nil || annotations.IsExternallyManaged(nested) {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	cluster, err := clusters.Owner(ctx, r.host, nested.ObjectMeta)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	// The owner's name outlasts the owner, so cleaning up works even if the Cluster was forced away.
+	s := &scope{Set: r.host.For(nested, clusters.OwnerTenant(nested)), nested: nested, cluster: cluster, agentImage: r.agentImage}
+	return report.Lifecycle{
+		Object: nested, Cluster: cluster, Summary: clusterv1.ReadyCondition,
+		Ensure: s.ensure, Cleanup: s.cleanup,
+	}.Reconcile(ctx, r.host)
+}
+
+func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
+	s.pass = pass
+	s.nested.Status.ObservedGeneration = s.nested.Generation
+	switch {
+	case s.cluster == nil:
+		pass.Record(clusterv1.ReadyCondition, clusters.ErrNoOwner)
+	case s.cluster.DeletionTimestamp != nil:
+		pass.Record(clusterv1.ReadyCondition, report.Waiting("Deleting", "the Cluster is being deleted"))
+	default:
+		s.nested.Status.TenantID = string(s.Cluster.ID())
+		pass.Run(ctx, clusterv1.ReadyCondition,
+			report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
+			report.Step{Condition: infrav1.AgentAvailableCondition, Run: s.ensureAgent},
+			report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
+		)
+	}
+}
+
+// cleanup stops the agent and removes what the garbage collector cannot: objects outside this namespace.
+func (s *scope) cleanup(ctx context.Context) error {
+	if s.Cluster.Name == "" {
+		return nil
+	}
+	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, s.agentClusterBinding()); err != nil {
+		return err
+	}
+	return s.removeNamespaces(ctx)
+}

@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+func (s *scope) ensureEndpoint(ctx context.Context) error {
+	// Running pods know the API by its IP, so a Service that was deleted gets the same one again if it can.
+	service := s.apiService(s.nested.Status.APIServerIP)
+	err := s.Apply(ctx, service)
+	if apierrors.IsInvalid(err) {
+		service = s.apiService("")
+		err = s.Apply(ctx, service)
+	}
+	if err != nil {
+		return err
+	}
+	s.nested.Status.APIServerIP = service.Spec.ClusterIP
+	if err := s.defaultEndpoint(ctx); err != nil {
+		return err
+	}
+	s.nested.Status.Initialization.Provisioned = new(true)
+	return nil
+}
+
+func (s *scope) apiService(ip string) *corev1.Service {
+	service := workload.Service(s.Set, tenant.APIServer, workload.Port("https", tenant.APIPort, tenant.APIServerPort))
+	service.Spec.ClusterIP = ip
+	return service
+}
+
+// defaultEndpoint is the only write of a controller to a spec. Cluster API's contract asks for it.
+func (s *scope) defaultEndpoint(ctx context.Context) error {
+	if s.nested.Spec.ControlPlaneEndpoint.IsValid() {
+		return nil
+	}
+	endpoint := s.cluster.Spec.ControlPlaneEndpoint
+	if !endpoint.IsValid() {
+		endpoint = clusterv1.APIEndpoint{Host: s.Cluster.ServiceHost(tenant.APIServer), Port: tenant.APIPort}
+	}
+	// The answer would overwrite the status gathered so far, so the patch goes to a copy.
+	changed := s.nested.DeepCopy()
+	changed.Spec.ControlPlaneEndpoint = endpoint
+	if err := s.Patch(ctx, changed, client.MergeFrom(s.nested)); err != nil {
+		return fmt.Errorf("set spec.controlPlaneEndpoint: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+const maxNamespaces = 200
+
+func (s *scope) ledgerName() string { return s.Cluster.ObjectName(tenant.Agent) + "-namespaces" }
+
+// ensureNamespaces answers the agent's ledger: it deletes the host namespaces that the tenant has
+// released, and grants those that it wants.
+func (s *scope) ensureNamespaces(ctx context.Context) error {
+	record := &corev1.ConfigMap{ObjectMeta: s.Meta(s.ledgerName())}
+	if err := s.Apply(ctx, record); err != nil {
+		return err
+	}
+	existing, err := s.hostNamespaces(ctx, s.Client)
+	if err != nil {
+		return err
+	}
+	answer := &ledgerAnswer{scope: s, ledger: record.Data, existing: existing}
+	for name, uid := range answer.ledger.All(tenant.Released) {
+		answer.note(answer.release(ctx, name, types.UID(uid)))
+	}
+	wanted := answer.ledger.All(tenant.Wanted)
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		answer.note(answer.grant(ctx, name, types.UID(wanted[name])))
+	}
+	for _, hostName := range slices.Sorted(maps.Keys(existing)) {
+		answer.note(answer.leftOver(existing[hostName]))
+	}
+	if err := answer.send(ctx, record); err != nil {
+		return err
+	}
+	return answer.problem
+}
+
+type ledgerAnswer struct {
+	*scope
+	ledger   tenant.Ledger
+	existing map[string]*corev1.Namespace
+	patch    tenant.LedgerPatch
+	// problem is the first namespace's that has one. It does not hold up the others.
+	problem error
+}
+
+func (a *ledgerAnswer) note(err error) {
+	if a.problem == nil {
+		a.problem = err
+	}
+}
+
+func (a *ledgerAnswer) release(ctx context.Context, name string, uid types.UID) error {
+	a.patch.Set(a.ledger, tenant.Refused, name, "")
+	if a.ledger.Has(tenant.Granted, name, uid) {
+		a.patch.Set(a.ledger, tenant.Granted, name, "")
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Cluster.ID().HostNamespace(name)}}
+	found, err := a.Find(ctx, namespace)
+	switch {
+	case err != nil:
+		return err
+	case found && tenant.SourceUID(namespace) == uid:
+		return a.Remove(ctx, namespace)
+	}
+	a.patch.Set(a.ledger, tenant.Released, name, "")
+	return nil
+}
+
+func (a *ledgerAnswer) grant(ctx context.Context, name string, uid types.UID) error {
+	err := a.prepare(ctx, name, uid)
+	switch {
+	case err == nil:
+		a.patch.Set(a.ledger, tenant.Granted, name, string(uid))
+		a.patch.Set(a.ledger, tenant.Refused, name, "")
+	case report.IsWaiting(err):
+		a.patch.Set(a.ledger, tenant.Granted, name, "")
+		a.patch.Set(a.ledger, tenant.Refused, name, err.Error())
+	}
+	return err
+}
+
+func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Cluster.ID().HostNamespace(name)}}
+	if a.existing[namespace.Name] == nil && len(a.existing) >= maxNamespaces {
+		return report.Waiting("TooManyNamespaces", "namespace %q would exceed the limit of %d; delete one that is not needed", name, maxNamespaces)
+	}
+	current := namespace.DeepCopy()
+	found, err := a.Load(ctx, current)
+	switch {
+	case err != nil:
+		return err
+	case current.DeletionTimestamp != nil:
+		return report.Waiting("NamespaceTerminating", "waiting for the host namespace %q to finish terminating", current.Name)
+	case found && tenant.SourceUID(current) != uid:
+		return errLeftOver(current)
+	}
+	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}
+	a.Cluster.ID().Mark(&namespace.ObjectMeta, name, uid)
+	account := &corev1.ServiceAccount{
+		ObjectMeta:                   metav1.ObjectMeta{Namespace: namespace.Name, Name: tenant.WorkloadAccount},
+		AutomountServiceAccountToken: new(false),
+	}
+	a.existing[namespace.Name] = namespace
+	return a.Apply(ctx, namespace, a.agentNamespaceBinding(namespace.Name), account)
+}
+
+// leftOver reports a host namespace whose source went missing without being deleted, as after a restore.
+func (a *ledgerAnswer) leftOver(namespace *corev1.Namespace) error {
+	name, uid := tenant.SourceName(namespace), tenant.SourceUID(namespace)
+	if namespace.DeletionTimestamp != nil || a.ledger.Has(tenant.Wanted, name, uid) || a.ledger.Has(tenant.Released, name, uid) {
+		return nil
+	}
+	return errLeftOver(namespace)
+}
+
+func errLeftOver(namespace *corev1.Namespace) error {
+	return report.Waiting("NamespaceLeftOver", "the host namespace %q stands for a namespace %q that the tenant no longer has, and is kept because it may hold data; delete it on the host when it is not needed", namespace.Name, tenant.SourceName(namespace))
+}
+
+func (a *ledgerAnswer) send(ctx context.Context, record *corev1.ConfigMap) error {
+	if len(a.patch.Data) == 0 {
+		return nil
+	}
+	patch, err := json.Marshal(a.patch)
+	if err != nil {
+		return err
+	}
+	return a.Patch(ctx, record, client.RawPatch(types.MergePatchType, patch))
+}
+
+func (s *scope) hostNamespaces(ctx context.Context, from client.Reader) (map[string]*corev1.Namespace, error) {
+	var list corev1.NamespaceList
+	err := from.List(ctx, &list, client.MatchingLabels(s.Labels()))
+	byName := map[string]*corev1.Namespace{}
+	for i, namespace := range list.Items {
+		byName[namespace.Name] = &list.Items[i]
+	}
+	return byName, err
+}
+
+func (s *scope) removeNamespaces(ctx context.Context) error {
+	// The cache may not hold one that was made a moment ago, and there will be no later chance.
+	remaining, err := s.hostNamespaces(ctx, s.Live)
+	if err != nil || len(remaining) == 0 {
+		return err
+	}
+	for _, namespace := range remaining {
+		if err := s.Remove(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	return report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", len(remaining), slices.Min(slices.Collect(maps.Keys(remaining))))
+}

@@ -1,0 +1,576 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta1
+  name: nestedcontrolplanes.controlplane.cluster.x-k8s.io
+spec:
+  group: controlplane.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: NestedControlPlane
+    listKind: NestedControlPlaneList
+    plural: nestedcontrolplanes
+    shortNames:
+    - ncp
+    singular: nestedcontrolplane
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Available")].status
+      name: Available
+      type: string
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .spec.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Available")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: NestedControlPlane runs a tenant's etcd, API server and controller
+          manager as pods on the host.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is the desired state. Only version is required.
+            properties:
+              apiServer:
+                description: apiServer tunes kube-apiserver.
+                properties:
+                  certSANs:
+                    description: certSANs are more DNS names and IP addresses for
+                      the serving certificate.
+                    items:
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a DNS name or an IP address, without a scheme
+                          or port
+                        rule: 'isIP(self) || !format.dns1123Subdomain().validate(self.startsWith(''*.'')
+                          ? self.substring(2) : self).hasValue()'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  extraArgs:
+                    description: |-
+                      extraArgs are added to the command line, and replace default flags of the same name. Flags that
+                      carry the tenant's keys, storage and addresses cannot be set.
+                    items:
+                      description: Arg is a command line flag.
+                      properties:
+                        name:
+                          description: name is the flag's name, without leading dashes.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a flag's name in lower case, without
+                              leading dashes or a value
+                            rule: self.matches('^[a-z0-9][a-z0-9-]*$')
+                        value:
+                          description: value is passed as it is written.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .name
+                        message: this flag is set by Nestling and cannot be replaced;
+                          remove it
+                        rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$'')'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  resources:
+                    description: resources replaces the default requests of 50m CPU
+                      and 256Mi memory.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                type: object
+              certificates:
+                description: certificates says how the tenant's certificates are issued.
+                properties:
+                  durationSeconds:
+                    description: |-
+                      durationSeconds is the lifetime of each certificate but the CAs. They are renewed after two thirds
+                      of it. The default is 90 days, the least 10 minutes and the most a year.
+                    format: int32
+                    maximum: 31536000
+                    minimum: 600
+                    type: integer
+                type: object
+              controllerManager:
+                description: controllerManager tunes kube-controller-manager.
+                properties:
+                  extraArgs:
+                    description: |-
+                      extraArgs are added to the command line, and replace default flags of the same name. Flags that
+                      carry the tenant's keys or choose its controllers cannot be set.
+                    items:
+                      description: Arg is a command line flag.
+                      properties:
+                        name:
+                          description: name is the flag's name, without leading dashes.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a flag's name in lower case, without
+                              leading dashes or a value
+                            rule: self.matches('^[a-z0-9][a-z0-9-]*$')
+                        value:
+                          description: value is passed as it is written.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .name
+                        message: this flag is set by Nestling and cannot be replaced;
+                          remove it
+                        rule: '!self.name.matches(''^(kubeconfig|master|controllers|leader-elect|secure-port|root-ca-file|service-account-private-key-file|cluster-signing-.*-file)$'')'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  resources:
+                    description: resources replaces the default requests of 20m CPU
+                      and 64Mi memory.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                type: object
+              etcd:
+                description: etcd tunes the tenant's etcd.
+                properties:
+                  resources:
+                    description: resources replaces the default requests of 20m CPU
+                      and 48Mi memory.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                  storage:
+                    description: storage is the volume that holds the tenant's API
+                      data. It cannot change after creation.
+                    properties:
+                      size:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: size is the size of the volume, at least 512Mi.
+                          The default is 4Gi.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 512Mi
+                          rule: 'type(self) == int ? self >= 536870912 : quantity(self).compareTo(quantity(''512Mi''))
+                            >= 0'
+                      storageClassName:
+                        description: storageClassName is the volume's class. The default
+                          is the host's default class.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    type: object
+                type: object
+              imagePullSecrets:
+                description: imagePullSecrets name Secrets in this namespace for pulling
+                  the control plane's and the agent's images.
+                items:
+                  description: Reference names an object in the same namespace.
+                  properties:
+                    name:
+                      description: name is the object's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              imageRepository:
+                description: |-
+                  imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
+                  registry.k8s.io.
+                maxLength: 255
+                type: string
+                x-kubernetes-validations:
+                - message: must be a registry with an optional path, such as registry.example.com/k8s,
+                    without a scheme, tag or final slash
+                  rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')
+              replicas:
+                default: 1
+                description: replicas is the number of API servers and of controller
+                  managers.
+                format: int32
+                maximum: 5
+                minimum: 1
+                type: integer
+              version:
+                description: version is the Kubernetes version, such as v1.34.3. The
+                  oldest is v1.31.0.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a full Kubernetes version with a leading v, such
+                    as v1.34.3, and at least v1.31.0
+                  rule: self.matches('^v1[.](3[1-9]|[4-9][0-9])[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z]+([.-][0-9A-Za-z]+)*)?$')
+                - message: only the patch version can change
+                  rule: self.split('.', 3)[1] == oldSelf.split('.', 3)[1]
+            required:
+            - version
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .etcd.storage
+              message: cannot change after creation; to grow the volume, edit etcd's
+                PersistentVolumeClaim
+              rule: self.?etcd.?storage == oldSelf.?etcd.?storage
+          status:
+            description: status is the observed state.
+            properties:
+              availableReplicas:
+                description: availableReplicas counts those that are available.
+                format: int32
+                type: integer
+              conditions:
+                description: |-
+                  conditions are Available, CertificatesAvailable, EtcdAvailable, APIServerAvailable,
+                  ControllerManagerAvailable and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              externalManagedControlPlane:
+                description: 'externalManagedControlPlane is always true: the control
+                  plane has no Machines.'
+                type: boolean
+              initialization:
+                description: initialization tells Cluster API how far provisioning
+                  has come.
+                properties:
+                  controlPlaneInitialized:
+                    description: controlPlaneInitialized is true once the API server
+                      has accepted requests.
+                    type: boolean
+                type: object
+              observedGeneration:
+                description: observedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              readyReplicas:
+                description: readyReplicas counts those that are ready.
+                format: int32
+                type: integer
+              replicas:
+                description: replicas counts the API server pods.
+                format: int32
+                type: integer
+              selector:
+                description: selector picks the API server pods.
+                maxLength: 4096
+                type: string
+              upToDateReplicas:
+                description: upToDateReplicas counts those that match the spec.
+                format: int32
+                type: integer
+              version:
+                description: version is the Kubernetes version that was last rolled
+                  out in full.
+                maxLength: 64
+                type: string
+              versions:
+                description: versions counts the API servers of each version, oldest
+                  first.
+                items:
+                  description: StatusVersion groups version-related status information.
+                  properties:
+                    replicas:
+                      description: replicas is the number of replicas at this version.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    version:
+                      description: version is the Kubernetes version.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - version
+                  type: object
+                maxItems: 100
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - version
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

@@ -1,0 +1,8 @@
+namespace: nestling-system
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager
+labels:
+  - pairs:
+      cluster.x-k8s.io/provider: infrastructure-nested

@@ -1,0 +1,67 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: nestling-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: nestling-manager
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nestling-manager
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: nestling-manager
+    spec:
+      serviceAccountName: nestling-manager
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: manager
+          image: nestling.example/nestling
+          imagePullPolicy: IfNotPresent
+          args: [manager]
+          env:
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+          ports:
+            - {name: metrics, containerPort: 8443, protocol: TCP}
+            - {name: probes, containerPort: 9440, protocol: TCP}
+          startupProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 1
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 50m, memory: 64Mi}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: nestling-manager
+  labels:
+    app.kubernetes.io/name: nestling-manager
+spec:
+  selector:
+    app.kubernetes.io/name: nestling-manager
+  ports:
+    - {name: metrics, port: 8443, targetPort: metrics, protocol: TCP}

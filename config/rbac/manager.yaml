@@ -1,0 +1,76 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: nestling-manager
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nestling-manager
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [get, list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [nestedclusters, nestedclusters/status]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [nestedcontrolplanes, nestedcontrolplanes/status]
+    verbs: [get, list, watch, patch]
+  # What control planes, agents and tenant namespaces are made of.
+  - apiGroups: [""]
+    resources: [configmaps, namespaces, persistentvolumeclaims, secrets, serviceaccounts, services]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, rolebindings, roles]
+    verbs: [get, list, watch, create, patch, delete]
+  # It hands these rights to agents without holding them.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [nestling-agent-cluster, nestling-agent-namespace]
+    verbs: [bind]
+  # For saying why a component is not ready.
+  - apiGroups: [""]
+    resources: [events, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [get, list, watch]
+  # For checking who asks for its metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nestling-manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nestling-manager}
+subjects:
+  - {kind: ServiceAccount, name: nestling-manager}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nestling-leader-election
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nestling-leader-election
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nestling-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: nestling-manager}

@@ -1,0 +1,113 @@
+package controlplane
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+func (s *scope) ensureAPIServer(ctx context.Context) error {
+	if !s.certified {
+		return errNoCertificates
+	}
+	// An API server exits when etcd does not answer soon, and would start its life in a crash loop.
+	if !s.etcdReady && s.state.get(etcdVolumeKey) == "" {
+		return report.Waiting("WaitingForEtcd", "waiting for etcd")
+	}
+	deployment := s.apiServerDeployment()
+	if err := s.Apply(ctx, deployment); err != nil {
+		return err
+	}
+	s.apiServer = deployment
+	s.reportReplicas()
+	return workload.Available(ctx, s.Set, tenant.APIServer, deployment)
+}
+
+func (s *scope) reportReplicas() {
+	status, observed := &s.plane.Status, s.apiServer.Status
+	status.Selector = labels.Set(s.Cluster.Selector(tenant.APIServer)).String()
+	status.Replicas, status.ReadyReplicas = &observed.Replicas, &observed.ReadyReplicas
+	status.AvailableReplicas, status.UpToDateReplicas = &observed.AvailableReplicas, &observed.UpdatedReplicas
+	if observed.ReadyReplicas > 0 {
+		status.Initialization.ControlPlaneInitialized = new(true)
+	}
+	if workload.RolledOut(s.apiServer) {
+		status.Version = s.plane.Spec.Version
+	}
+	if status.Version != "" {
+		status.Versions = []clusterv1.StatusVersion{{Version: status.Version, Replicas: observed.Replicas}}
+	}
+}
+
+func (s *scope) apiServerDeployment() *appsv1.Deployment {
+	settings := s.plane.Spec.NestedControlPlaneSettings
+	container := corev1.Container{
+		Image:     workload.Image(settings, "kube-apiserver", s.plane.Spec.Version),
+		Command:   []string{"/usr/local/bin/kube-apiserver"},
+		Args:      workload.Args(s.apiServerFlags(), settings.APIServer.ExtraArgs),
+		Env:       []corev1.EnvVar{workload.FieldEnv("POD_IP", "status.podIP")},
+		Resources: workload.Resources(settings.APIServer.Resources, "50m", "256Mi"),
+	}
+	pod := workload.Pod{
+		Component: tenant.APIServer,
+		// Restarting the API server does not mend etcd.
+		Container: workload.Probed(container, corev1.URISchemeHTTPS, tenant.APIServerPort, "/readyz", "/livez?exclude=etcd"),
+		Files:     certs.Files(s.Cluster, certs.APIServer, certs.EtcdClient, certs.KubeletClient, certs.FrontProxyClient, certs.SigningKey),
+		Inputs:    []string{s.authorities.Trust(certs.ClusterCA), s.authorities.Trust(certs.EtcdCA)},
+	}
+	return workload.Deployment(s.Set, tenant.APIServer, *s.plane.Spec.Replicas, pod.Template(s.Set, settings))
+}
+
+func (s *scope) apiServerFlags() map[string]string {
+	return map[string]string{
+		"advertise-address":        "$(POD_IP)",
+		"secure-port":              strconv.Itoa(tenant.APIServerPort),
+		"service-cluster-ip-range": strings.Join(s.serviceRanges, ","),
+		"authorization-mode":       "RBAC",
+		"profiling":                "false",
+		// The host decides what may run, and its refusal says why.
+		"allow-privileged":                        "true",
+		"shutdown-watch-termination-grace-period": "5s",
+		"shutdown-send-retry-after":               "true",
+
+		"client-ca-file":       certs.ClusterCA.TrustPath(),
+		"tls-cert-file":        certs.APIServer.CertPath(),
+		"tls-private-key-file": certs.APIServer.KeyPath(),
+
+		"etcd-servers":  etcd.ClientURL(s.Cluster),
+		"etcd-cafile":   certs.EtcdCA.TrustPath(),
+		"etcd-certfile": certs.EtcdClient.CertPath(),
+		"etcd-keyfile":  certs.EtcdClient.KeyPath(),
+
+		"kubelet-certificate-authority":   certs.ClusterCA.TrustPath(),
+		"kubelet-client-certificate":      certs.KubeletClient.CertPath(),
+		"kubelet-client-key":              certs.KubeletClient.KeyPath(),
+		"kubelet-preferred-address-types": string(corev1.NodeInternalDNS),
+
+		"proxy-client-cert-file":             certs.FrontProxyClient.CertPath(),
+		"proxy-client-key-file":              certs.FrontProxyClient.KeyPath(),
+		"requestheader-client-ca-file":       certs.FrontProxyCA.TrustPath(),
+		"requestheader-allowed-names":        certs.FrontProxyUser,
+		"requestheader-username-headers":     "X-Remote-User",
+		"requestheader-group-headers":        "X-Remote-Group",
+		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
+
+		"service-account-issuer":           "https://kubernetes.default.svc." + clusters.ServiceDomain(s.cluster),
+		"service-account-key-file":         certs.SigningKey.CertPath(),
+		"service-account-signing-key-file": certs.SigningKey.KeyPath(),
+		// Otherwise a pod's token of an hour would silently last a year.
+		"service-account-extend-token-expiration": "false",
+	}
+}

@@ -1,0 +1,80 @@
+package controlplane
+
+import (
+	"context"
+	"path"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/kubeconfig"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	controllerManagerPort = 10257
+	kubeconfigFile        = "kubeconfig"
+	// The host does the work of the controllers that are turned off.
+	tenantControllers = "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-persistentvolume-expander,-attachdetach,-ttl"
+)
+
+func (s *scope) ensureControllerManager(ctx context.Context) error {
+	// It exits when no API server answers within ten seconds.
+	if s.apiServer == nil || s.apiServer.Status.ReadyReplicas == 0 {
+		return report.Waiting("WaitingForAPIServer", "waiting for the API server")
+	}
+	// The kubeconfig names files, so that a renewed certificate needs no restart.
+	content, err := kubeconfig.Write(s.Cluster.Name, string(tenant.ControllerManager),
+		clientcmdapi.Cluster{Server: "https://" + s.Cluster.ServiceHost(tenant.APIServer), CertificateAuthority: certs.ClusterCA.TrustPath()},
+		clientcmdapi.AuthInfo{ClientCertificate: certs.ControllerManager.CertPath(), ClientKey: certs.ControllerManager.KeyPath()})
+	if err != nil {
+		return err
+	}
+	config := &corev1.ConfigMap{
+		ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.ControllerManager)),
+		Data:       map[string]string{kubeconfigFile: string(content)},
+	}
+	deployment := s.controllerManagerDeployment(config.Name)
+	if err := s.Apply(ctx, config, deployment); err != nil {
+		return err
+	}
+	return workload.Available(ctx, s.Set, tenant.ControllerManager, deployment)
+}
+
+func (s *scope) controllerManagerDeployment(config string) *appsv1.Deployment {
+	settings, replicas := s.plane.Spec.NestedControlPlaneSettings, *s.plane.Spec.Replicas
+	container := corev1.Container{
+		Image:   workload.Image(settings, "kube-controller-manager", s.plane.Spec.Version),
+		Command: []string{"/usr/local/bin/kube-controller-manager"},
+		Args: workload.Args(map[string]string{
+			"kubeconfig":                       path.Join(workload.FilesPath, kubeconfigFile),
+			"controllers":                      tenantControllers,
+			"leader-elect":                     strconv.FormatBool(replicas > 1),
+			"use-service-account-credentials":  "true",
+			"root-ca-file":                     certs.ClusterCA.TrustPath(),
+			"cluster-signing-cert-file":        certs.ClusterCA.CertPath(),
+			"cluster-signing-key-file":         certs.ClusterCA.KeyPath(),
+			"service-account-private-key-file": certs.SigningKey.KeyPath(),
+			"profiling":                        "false",
+			// At the stock rate, starting its controllers takes five seconds longer.
+			"kube-api-qps":   "500",
+			"kube-api-burst": "500",
+		}, settings.ControllerManager.ExtraArgs),
+		Resources: workload.Resources(settings.ControllerManager.Resources, "20m", "64Mi"),
+	}
+	pod := workload.Pod{
+		Component: tenant.ControllerManager,
+		Container: workload.Probed(container, corev1.URISchemeHTTPS, controllerManagerPort, "/healthz", "/healthz"),
+		Files:     append(certs.Files(s.Cluster, certs.ControllerManager, certs.ClusterCA, certs.SigningKey), workload.ConfigFiles(config)),
+		Inputs:    []string{s.authorities.Trust(certs.ClusterCA)},
+	}
+	deployment := workload.Deployment(s.Set, tenant.ControllerManager, replicas, pod.Template(s.Set, settings))
+	// A lone controller manager takes no lease, so two must never overlap.
+	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	return deployment
+}

@@ -1,0 +1,116 @@
+// Package clusters finds the Cluster API Cluster that an object belongs to, and the other parts of that Cluster.
+package clusters
+
+import (
+	"context"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+const tenantIndex = "tenantID"
+
+// ErrNoOwner is the state of a resource that no Cluster has claimed yet.
+var ErrNoOwner = report.Waiting("WaitingForCluster", "waiting for a Cluster that refers to this object")
+
+// Index lets the cache find a Cluster by its tenant ID.
+func Index(ctx context.Context, indexer client.FieldIndexer) error {
+	return indexer.IndexField(ctx, &clusterv1.Cluster{}, tenantIndex, func(cluster client.Object) []string {
+		return []string{string(Tenant(cluster).ID())}
+	})
+}
+
+// Tenant returns the tenant that a Cluster is.
+func Tenant(cluster metav1.Object) tenant.Cluster {
+	return tenant.Cluster{Namespace: cluster.GetNamespace(), Name: cluster.GetName()}
+}
+
+// Owner returns the Cluster that owns an object, or nil if none does.
+func Owner(ctx context.Context, host client.Client, object metav1.ObjectMeta) (*clusterv1.Cluster, error) {
+	cluster, err := util.GetOwnerCluster(ctx, host, object)
+	return cluster, client.IgnoreNotFound(err)
+}
+
+// OwnerTenant returns the tenant that an object's owner references name. Its name is empty if they name none.
+func OwnerTenant(object metav1.Object) tenant.Cluster {
+	owner := tenant.Cluster{Namespace: object.GetNamespace()}
+	for _, ref := range object.GetOwnerReferences() {
+		if ref.Kind == clusterv1.ClusterKind && strings.HasPrefix(ref.APIVersion, clusterv1.GroupVersion.Group+"/") {
+			owner.Name = ref.Name
+		}
+	}
+	return owner
+}
+
+// ServiceDomain returns a Cluster's DNS domain.
+func ServiceDomain(cluster *clusterv1.Cluster) string {
+	if domain := cluster.Spec.ClusterNetwork.ServiceDomain; domain != "" {
+		return domain
+	}
+	return "cluster.local"
+}
+
+// Infrastructure returns a Cluster's NestedCluster.
+func Infrastructure(ctx context.Context, host client.Reader, cluster *clusterv1.Cluster) (*infrav1.NestedCluster, error) {
+	nested := &infrav1.NestedCluster{}
+	return nested, follow(ctx, host, cluster, "infrastructureRef", cluster.Spec.InfrastructureRef, infrav1.NestedClusterKind, nested)
+}
+
+// ControlPlane returns a Cluster's NestedControlPlane.
+func ControlPlane(ctx context.Context, host client.Reader, cluster *clusterv1.Cluster) (*controlplanev1.NestedControlPlane, error) {
+	plane := &controlplanev1.NestedControlPlane{}
+	return plane, follow(ctx, host, cluster, "controlPlaneRef", cluster.Spec.ControlPlaneRef, controlplanev1.NestedControlPlaneKind, plane)
+}
+
+func follow(ctx context.Context, host client.Reader, cluster *clusterv1.Cluster, field string, ref clusterv1.ContractVersionedObjectReference, kind string, into client.Object) error {
+	if ref.Kind != kind {
+		return report.Waiting("WaitingFor"+kind, "waiting for the Cluster's spec.%s to name a %s", field, kind)
+	}
+	err := host.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, into)
+	if err != nil && client.IgnoreNotFound(err) == nil {
+		return report.Waiting("WaitingFor"+kind, "waiting for the %s %q, which the Cluster's spec.%s names", kind, ref.Name, field)
+	}
+	return err
+}
+
+// Wake maps an event on a Cluster, on one of its parts or on a marked host object to that Cluster's part
+// of the given kind.
+func Wake(host client.Client, kind string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		cluster := clusterOf(ctx, host, object)
+		if cluster == nil {
+			return nil
+		}
+		for _, ref := range []clusterv1.ContractVersionedObjectReference{cluster.Spec.InfrastructureRef, cluster.Spec.ControlPlaneRef} {
+			if ref.Kind == kind {
+				return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}}}
+			}
+		}
+		return nil
+	})
+}
+
+func clusterOf(ctx context.Context, host client.Client, object client.Object) *clusterv1.Cluster {
+	if cluster, ok := object.(*clusterv1.Cluster); ok {
+		return cluster
+	}
+	id, marked := object.GetLabels()[tenant.Label]
+	if !marked {
+		id = string(tenant.NewID(object.GetNamespace(), object.GetLabels()[clusterv1.ClusterNameLabel]))
+	}
+	var found clusterv1.ClusterList
+	if err := host.List(ctx, &found, client.MatchingFields{tenantIndex: id}); err != nil || len(found.Items) == 0 {
+		return nil
+	}
+	return &found.Items[0]
+}

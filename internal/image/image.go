@@ -1,0 +1,133 @@
+// Package image makes one-layer container images from programs on this machine, without Docker.
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"debug/elf"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+// Spec describes an image.
+type Spec struct {
+	// Files maps paths in the image to files on this machine. A program brings its libraries.
+	Files map[string]string
+	// Links maps paths in the image to the targets of symbolic links.
+	Links           map[string]string
+	Entrypoint, Cmd []string
+	User            string
+	// Architecture is this machine's unless it is set.
+	Architecture string
+}
+
+// Program describes an image that runs one program, which it holds at the given path.
+func Program(inImage, onMachine string) Spec {
+	return Spec{Files: map[string]string{inImage: onMachine}, Entrypoint: []string{inImage}}
+}
+
+var libraryPath = regexp.MustCompile(`(/.*\S) \(0x`)
+
+// Build returns the image. Its layer is not compressed, and equal files give an equal digest.
+func (s Spec) Build(ctx context.Context) (v1.Image, error) {
+	files := maps.Clone(s.Files)
+	for _, source := range s.Files {
+		libraries, err := librariesOf(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, libraries)
+	}
+	layer, err := archive(files, s.Links)
+	if err != nil {
+		return nil, err
+	}
+	if s.Architecture == "" {
+		s.Architecture = runtime.GOARCH
+	}
+	base, err := mutate.ConfigFile(mutate.MediaType(empty.Image, types.OCIManifestSchema1), &v1.ConfigFile{
+		OS: "linux", Architecture: s.Architecture, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Entrypoint: s.Entrypoint, Cmd: s.Cmd, User: s.User, Env: []string{"PATH=/usr/local/bin:/usr/bin:/bin"}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), static.NewLayer(layer, types.OCIUncompressedLayer))
+}
+
+// librariesOf returns the loader and libraries of a dynamically linked program, by their paths in an image.
+func librariesOf(ctx context.Context, program string) (map[string]string, error) {
+	loader := loaderOf(program)
+	if loader == "" {
+		return nil, nil
+	}
+	listing, err := exec.CommandContext(ctx, loader, "--list", program).Output()
+	if err != nil {
+		return nil, fmt.Errorf("list the libraries of %s: %w", program, err)
+	}
+	libraries := map[string]string{loader: loader}
+	for _, match := range libraryPath.FindAllSubmatch(listing, -1) {
+		if library := string(match[1]); library != loader {
+			libraries[path.Join("/usr/lib", path.Base(library))] = library
+			libraries[path.Join("/usr/lib64", path.Base(library))] = library
+		}
+	}
+	return libraries, nil
+}
+
+func loaderOf(program string) string {
+	file, err := elf.Open(program)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	for _, segment := range file.Progs {
+		if segment.Type == elf.PT_INTERP {
+			loader, _ := io.ReadAll(segment.Open())
+			return string(bytes.TrimRight(loader, "\x00"))
+		}
+	}
+	return ""
+}
+
+func archive(files, links map[string]string) ([]byte, error) {
+	var layer bytes.Buffer
+	writer := tar.NewWriter(&layer)
+	headers := []*tar.Header{{Name: "tmp/", Typeflag: tar.TypeDir, Mode: 0o1777}}
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		headers = append(headers, &tar.Header{Name: name[1:], Typeflag: tar.TypeSymlink, Linkname: links[name], Mode: 0o777})
+	}
+	for _, header := range headers {
+		if err := writer.WriteHeader(header); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		content, err := os.ReadFile(files[name])
+		if err == nil {
+			err = writer.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(content))})
+		}
+		if err == nil {
+			_, err = writer.Write(content)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := writer.Close()
+	return layer.Bytes(), err
+}

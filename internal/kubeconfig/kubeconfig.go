@@ -1,0 +1,49 @@
+// Package kubeconfig reads and writes kubeconfigs, and knows where Cluster API keeps a cluster's.
+package kubeconfig
+
+import (
+	"errors"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// SecretKey is the key of the kubeconfig in its Secret.
+const SecretKey = "value"
+
+// SecretName names the Secret that holds a cluster's admin kubeconfig.
+func SecretName(cluster string) string { return cluster + "-kubeconfig" }
+
+// Write returns a kubeconfig with one context.
+func Write(clusterName, userName string, cluster clientcmdapi.Cluster, user clientcmdapi.AuthInfo) ([]byte, error) {
+	context := userName + "@" + clusterName
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{clusterName: &cluster},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{userName: &user},
+		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: clusterName, AuthInfo: userName}},
+		CurrentContext: context,
+	})
+}
+
+// Parse reads a kubeconfig from a Secret. Whoever wrote that Secret must not get to read our files or
+// to run a command as us, so the kubeconfig may name neither.
+func Parse(content []byte) (*clientcmdapi.Config, error) {
+	config, err := clientcmd.Load(content)
+	if err != nil || config.Contexts[config.CurrentContext] == nil {
+		return nil, errors.New("it holds no kubeconfig with a current context") // The parser's error could quote a key.
+	}
+	for _, cluster := range config.Clusters {
+		if cluster.CertificateAuthority != "" {
+			return nil, errors.New("its kubeconfig names a file in certificate-authority; use certificate-authority-data")
+		}
+	}
+	for _, user := range config.AuthInfos {
+		if user.ClientCertificate != "" || user.ClientKey != "" || user.TokenFile != "" {
+			return nil, errors.New("its kubeconfig names a file; use client-certificate-data and client-key-data, or token")
+		}
+		if user.Exec != nil || user.AuthProvider != nil {
+			return nil, errors.New("its kubeconfig runs a command or plugin; use a token or a client certificate")
+		}
+	}
+	return config, nil
+}

@@ -1,0 +1,108 @@
+// Package manager starts every controller of the provider in one process.
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cluster"
+	"nestling.example/nestling/controlplane"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/scheme"
+)
+
+const (
+	probeAddress   = ":9440"
+	metricsAddress = ":8443"
+	workers        = 10
+)
+
+// Run runs the controllers until the context ends.
+func Run(ctx context.Context) error {
+	self := client.ObjectKey{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME")}
+	if self.Namespace == "" || self.Name == "" {
+		return errors.New("the manager must run in a pod on the host, with POD_NAMESPACE and POD_NAME set")
+	}
+	hostConfig, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	manager, err := ctrl.NewManager(hostConfig, options(self.Namespace))
+	if err != nil {
+		return err
+	}
+	host := owned.NewHost(manager.GetClient(), manager.GetAPIReader())
+	image, err := ownImage(ctx, host, self)
+	if err != nil {
+		return err
+	}
+	if err := clusters.Index(ctx, manager.GetFieldIndexer()); err != nil {
+		return fmt.Errorf("watch Clusters (is Cluster API installed?): %w", err)
+	}
+	if err := errors.Join(
+		cluster.Register(manager, host, image),
+		controlplane.Register(manager, host),
+		manager.AddHealthzCheck("ping", healthz.Ping),
+		manager.AddReadyzCheck("ping", healthz.Ping),
+	); err != nil {
+		return err
+	}
+	return manager.Start(ctx)
+}
+
+func options(namespace string) ctrl.Options {
+	everything := cache.ByObject{Label: labels.Everything()}
+	return ctrl.Options{
+		Scheme: scheme.New(),
+		Cache: cache.Options{
+			DefaultLabelSelector: owned.Managed.AsSelector(),
+			DefaultTransform:     cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&clusterv1.Cluster{}:                 everything,
+				&infrav1.NestedCluster{}:             everything,
+				&controlplanev1.NestedControlPlane{}: everything,
+				&networkingv1.ServiceCIDR{}:          everything,
+			},
+		},
+		Controller:                    config.Controller{MaxConcurrentReconciles: workers},
+		LeaderElection:                true,
+		LeaderElectionID:              "nestling-manager",
+		LeaderElectionNamespace:       namespace,
+		LeaderElectionReleaseOnCancel: true,
+		HealthProbeBindAddress:        probeAddress,
+		Metrics: metricsserver.Options{
+			BindAddress: metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
+		},
+	}
+}
+
+// ownImage lets agents follow the manager's image, however an installer has overridden it.
+func ownImage(ctx context.Context, host *owned.Host, self client.ObjectKey) (string, error) {
+	var pod corev1.Pod
+	if err := host.Live.Get(ctx, self, &pod); err != nil {
+		return "", fmt.Errorf("read the manager's own pod: %w", err)
+	}
+	for _, container := range pod.Spec.Containers {
+		if container.Name == "manager" {
+			return container.Image, nil
+		}
+	}
+	return "", errors.New(`the manager's pod has no container named "manager"`)
+}

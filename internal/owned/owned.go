@@ -1,0 +1,189 @@
+// Package owned writes the host objects that belong to one of Nestling's resources. It marks what it
+// writes, and never touches an object because its name matches.
+package owned
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/lru"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+// FieldManager is the name under which the manager writes.
+const FieldManager = "nestling"
+
+// Managed labels everything that the manager writes on the host. Its cache holds nothing else.
+var Managed = labels.Set{"app.kubernetes.io/managed-by": "nestling"}
+
+// Host is the manager's access to the host cluster.
+type Host struct {
+	client.Client
+	// Live reads past the cache.
+	Live client.Reader
+	// applied maps an object's UID to its last apply, so that a second pass over the same state writes nothing.
+	applied *lru.Cache
+}
+
+type application struct{ content, resourceVersion string }
+
+// NewHost wraps a caching client and a direct reader.
+func NewHost(cached client.Client, live client.Reader) *Host {
+	return &Host{Client: client.WithFieldOwner(cached, FieldManager), Live: live, applied: lru.New(1 << 16)}
+}
+
+// Find reads the object that has this one's name into it, and reports whether there is one. A miss in
+// the cache proves nothing, so it then asks the host.
+func (h *Host) Find(ctx context.Context, object client.Object) (bool, error) {
+	key := client.ObjectKeyFromObject(object)
+	err := h.Get(ctx, key, object)
+	if apierrors.IsNotFound(err) {
+		err = h.Live.Get(ctx, key, object)
+	}
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+// Set is the host objects of one owner.
+type Set struct {
+	*Host
+	Cluster tenant.Cluster
+	owner   client.Object
+}
+
+// For returns the set of an owner that belongs to the given cluster.
+func (h *Host) For(owner client.Object, cluster tenant.Cluster) Set {
+	return Set{Host: h, Cluster: cluster, owner: owner}
+}
+
+// Meta names an object in the control plane namespace.
+func (s Set) Meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.Cluster.Namespace, Name: name}
+}
+
+// Labels returns the marks of the set's objects.
+func (s Set) Labels() labels.Set {
+	return labels.Merge(Managed, labels.Set{tenant.Label: string(s.Cluster.ID()), clusterv1.ClusterNameLabel: s.Cluster.Name})
+}
+
+// Load is Find for an object that must belong to the set.
+func (s Set) Load(ctx context.Context, object client.Object) (bool, error) {
+	found, err := s.Find(ctx, object)
+	if !found {
+		return false, err
+	}
+	if !s.Cluster.ID().Owns(object) {
+		return false, report.Waiting("NameTaken", "%s exists and does not belong to this cluster; rename or delete it", s.describe(object))
+	}
+	if controller := metav1.GetControllerOf(object); controller != nil && controller.UID != s.owner.GetUID() {
+		return false, report.Waiting("NameTaken", "%s belongs to another or an earlier %s %q; waiting for it to go", s.describe(object), controller.Kind, controller.Name)
+	}
+	return true, nil
+}
+
+// Apply makes each object exist by server-side apply, and fills it with what the host holds.
+func (s Set) Apply(ctx context.Context, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := s.apply(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Set) apply(ctx context.Context, object client.Object) error {
+	wanted, err := s.declaration(object)
+	if err != nil {
+		return err
+	}
+	content, err := json.Marshal(wanted)
+	if err != nil {
+		return err
+	}
+	hash := tenant.Hash(string(content))
+	found, err := s.Load(ctx, object)
+	if err != nil {
+		return err
+	}
+	if last, _ := s.applied.Get(object.GetUID()); found && last == (application{hash, object.GetResourceVersion()}) {
+		return nil
+	}
+	if err := s.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(wanted), client.ForceOwnership); err != nil {
+		return fmt.Errorf("apply %s: %w", s.describe(object), err)
+	}
+	s.applied.Add(wanted.GetUID(), application{hash, wanted.GetResourceVersion()})
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(wanted.Object, object)
+}
+
+func (s Set) declaration(object client.Object) (*unstructured.Unstructured, error) {
+	kind, err := s.GroupVersionKindFor(object)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, err
+	}
+	delete(fields, "status")
+	wanted := &unstructured.Unstructured{Object: fields}
+	wanted.SetGroupVersionKind(kind)
+	return wanted, s.claim(wanted)
+}
+
+// Save creates an object, or updates one that Load has read. It is for content that cannot be derived
+// again, such as keys: it fails rather than overwrite what it has not seen.
+func (s Set) Save(ctx context.Context, object client.Object) error {
+	err := s.claim(object)
+	switch {
+	case err != nil:
+	case object.GetResourceVersion() == "":
+		err = s.Create(ctx, object)
+	default:
+		err = s.Update(ctx, object)
+	}
+	if err != nil {
+		return fmt.Errorf("save %s: %w", s.describe(object), err)
+	}
+	return nil
+}
+
+// Remove deletes those of the objects that belong to the set.
+func (s Set) Remove(ctx context.Context, objects ...client.Object) error {
+	for _, object := range objects {
+		found, err := s.Load(ctx, object)
+		if err != nil && !report.IsWaiting(err) {
+			return err
+		}
+		if !found || object.GetDeletionTimestamp() != nil {
+			continue
+		}
+		err = s.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete %s: %w", s.describe(object), err)
+		}
+	}
+	return nil
+}
+
+func (s Set) claim(object client.Object) error {
+	object.SetLabels(labels.Merge(object.GetLabels(), s.Labels()))
+	if object.GetNamespace() != s.owner.GetNamespace() {
+		return nil
+	}
+	return controllerutil.SetControllerReference(s.owner, object, s.Scheme(), controllerutil.WithBlockOwnerDeletion(false))
+}
+
+func (s Set) describe(object client.Object) string {
+	kind, _ := s.GroupVersionKindFor(object)
+	return fmt.Sprintf("%s %q", kind.Kind, object.GetName())
+}

@@ -1,0 +1,120 @@
+// Package report turns what a reconciler did into conditions, and does the steps that open and close
+// every reconcile: pause, finalizer and status.
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+const (
+	// Watches end most waits. This bounds those that none can, such as for a foreign object to go.
+	recheckWaits     = 10 * time.Second
+	maxMessageLength = 2048
+)
+
+// Object is a resource with conditions.
+type Object interface {
+	client.Object
+	conditions.Setter
+}
+
+// wait is a state that is worth a condition but no error in the log.
+type wait struct{ reason, message string }
+
+func (w *wait) Error() string { return w.message }
+
+// Waiting returns an error that says what a step is waiting for.
+func Waiting(reason, format string, args ...any) error {
+	return &wait{reason, fmt.Sprintf(format, args...)}
+}
+
+// IsWaiting reports whether err came from Waiting.
+func IsWaiting(err error) bool {
+	_, ok := errors.AsType[*wait](err)
+	return ok
+}
+
+// Explain returns the reason and message under which an error shows in a status.
+func Explain(err error) (reason, message string) {
+	reason, message = "Failed", err.Error()
+	if waiting, ok := errors.AsType[*wait](err); ok {
+		reason = waiting.reason
+	}
+	if len(message) > maxMessageLength {
+		message = strings.ToValidUTF8(message[:maxMessageLength], "") + "…"
+	}
+	return reason, message
+}
+
+// Step is one part of a reconcile, with the condition that tells how it went.
+type Step struct {
+	Condition string
+	Run       func(context.Context) error
+}
+
+// Pass collects the outcome of one reconcile.
+type Pass struct {
+	object   Object
+	wake     time.Time
+	failures []error
+}
+
+// Run runs every step, and sums them up in a condition that repeats the first one to fall short.
+func (p *Pass) Run(ctx context.Context, summary string, steps ...Step) {
+	var first error
+	for _, step := range steps {
+		err := step.Run(ctx)
+		p.Record(step.Condition, err)
+		if first == nil {
+			first = err
+		}
+	}
+	p.set(summary, first)
+}
+
+// Record sets a condition from a step's outcome, and plans a retry if the step fell short.
+func (p *Pass) Record(condition string, err error) {
+	p.set(condition, err)
+	switch {
+	case IsWaiting(err):
+		p.WakeAt(time.Now().Add(recheckWaits))
+	case err != nil:
+		p.failures = append(p.failures, err)
+	}
+}
+
+// WakeAt asks for another reconcile by this time.
+func (p *Pass) WakeAt(when time.Time) {
+	if !when.IsZero() && (p.wake.IsZero() || when.Before(p.wake)) {
+		p.wake = when
+	}
+}
+
+func (p *Pass) set(conditionType string, err error) {
+	if apierrors.IsConflict(err) && conditions.Has(p.object, conditionType) {
+		return // A stale cache says nothing about the object.
+	}
+	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType}
+	if err != nil {
+		condition.Status = metav1.ConditionFalse
+		condition.Reason, condition.Message = Explain(err)
+	}
+	conditions.Set(p.object, condition)
+}
+
+func (p *Pass) result() (reconcile.Result, error) {
+	if len(p.failures) > 0 || p.wake.IsZero() {
+		return reconcile.Result{}, errors.Join(p.failures...)
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(p.wake), time.Millisecond)}, nil
+}

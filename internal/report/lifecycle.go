@@ -1,0 +1,86 @@
+package report
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nestling.example/nestling/tenant"
+)
+
+// Finalizer holds each of Nestling's resources until what it made is gone.
+const Finalizer = tenant.Domain + "/cleanup"
+
+// Lifecycle is what one controller does for one object.
+type Lifecycle struct {
+	Object Object
+	// Cluster is the object's Cluster, or nil if it has none.
+	Cluster *clusterv1.Cluster
+	// Summary is the condition that sums up the object.
+	Summary string
+	// Ensure brings about the spec.
+	Ensure func(context.Context, *Pass)
+	// Cleanup undoes it. The object goes once it returns nil.
+	Cleanup func(context.Context) error
+}
+
+// Reconcile runs the lifecycle's next part unless the object is paused, and saves a changed status.
+func (l Lifecycle) Reconcile(ctx context.Context, host client.Client) (reconcile.Result, error) {
+	paused, deleting := l.pausedCondition(), l.Object.GetDeletionTimestamp() != nil
+	active := paused.Status == metav1.ConditionFalse
+	if active && !deleting {
+		if err := l.setFinalizer(ctx, host, controllerutil.AddFinalizer); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	before := l.snapshot()
+	conditions.Set(l.Object, paused)
+	pass := &Pass{object: l.Object}
+	switch {
+	case active && deleting:
+		err := l.Cleanup(ctx)
+		if err == nil {
+			return reconcile.Result{}, l.setFinalizer(ctx, host, controllerutil.RemoveFinalizer)
+		}
+		pass.Record(l.Summary, err)
+	case active:
+		l.Ensure(ctx, pass)
+	}
+	if !equality.Semantic.DeepEqual(before, l.Object) {
+		if err := host.Status().Patch(ctx, l.Object, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+			pass.failures = append(pass.failures, fmt.Errorf("save the status: %w", err))
+		}
+	}
+	return pass.result()
+}
+
+func (l Lifecycle) pausedCondition() metav1.Condition {
+	paused := metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue, Reason: clusterv1.PausedReason}
+	switch {
+	case annotations.HasPaused(l.Object):
+		paused.Message = "it has the " + clusterv1.PausedAnnotation + " annotation"
+	case l.Cluster != nil && annotations.IsPaused(l.Cluster, l.Cluster):
+		paused.Message = "its Cluster is paused"
+	default:
+		paused.Status, paused.Reason = metav1.ConditionFalse, clusterv1.NotPausedReason
+	}
+	return paused
+}
+
+func (l Lifecycle) setFinalizer(ctx context.Context, host client.Client, change func(client.Object, string) bool) error {
+	before := l.snapshot()
+	if !change(l.Object, Finalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(host.Patch(ctx, l.Object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+}
+
+func (l Lifecycle) snapshot() client.Object { return l.Object.DeepCopyObject().(client.Object) }

@@ -1,0 +1,25 @@
+// Package scheme lists the kinds that the manager, the command line and the tests know.
+package scheme
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+)
+
+// New returns a scheme with the kinds of Kubernetes, Cluster API and Nestling.
+func New() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme,
+		clusterv1.AddToScheme,
+		infrav1.AddToScheme,
+		controlplanev1.AddToScheme,
+	)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}

@@ -1,0 +1,24 @@
+// Package version says which Nestling this is, and which Kubernetes it gives a tenant by default.
+package version
+
+import "runtime/debug"
+
+// Kubernetes is the version of the sandbox, and the default of new tenants.
+const Kubernetes = "v1.34.3"
+
+// EtcdImageTag is the tag of the official etcd image that every tenant runs.
+const EtcdImageTag = "3.6.5-0"
+
+// release is set by the linker.
+var release string
+
+// Nestling returns the version of this program.
+func Nestling() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "v0.1.0-dev"
+}

@@ -1,0 +1,177 @@
+// Package workload builds the pods of a tenant's control plane, which all pass restricted Pod Security,
+// and explains why one is not ready.
+package workload
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	nonRootUser = 65532
+	// InputsAnnotation rolls a pod when something changes that it reads only at start.
+	InputsAnnotation = tenant.Domain + "/inputs"
+	// FilesPath is where a pod finds its Files.
+	FilesPath = "/etc/nestling"
+)
+
+// Pod describes the one-container pod of a component.
+type Pod struct {
+	Component tenant.Component
+	Container corev1.Container
+	// Files appear under FilesPath.
+	Files []corev1.VolumeProjection
+	// Inputs are the values whose change must restart the pod.
+	Inputs []string
+}
+
+// Template returns the pod, locked down and without a host token.
+func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneSettings) corev1.PodTemplateSpec {
+	container := Restricted(p.Container)
+	container.Name = string(p.Component)
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: "files", MountPath: FilesPath, ReadOnly: true})
+	spec := RestrictedPod(container)
+	spec.Volumes = []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{
+		Projected: &corev1.ProjectedVolumeSource{Sources: p.Files, DefaultMode: new(int32(0o440))},
+	}}}
+	for _, secret := range settings.ImagePullSecrets {
+		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret.Name})
+	}
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{
+			Labels:      labels.Merge(set.Labels(), set.Cluster.Selector(p.Component)),
+			Annotations: map[string]string{InputsAnnotation: tenant.Hash(strings.Join(p.Inputs, "\x00"))},
+		},
+		Spec: spec,
+	}
+}
+
+// Restricted returns the container without privileges or a writable root.
+func Restricted(container corev1.Container) corev1.Container {
+	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
+	container.SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+	return container
+}
+
+// RestrictedPod returns a pod that runs the container as a user other than root, without a host token.
+func RestrictedPod(container corev1.Container) corev1.PodSpec {
+	return corev1.PodSpec{
+		Containers:                   []corev1.Container{container},
+		AutomountServiceAccountToken: new(false),
+		EnableServiceLinks:           new(false),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:        new(true),
+			RunAsUser:           new(int64(nonRootUser)),
+			RunAsGroup:          new(int64(nonRootUser)),
+			FSGroup:             new(int64(nonRootUser)),
+			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}
+}
+
+// Deployment returns the Deployment of a component.
+func Deployment(set owned.Set, component tenant.Component, replicas int32, template corev1.PodTemplateSpec) *appsv1.Deployment {
+	return &appsv1.Deployment{
+		ObjectMeta: set.Meta(set.Cluster.ObjectName(component)),
+		Spec: appsv1.DeploymentSpec{
+			Replicas:             &replicas,
+			RevisionHistoryLimit: new(int32(1)),
+			Selector:             &metav1.LabelSelector{MatchLabels: set.Cluster.Selector(component)},
+			Template:             template,
+		},
+	}
+}
+
+// Service returns the Service in front of a component.
+func Service(set owned.Set, component tenant.Component, ports ...corev1.ServicePort) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: set.Meta(set.Cluster.ObjectName(component)),
+		Spec:       corev1.ServiceSpec{Selector: set.Cluster.Selector(component), Ports: ports},
+	}
+}
+
+// Port returns a TCP port of a Service.
+func Port(name string, port, target int32) corev1.ServicePort {
+	return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: port, TargetPort: intstr.FromInt32(target)}
+}
+
+// Probed returns the container with startup, readiness and liveness probes.
+func Probed(container corev1.Container, scheme corev1.URIScheme, port int32, readyPath, livePath string) corev1.Container {
+	probe := func(path string, period, failures int32) *corev1.Probe {
+		return &corev1.Probe{
+			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Scheme: scheme, Port: intstr.FromInt32(port), Path: path}},
+			PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 5,
+		}
+	}
+	// The kubelet checks readiness as soon as the startup probe passes, so only that one need be frequent.
+	container.StartupProbe = probe(readyPath, 1, 600)
+	container.ReadinessProbe = probe(readyPath, 5, 3)
+	container.LivenessProbe = probe(livePath, 20, 6)
+	return container
+}
+
+// Resources returns what the user asked for, or else the default requests.
+func Resources(asked corev1.ResourceRequirements, cpu, memory string) corev1.ResourceRequirements {
+	resources := corev1.ResourceRequirements{Limits: asked.Limits, Requests: corev1.ResourceList{}}
+	for name, quantity := range map[corev1.ResourceName]string{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory} {
+		request := resource.MustParse(quantity)
+		if limit, limited := asked.Limits[name]; limited && limit.Cmp(request) < 0 {
+			request = limit
+		}
+		resources.Requests[name] = request
+	}
+	maps.Copy(resources.Requests, asked.Requests)
+	return resources
+}
+
+// Args returns a sorted command line of default flags, followed by the user's, which replace defaults
+// of the same name.
+func Args(defaults map[string]string, extra []controlplanev1.Arg) []string {
+	var args []string
+	for _, name := range slices.Sorted(maps.Keys(defaults)) {
+		if !slices.ContainsFunc(extra, func(arg controlplanev1.Arg) bool { return arg.Name == name }) {
+			args = append(args, "--"+name+"="+defaults[name])
+		}
+	}
+	for _, arg := range extra {
+		// The kubelet expands $(NAME) in arguments.
+		args = append(args, "--"+arg.Name+"="+strings.ReplaceAll(arg.Value, "$", "$$"))
+	}
+	return args
+}
+
+// FieldEnv returns a variable that holds a field of the pod.
+func FieldEnv(name, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: path}}}
+}
+
+// Image returns the image of an official program in the control plane's repository.
+func Image(settings controlplanev1.NestedControlPlaneSettings, name, tag string) string {
+	repository := settings.ImageRepository
+	if repository == "" {
+		repository = "registry.k8s.io"
+	}
+	return repository + "/" + name + ":" + tag
+}
+
+// ConfigFiles projects every key of a ConfigMap.
+func ConfigFiles(name string) corev1.VolumeProjection {
+	return corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}
+}

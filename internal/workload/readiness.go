@@ -1,0 +1,97 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+// RolledOut reports whether every pod of a Deployment is ready and matches its spec.
+func RolledOut(deployment *appsv1.Deployment) bool {
+	status, wanted := deployment.Status, *deployment.Spec.Replicas
+	return status.ObservedGeneration == deployment.Generation &&
+		status.Replicas == wanted && status.UpdatedReplicas == wanted && status.ReadyReplicas == wanted
+}
+
+// Available returns nil if a pod of the Deployment is ready, and otherwise why none is.
+func Available(ctx context.Context, set owned.Set, component tenant.Component, deployment *appsv1.Deployment) error {
+	if deployment.Status.ReadyReplicas > 0 {
+		return nil
+	}
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return report.Waiting("PodRefused", "the host refuses the %s pod: %s", component, condition.Message)
+		}
+	}
+	return WhyNotReady(ctx, set, component, deployment)
+}
+
+// WhyNotReady says what keeps the pods of a component's workload from being ready.
+func WhyNotReady(ctx context.Context, set owned.Set, component tenant.Component, workload client.Object) error {
+	var pods corev1.PodList
+	if err := set.List(ctx, &pods, client.InNamespace(set.Cluster.Namespace), client.MatchingLabels(set.Cluster.Selector(component))); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		if reason, problem := PodProblem(&pod); problem != "" {
+			return report.Waiting(reason, "pod %s %s", pod.Name, problem)
+		}
+	}
+	if len(pods.Items) == 0 {
+		if warning := LastWarning(ctx, set.Live, workload); warning != "" {
+			return report.Waiting("PodRefused", "the host refuses the %s pod: %s", component, warning)
+		}
+	}
+	return report.Waiting("Starting", "waiting for the %s pod to be ready", component)
+}
+
+// PodProblem returns what is wrong with a pod, or nothing if it is merely starting.
+func PodProblem(pod *corev1.Pod) (reason, problem string) {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return "Unschedulable", "cannot be scheduled: " + condition.Message
+		}
+	}
+	for _, container := range pod.Status.ContainerStatuses {
+		waiting, exit := container.State.Waiting, container.LastTerminationState.Terminated
+		switch {
+		case waiting == nil || waiting.Reason == "ContainerCreating":
+		case strings.Contains(waiting.Reason, "Image"):
+			return "ImageUnavailable", fmt.Sprintf("cannot pull the image %s: %s", container.Image, waiting.Message)
+		case exit != nil:
+			return "Crashing", fmt.Sprintf("exits with code %d: %s", exit.ExitCode, lastLine(exit.Message))
+		default:
+			return "CannotStart", "cannot start: " + waiting.Message
+		}
+	}
+	return "", ""
+}
+
+// LastWarning returns the message of the newest warning Event about an object, if there is one to be had.
+func LastWarning(ctx context.Context, host client.Reader, object client.Object) string {
+	var events corev1.EventList
+	about := client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "type": corev1.EventTypeWarning}
+	if err := host.List(ctx, &events, client.InNamespace(object.GetNamespace()), about); err != nil {
+		return ""
+	}
+	var last corev1.Event
+	for _, event := range events.Items {
+		if !event.LastTimestamp.Before(&last.LastTimestamp) {
+			last = event
+		}
+	}
+	return last.Message
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}

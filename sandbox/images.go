@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"nestling.example/nestling/internal/image"
+	"nestling.example/nestling/sandbox/programs"
+	"nestling.example/nestling/tenant"
+)
+
+// The stand-ins have the names and paths of the official images, so that Nestling's defaults work.
+const (
+	officialRegistry = "registry.k8s.io"
+	pauseImage       = officialRegistry + "/pause:3.10.1"
+	coreDNSImage     = officialRegistry + "/coredns/coredns:v1.15.0"
+	clusterAPIImage  = officialRegistry + "/cluster-api/cluster-api-controller:v1.14.2"
+)
+
+// LoadImage puts an image into the sandbox, which has no route to a registry. The source is a tarball
+// from `docker save` or in OCI layout, or a reference that this machine can pull.
+func (s *Sandbox) LoadImage(ctx context.Context, source string) error {
+	if _, err := s.PID(); err != nil {
+		return err
+	}
+	if file, err := os.Open(source); err == nil {
+		defer file.Close()
+		return s.importArchive(ctx, file)
+	} else if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") || archiveName.MatchString(source) {
+		return err
+	}
+	reference, err := name.NewTag(source)
+	if err != nil {
+		return fmt.Errorf("%q is neither a file nor an image with a tag, such as docker.io/library/nginx:1.29", source)
+	}
+	pulled, err := remote.Image(reference, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
+	if err != nil {
+		return fmt.Errorf("pull %s: %w", source, err)
+	}
+	return s.load(ctx, reference, pulled)
+}
+
+var archiveName = regexp.MustCompile(`\.(tar|tgz|tar\.gz)$`)
+
+func (s *Sandbox) load(ctx context.Context, reference name.Tag, content v1.Image) error {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(tarball.Write(reference, content, writer)) }()
+	return s.importArchive(ctx, reader)
+}
+
+func (s *Sandbox) importArchive(ctx context.Context, archive io.Reader) error {
+	pid, err := s.PID()
+	if err != nil {
+		return err
+	}
+	ctr, err := s.Programs.Build(ctx, programs.Ctr)
+	if err != nil {
+		return err
+	}
+	socket := fmt.Sprintf("/proc/%d/root/run/containerd/containerd.sock", pid)
+	command := exec.CommandContext(ctx, ctr, "--address", socket, "--namespace", "k8s.io", "images", "import", "--local", "-")
+	command.Stdin = archive
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("load the image (a tarball must come from `docker save` or be an OCI layout): %w: %s", err, bytes.TrimSpace(output))
+	}
+	if len(output) == 0 {
+		return errors.New("the tarball names no image; save it by its tag, and not by its ID")
+	}
+	return nil
+}
+
+// loadOnce builds and loads an image, unless this sandbox has it from the same files already.
+func (s *Sandbox) loadOnce(ctx context.Context, reference string, spec image.Spec) error {
+	marker := s.path("image-" + tenant.Hash(fmt.Sprint(reference, spec)))
+	if _, err := os.Stat(marker); err == nil {
+		return nil
+	}
+	tag, err := name.NewTag(reference)
+	if err != nil {
+		return err
+	}
+	built, err := spec.Build(ctx)
+	if err == nil {
+		err = s.load(ctx, tag, built)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", reference, err)
+	}
+	return os.WriteFile(marker, nil, 0o600)
+}
+
+// LoadKubernetes lets tenants run a version such as v1.33.4.
+func (s *Sandbox) LoadKubernetes(ctx context.Context, version string) error {
+	dir, err := s.Programs.Kubernetes(ctx, version)
+	for _, program := range []string{"kube-apiserver", "kube-controller-manager"} {
+		if err == nil {
+			err = s.loadOnce(ctx, officialRegistry+"/"+program+":"+version, image.Program("/usr/local/bin/"+program, filepath.Join(dir, "bin", program)))
+		}
+	}
+	return err
+}
+
+func busyboxImage(ctx context.Context, dir string) (image.Spec, error) {
+	program := filepath.Join(dir, "bin", "busybox")
+	applets, err := exec.CommandContext(ctx, program, "--list").Output()
+	spec := image.Spec{Files: map[string]string{"/bin/busybox": program}, Links: map[string]string{}, Cmd: []string{"sh"}}
+	for applet := range strings.FieldsSeq(string(applets)) {
+		if applet != "busybox" {
+			spec.Links["/bin/"+applet] = "busybox"
+		}
+	}
+	return spec, err
+}

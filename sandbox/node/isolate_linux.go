@@ -1,0 +1,131 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// The kubelet writes these machine-wide settings unless it finds them set. It is shown files that say so.
+var kubeletSysctls = map[string]string{
+	"vm/overcommit_memory": "1", "vm/panic_on_oom": "0", "kernel/panic": "10", "kernel/panic_on_oops": "1",
+	"kernel/keys/root_maxkeys": "1000000", "kernel/keys/root_maxbytes": "25000000",
+}
+
+// isolate arranges the new namespaces so that nothing the node does shows outside its state folder.
+func isolate(plan Plan) error {
+	// Private first: a mount that is shared with the machine would pass ours on.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return fmt.Errorf("make mounts private: %w", err)
+	}
+	if err := mountFolders(plan); err != nil {
+		return err
+	}
+	for _, step := range []func() error{shadowFiles, mountOwnCgroups, sealRoot, startNetwork} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return unix.Sethostname([]byte(Name))
+}
+
+func mountFolders(plan Plan) error {
+	// The folders may lie under a path that is about to be covered.
+	state, err := os.Open(plan.StateDir)
+	if err != nil {
+		return err
+	}
+	defer state.Close()
+	programs, err := os.Open(plan.ProgramsDir)
+	if err != nil {
+		return err
+	}
+	defer programs.Close()
+	opened := func(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", dir.Fd()) }
+	return errors.Join(
+		mount("proc", "/proc", "proc", 0, ""),
+		mount("sysfs", "/sys", "sysfs", 0, ""),
+		mount("tmpfs", "/run", "tmpfs", 0, "mode=755"),
+		mount(opened(state), StatePath, "", unix.MS_BIND, ""),
+		mount(opened(programs), ProgramsPath, "", unix.MS_BIND, ""),
+		mount(StatePath+"/lib", "/var/lib", "", unix.MS_BIND, ""),
+		mount(StatePath+"/log", "/var/log", "", unix.MS_BIND, ""),
+		mount("tmpfs", "/tmp", "tmpfs", 0, ""),
+	)
+}
+
+func shadowFiles() error {
+	// With no resolver to wait for, pulling an image that was never loaded fails at once.
+	files := map[string]string{"/etc/resolv.conf": "nameserver 127.0.0.1"}
+	for name, value := range kubeletSysctls {
+		files["/proc/sys/"+name] = value
+	}
+	for target, content := range files {
+		if _, err := os.Stat(target); err != nil {
+			continue
+		}
+		source := filepath.Join("/run/nestling", filepath.Base(target))
+		if err := os.WriteFile(source, []byte(content+"\n"), 0o644); err != nil {
+			return err
+		}
+		if err := unix.Mount(source, target, "", unix.MS_BIND, ""); err != nil {
+			return fmt.Errorf("cover %s: %w", target, err)
+		}
+	}
+	return nil
+}
+
+// sealRoot makes the machine's root read-only for the node, and shares mounts within it as a kubelet needs.
+func sealRoot() error {
+	return errors.Join(
+		mount("", "/", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY, ""),
+		mount("", "/", "", unix.MS_REC|unix.MS_SHARED, ""),
+	)
+}
+
+func mount(source, target, filesystem string, flags uintptr, options string) error {
+	err := os.MkdirAll(target, 0o755)
+	if err == nil {
+		err = unix.Mount(source, target, filesystem, flags, options)
+	}
+	if err != nil {
+		return fmt.Errorf("mount %s: %w", target, err)
+	}
+	return nil
+}
+
+// startNetwork gives the node an address, and a default route that leads nowhere.
+func startNetwork() error {
+	uplink := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "eth0"}, PeerName: "nowhere"}
+	if err := netlink.LinkAdd(uplink); err != nil {
+		return fmt.Errorf("make a network device: %w", err)
+	}
+	links, err := netlink.LinkList()
+	for _, link := range links {
+		if link.Type() == "veth" || link.Attrs().Name == "lo" {
+			err = errors.Join(err, netlink.LinkSetUp(link))
+		}
+	}
+	address, parseErr := netlink.ParseAddr(IP + "/24")
+	if err := errors.Join(err, parseErr); err != nil {
+		return err
+	}
+	_, everywhere, _ := net.ParseCIDR("0.0.0.0/0")
+	err = errors.Join(
+		netlink.AddrAdd(uplink, address),
+		netlink.RouteAdd(&netlink.Route{LinkIndex: uplink.Index, Dst: everywhere, Scope: netlink.SCOPE_LINK}),
+	)
+	if err != nil {
+		return err
+	}
+	// Without this, traffic between two pods would bypass kube-proxy's rules.
+	if err := os.WriteFile("/proc/sys/net/bridge/bridge-nf-call-iptables", []byte("1"), 0); err != nil {
+		return fmt.Errorf("the kernel cannot filter bridges; run `modprobe br_netfilter`: %w", err)
+	}
+	return nil
+}

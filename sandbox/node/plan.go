@@ -1,0 +1,37 @@
+// Package node runs a Kubernetes node inside Linux namespaces of its own. Its first process is PID 1
+// there, so that when it ends, for whatever reason, the kernel ends every other and drops every mount.
+package node
+
+// The node's addresses. They exist only inside its network namespace.
+const (
+	Name         = "sandbox"
+	IP           = "10.99.0.1"
+	PodRange     = "10.244.0.0/20"
+	ServiceRange = "10.96.0.0/16"
+	DNSIP        = "10.96.0.10"
+)
+
+// Where the node sees its folders. Fixed paths keep the user's folder name out of flags and mount options.
+const (
+	StatePath    = "/run/nestling/state"
+	ProgramsPath = "/run/nestling/programs"
+)
+
+// Plan is what the node's first process needs to know.
+type Plan struct {
+	StateDir, ProgramsDir string
+	// Path is the daemons' PATH.
+	Path    string
+	Daemons []Daemon
+	// Kubeconfig is the admin's, inside the node.
+	Kubeconfig string
+	// Password guards the proxy, since any user of the machine can reach loopback.
+	Password string
+}
+
+// Daemon is a program that the node keeps running.
+type Daemon struct {
+	Command []string
+	// NeedsAPI holds it back until the API server is ready.
+	NeedsAPI bool
+}

@@ -1,0 +1,80 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/component-helpers/storage/volume"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+const (
+	provisioner = "nestling.example/sandbox"
+	volumesDir  = "/var/lib/volumes"
+)
+
+// runControllers does for the node what a cloud does for a real one.
+func runControllers(config *rest.Config) error {
+	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
+	if err != nil {
+		return err
+	}
+	host := manager.GetClient()
+	if err := errors.Join(
+		ctrl.NewControllerManagedBy(manager).For(&corev1.PersistentVolumeClaim{}).Complete(reconcile.AsReconciler(host, claims{host})),
+		ctrl.NewControllerManagedBy(manager).For(&corev1.PersistentVolume{}).Complete(reconcile.AsReconciler(host, volumes{host})),
+	); err != nil {
+		return err
+	}
+	return manager.Start(context.Background())
+}
+
+// claims gives each claim a folder. Ready-made provisioners start a helper pod for that, which takes seconds.
+type claims struct{ client.Client }
+
+func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (ctrl.Result, error) {
+	if claim.Annotations[volume.AnnStorageProvisioner] != provisioner || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
+		return ctrl.Result{}, nil
+	}
+	var class storagev1.StorageClass
+	if err := c.Get(ctx, client.ObjectKey{Name: volume.GetPersistentVolumeClaimClass(claim)}, &class); err != nil {
+		return ctrl.Result{}, err
+	}
+	name := "pvc-" + string(claim.UID)
+	dir := filepath.Join(volumesDir, name)
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o777)); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, client.IgnoreAlreadyExists(c.Create(ctx, &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{volume.AnnDynamicallyProvisioned: provisioner}},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes,
+			StorageClassName: class.Name, PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
+			ClaimRef:               &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir}},
+		},
+	}))
+}
+
+// volumes removes the folders that are no longer claimed.
+type volumes struct{ client.Client }
+
+func (v volumes) Reconcile(ctx context.Context, released *corev1.PersistentVolume) (ctrl.Result, error) {
+	if released.Annotations[volume.AnnDynamicallyProvisioned] != provisioner || released.Status.Phase != corev1.VolumeReleased ||
+		released.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
+		return ctrl.Result{}, nil
+	}
+	if err := os.RemoveAll(filepath.Join(volumesDir, released.Name)); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(v.Delete(ctx, released))
+}

@@ -1,0 +1,111 @@
+package programs
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// The wrapper lets an unpacked program find its libraries and extensions, wherever the folder is mounted.
+const wrapper = `#!/bin/sh
+root=${0%%/bin/*}
+for lib in "$root"/usr/lib/*-linux-gnu; do export LD_LIBRARY_PATH="$lib" XTABLES_LIBDIR="$lib/xtables"; done
+exec "$root"/%s "$@"
+`
+
+// IPTables returns a folder with iptables, which kube-proxy needs.
+func (s Store) IPTables(ctx context.Context) (string, error) {
+	commands := map[string]string{}
+	for _, name := range []string{"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"} {
+		commands[name] = "usr/sbin/xtables-nft-multi " + name
+	}
+	return s.once(ctx, "iptables", "Getting iptables", func(dir string) error {
+		if !onPath("apt-get") {
+			return linkFromPath(dir, "iptables", commands)
+		}
+		if err := s.unpackDebian(ctx, dir, "iptables", "libxtables12", "libmnl0", "libnftnl11", "libnetfilter-conntrack3", "libnfnetlink0"); err != nil {
+			return err
+		}
+		return wrap(dir, commands)
+	})
+}
+
+// Busybox returns a folder with busybox.
+func (s Store) Busybox(ctx context.Context) (string, error) {
+	return s.once(ctx, "busybox", "Getting busybox", func(dir string) error {
+		if !onPath("apt-get") {
+			return linkFromPath(dir, "busybox", map[string]string{"busybox": ""})
+		}
+		if err := s.unpackDebian(ctx, dir, "busybox-static"); err != nil {
+			return err
+		}
+		if _, err := os.Stat(filepath.Join(dir, "bin")); err == nil {
+			return nil
+		}
+		return os.Symlink("usr/bin", filepath.Join(dir, "bin"))
+	})
+}
+
+func wrap(dir string, commands map[string]string) error {
+	for name, command := range commands {
+		if err := writeProgram(filepath.Join(dir, "bin", name), fmt.Appendf(nil, wrapper, command)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func linkFromPath(dir, packageName string, commands map[string]string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "bin"), 0o755); err != nil {
+		return err
+	}
+	for name := range commands {
+		program, err := exec.LookPath(name)
+		if err != nil {
+			return fmt.Errorf("%s is not on PATH; install the package %s", name, packageName)
+		}
+		if err := os.Symlink(program, filepath.Join(dir, "bin", name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unpackDebian unpacks packages of the machine's own release, without installing them or changing apt's state.
+func (s Store) unpackDebian(ctx context.Context, dir string, packages ...string) error {
+	state, archives := filepath.Join(s.Dir, "apt"), filepath.Join(dir, "archives")
+	settings := filepath.Join(state, "apt.conf")
+	if err := os.MkdirAll(archives, 0o755); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(state, "lists", "partial"), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(settings, []byte("#clear APT::Update;\nAPT::Sandbox::User root;\n"), 0o644); err != nil {
+		return err
+	}
+	apt := func(args ...string) error {
+		own := []string{"-qq", "-c", settings, "-o", "Dir::State::Lists=" + filepath.Join(state, "lists"), "-o", "Dir::Cache=" + state}
+		_, err := run(ctx, archives, nil, "apt-get", append(own, args...)...)
+		return err
+	}
+	download := append([]string{"download"}, packages...)
+	if apt(download...) != nil {
+		_ = apt("update") // One broken source fails the update, and the packages may be there all the same.
+		if err := apt(download...); err != nil {
+			return err
+		}
+	}
+	files, err := os.ReadDir(archives)
+	for _, file := range files {
+		if _, err := run(ctx, archives, nil, "dpkg-deb", "--extract", file.Name(), dir); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(archives)
+}

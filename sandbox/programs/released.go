@@ -1,0 +1,79 @@
+package programs
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+const (
+	runcVersion = "1.4.1"
+	cniVersion  = "1.3.0"
+)
+
+// CNIDir is where a Runtime's folder has its network plugins.
+const CNIDir = "lib/cni"
+
+// released is a package that conda-forge has, and that its makers publish too.
+type released struct {
+	name, title string
+	conda       []string
+	downloads   []download
+}
+
+// Kubernetes returns the folder of the stock programs of a version such as v1.34.3.
+func (s Store) Kubernetes(ctx context.Context, version string) (string, error) {
+	pinned := released{name: "kubernetes-" + version, title: "Kubernetes " + version}
+	for _, part := range []string{"server", "node", "client"} {
+		pinned.conda = append(pinned.conda, "kubernetes-"+part+"="+strings.TrimPrefix(version, "v"))
+	}
+	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet", "kubectl"} {
+		url := "https://dl.k8s.io/release/" + version + "/bin/linux/" + runtime.GOARCH + "/" + program
+		pinned.downloads = append(pinned.downloads, download{url: url, checksums: url + ".sha256", into: "bin/" + program})
+	}
+	return s.fetch(ctx, pinned)
+}
+
+// Runtime returns the folder of runc and the CNI plugins.
+func (s Store) Runtime(ctx context.Context) (string, error) {
+	runc := "https://github.com/opencontainers/runc/releases/download/v" + runcVersion + "/runc."
+	cni := "https://github.com/containernetworking/plugins/releases/download/v" + cniVersion + "/cni-plugins-linux-" + runtime.GOARCH + "-v" + cniVersion + ".tgz"
+	return s.fetch(ctx, released{
+		name: "runc-" + runcVersion + "-cni-" + cniVersion, title: "runc and the CNI plugins",
+		conda: []string{"runc=" + runcVersion, "cni-plugins=" + cniVersion},
+		downloads: []download{
+			{url: runc + runtime.GOARCH, checksums: runc + "sha256sum", into: "bin/runc"},
+			{url: cni, checksums: cni + ".sha256", into: CNIDir, unpack: true},
+		},
+	})
+}
+
+func (s Store) fetch(ctx context.Context, pinned released) (string, error) {
+	if onPath("micromamba") {
+		return s.once(ctx, pinned.name, "Getting "+pinned.title+" from conda-forge", func(dir string) error {
+			return s.condaInstall(ctx, dir, pinned.conda)
+		})
+	}
+	return s.once(ctx, pinned.name, "Downloading "+pinned.title, func(dir string) error {
+		for _, file := range pinned.downloads {
+			if err := file.save(ctx, dir); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s Store) condaInstall(ctx context.Context, dir string, packages []string) error {
+	// micromamba writes to the home folder, so it gets another. The user's mirrors still count.
+	home := filepath.Join(s.Dir, "micromamba")
+	env := []string{"HOME=" + home, "XDG_CACHE_HOME=" + home, "MAMBA_ROOT_PREFIX=" + home}
+	if settings := filepath.Join(os.Getenv("HOME"), ".condarc"); os.Getenv("CONDARC") == "" {
+		env = append(env, "CONDARC="+settings)
+	}
+	args := append([]string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
+	_, err := run(ctx, s.Dir, env, "micromamba", args...)
+	return err
+}

@@ -1,0 +1,58 @@
+package tenant
+
+import (
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Component is one part of a tenant's control plane.
+type Component string
+
+// The parts of a control plane.
+const (
+	Etcd              Component = "etcd"
+	APIServer         Component = "apiserver"
+	ControllerManager Component = "controller-manager"
+	Agent             Component = "vn-agent"
+)
+
+const (
+	// APIPort is the port of the Service in front of a tenant's API server.
+	APIPort = 443
+	// APIServerPort is where the API server itself listens.
+	APIServerPort = 6443
+	// AgentPort is where the agent serves the kubelet API.
+	AgentPort = 10550
+	// AgentProbePort is where the agent answers health probes.
+	AgentProbePort = 10551
+)
+
+// The longest suffix must still fit a DNS label, and a StatefulSet's name 52 characters.
+const maxPlainNameLength = 40
+
+// Cluster locates a tenant: it is the namespace and name of its Cluster API Cluster.
+type Cluster struct {
+	Namespace, Name string
+}
+
+// ID returns the tenant's ID.
+func (c Cluster) ID() ID { return NewID(c.Namespace, c.Name) }
+
+// ObjectName names a component's workload and Service. It starts with the cluster's name, unless that
+// name could not start a Service's.
+func (c Cluster) ObjectName(component Component) string {
+	base := c.Name
+	if len(base) > maxPlainNameLength || len(validation.IsDNS1035Label(base)) > 0 {
+		base = "n-" + string(c.ID())
+	}
+	return base + "-" + string(component)
+}
+
+// ServiceHost returns the DNS name of a component's Service on the host.
+func (c Cluster) ServiceHost(component Component) string {
+	return c.ObjectName(component) + "." + c.Namespace + ".svc"
+}
+
+// Selector returns the labels that pick a component's pods.
+func (c Cluster) Selector(component Component) map[string]string {
+	return map[string]string{Label: string(c.ID()), ComponentLabel: string(component)}
+}

@@ -1,0 +1,39 @@
+package tenant
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// ConfigVersion is the format of Config. Fields are only ever added within a version, and an agent
+// ignores those it does not know, so that an older agent works under a newer manager.
+const ConfigVersion = 1
+
+// Config is what the manager tells an agent. It does not name the tenant: the agent's certificate does.
+type Config struct {
+	Version int `json:"version"`
+	// APIServerURL is where the agent reaches the tenant's API server.
+	APIServerURL string `json:"apiServerURL"`
+	// APIServerIP is where the tenant's pods reach it.
+	APIServerIP string `json:"apiServerIP"`
+	// AgentHost is the DNS name under which the API server reaches the agent.
+	AgentHost string `json:"agentHost"`
+	// ServiceDomain is the tenant's cluster domain.
+	ServiceDomain string `json:"serviceDomain"`
+	// Namespace is the control plane namespace on the host.
+	Namespace string `json:"namespace"`
+	// Ledger names the ConfigMap there in which the agent asks for host namespaces.
+	Ledger string `json:"ledger"`
+}
+
+// ParseConfig reads an agent's configuration file.
+func ParseConfig(data []byte) (Config, error) {
+	var config Config
+	if err := json.Unmarshal(data, &config); err != nil {
+		return Config{}, fmt.Errorf("the agent's configuration is not valid JSON: %w", err)
+	}
+	if config.Version != ConfigVersion {
+		return Config{}, fmt.Errorf("the agent's configuration has version %d, but this agent reads version %d; use the manager's image for the agent", config.Version, ConfigVersion)
+	}
+	return config, nil
+}

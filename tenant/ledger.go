@@ -1,0 +1,67 @@
+package tenant
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Ledger is the data of the one ConfigMap through which an agent gets host namespaces. Each key is an
+// Entry, a dot and a tenant namespace. Agent and manager write different keys, so merge patches suffice.
+type Ledger map[string]string
+
+// Entry is a kind of line in the Ledger.
+type Entry string
+
+const (
+	// Wanted is the agent's request for a host namespace. Its value is the tenant namespace's UID.
+	Wanted Entry = "wanted"
+	// Released is the agent's word that the tenant has deleted the namespace with this UID. Nothing
+	// else makes the manager delete a host namespace while its Cluster lives.
+	Released Entry = "released"
+	// Granted is the manager's answer that the namespace with this UID is ready for the agent.
+	Granted Entry = "granted"
+	// Refused is the manager's reason for granting nothing.
+	Refused Entry = "refused"
+)
+
+// Key returns the ledger key of this entry for a tenant namespace.
+func (e Entry) Key(namespace string) string { return string(e) + "." + namespace }
+
+// Has reports whether the ledger holds the entry for exactly this incarnation of a namespace.
+func (l Ledger) Has(entry Entry, namespace string, uid types.UID) bool {
+	return uid != "" && l[entry.Key(namespace)] == string(uid)
+}
+
+// All returns the values of one kind of entry by namespace, leaving out keys that name no namespace.
+func (l Ledger) All(entry Entry) map[string]string {
+	values := map[string]string{}
+	for key, value := range l {
+		namespace, ok := strings.CutPrefix(key, entry.Key(""))
+		if ok && len(validation.IsDNS1123Label(namespace)) == 0 {
+			values[namespace] = value
+		}
+	}
+	return values
+}
+
+// LedgerPatch is a JSON merge patch for the ledger's ConfigMap.
+type LedgerPatch struct {
+	Data map[string]*string `json:"data"`
+}
+
+// Set adds a change to the patch, unless the ledger holds that value already. An empty value removes the line.
+func (p *LedgerPatch) Set(current Ledger, entry Entry, namespace, value string) {
+	key := entry.Key(namespace)
+	if current[key] == value {
+		return
+	}
+	if p.Data == nil {
+		p.Data = map[string]*string{}
+	}
+	p.Data[key] = nil
+	if value != "" {
+		p.Data[key] = &value
+	}
+}
