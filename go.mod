@@ -5,6 +5,7 @@ go 1.26.3
 tool sigs.k8s.io/controller-tools/cmd/controller-gen
 
 require (
+	github.com/creack/pty v1.1.18
 	github.com/fluxcd/cli-utils v1.3.0
 	github.com/fluxcd/pkg/ssa v0.78.0
 	github.com/go-logr/logr v1.4.4

@@ -15,6 +15,7 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
@@ -27,6 +28,9 @@ type reconciler struct {
 
 // Register adds the controller to a manager. Agents run the given image.
 func Register(manager ctrl.Manager, host *owned.Host, agentImage string) error {
+	if err := admit.Register(manager, &infrav1.NestedCluster{}, check); err != nil {
+		return err
+	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedCluster{})
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &appsv1.Deployment{},

@@ -15,8 +15,16 @@ import (
 // Repository is the manager's image without a tag.
 const Repository = "nestling.example/nestling"
 
-//go:embed crd default manager rbac
+//go:embed crd default manager rbac webhook
 var bases embed.FS
+
+const overlayTemplate = `
+resources: [../default]
+patches:
+  - target: {kind: Deployment}
+    patch: |
+      [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": %q}]
+`
 
 // Components returns everything that installs the provider, with a manager that runs the given image.
 func Components(image string) ([]manifest.Object, error) {
@@ -34,7 +42,7 @@ func Components(image string) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	overlay := fmt.Sprintf("resources: [../default]\nimages: [{name: %s, newName: %q}]\n", Repository, image)
+	overlay := fmt.Sprintf(overlayTemplate, image)
 	if err := files.WriteFile("/overlay/kustomization.yaml", []byte(overlay)); err != nil {
 		return nil, err
 	}

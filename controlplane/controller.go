@@ -14,6 +14,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
@@ -25,6 +26,9 @@ type reconciler struct {
 
 // Register adds the controller to a manager.
 func Register(manager ctrl.Manager, host *owned.Host) error {
+	if err := admit.Register(manager, &controlplanev1.NestedControlPlane{}, check); err != nil {
+		return err
+	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&controlplanev1.NestedControlPlane{})
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &infrav1.NestedCluster{}, &appsv1.Deployment{}, &appsv1.StatefulSet{},

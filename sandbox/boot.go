@@ -132,7 +132,8 @@ func (s *Sandbox) awaitNode(ctx context.Context, ended <-chan struct{}) error {
 		select {
 		case <-ended:
 			log, _ := os.ReadFile(s.path("log", "init.log"))
-			return false, errors.New(string(bytes.TrimSpace(log)))
+			log = bytes.TrimSpace(log)
+			return false, errors.New(strings.TrimPrefix(string(log[bytes.LastIndexByte(log, '\n')+1:]), "error: "))
 		default:
 			return host.Get(ctx, client.ObjectKey{Name: node.Name}, &corev1.Node{}) == nil, nil
 		}

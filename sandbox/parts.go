@@ -11,11 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/image"
@@ -58,7 +54,7 @@ func (s *Sandbox) installParts(ctx context.Context, found tools) error {
 	if err := install.Wait(ctx, host, all, installTimeout); err != nil {
 		return fmt.Errorf("%w; look at the pods with KUBECONFIG=%s", err, s.KubeconfigFile())
 	}
-	return awaitWebhooks(ctx, host)
+	return install.AwaitWebhooks(ctx, host, corev1.NamespaceDefault)
 }
 
 func render(name string, values map[string]string) ([]manifest.Object, error) {
@@ -102,7 +98,7 @@ func (s *Sandbox) loadImages(ctx context.Context, found tools) (string, error) {
 
 var (
 	stagingImage = regexp.MustCompile(`image: \S+/cluster-api-controller:\S+\n(\s+)imagePullPolicy: Always`)
-	webhookCall  = regexp.MustCompile(`(?m)^( +)clientConfig:\n`)
+	webhookCall  = regexp.MustCompile(`clientConfig:\n( +)service:`)
 )
 
 // clusterAPI returns Cluster API's own manifests, with a webhook certificate from the sandbox's CA, so
@@ -118,7 +114,7 @@ func (s *Sandbox) clusterAPI(ctx context.Context) ([]manifest.Object, error) {
 	}
 	encode := base64.StdEncoding.EncodeToString
 	text = stagingImage.ReplaceAll(text, []byte("image: "+clusterAPIImage+"\n${1}imagePullPolicy: IfNotPresent"))
-	text = webhookCall.ReplaceAll(text, []byte("$0${1}  caBundle: "+encode(authority.CertPEM)+"\n"))
+	text = webhookCall.ReplaceAll(text, []byte("clientConfig:\n${1}caBundle: "+encode(authority.CertPEM)+"\n${1}service:"))
 	if text, err = manifest.Expand(text, map[string]string{"CLUSTER_TOPOLOGY": "true"}); err != nil {
 		return nil, err
 	}
@@ -129,19 +125,4 @@ func (s *Sandbox) clusterAPI(ctx context.Context) ([]manifest.Object, error) {
 	objects = slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.GroupVersionKind().Group == "cert-manager.io" })
 	secret, err := render("capi-certificate.yaml", map[string]string{"CERT": encode(serving.CertPEM), "KEY": encode(serving.KeyPEM)})
 	return append(objects, secret...), err
-}
-
-// awaitWebhooks covers the moment between a pod being ready and its Service leading to it.
-func awaitWebhooks(ctx context.Context, host client.Client) error {
-	var refusal error
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		probe := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceDefault, GenerateName: "probe-"}}
-		probe.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{APIGroup: "infrastructure.cluster.x-k8s.io", Kind: "NestedCluster", Name: "probe"}
-		refusal = host.Create(ctx, probe, client.DryRunAll)
-		return refusal == nil, nil
-	})
-	if err != nil {
-		return fmt.Errorf("the host does not accept Clusters: %w", refusal)
-	}
-	return nil
 }

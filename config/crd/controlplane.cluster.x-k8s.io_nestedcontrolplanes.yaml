@@ -423,11 +423,6 @@ spec:
             required:
             - version
             type: object
-            x-kubernetes-validations:
-            - fieldPath: .etcd.storage
-              message: cannot change after creation; to grow the volume, edit etcd's
-                PersistentVolumeClaim
-              rule: self.?etcd.?storage == oldSelf.?etcd.?storage
           status:
             description: status is the observed state.
             properties:

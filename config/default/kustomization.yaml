@@ -3,6 +3,7 @@ resources:
   - ../crd
   - ../rbac
   - ../manager
+  - ../webhook
 labels:
   - pairs:
       cluster.x-k8s.io/provider: infrastructure-nested

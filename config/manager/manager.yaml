@@ -34,6 +34,7 @@ spec:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
           ports:
             - {name: metrics, containerPort: 8443, protocol: TCP}
+            - {name: webhooks, containerPort: 9443, protocol: TCP}
             - {name: probes, containerPort: 9440, protocol: TCP}
           startupProbe:
             httpGet: {path: /readyz, port: probes}
@@ -65,3 +66,4 @@ spec:
     app.kubernetes.io/name: nestling-manager
   ports:
     - {name: metrics, port: 8443, targetPort: metrics, protocol: TCP}
+    - {name: webhooks, port: 443, targetPort: webhooks, protocol: TCP}

@@ -39,6 +39,11 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [servicecidrs]
     verbs: [get, list, watch]
+  # It publishes its own CA, and so needs no cert-manager.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [nestling-webhooks]
+    verbs: [get, list, watch, patch]
   # For checking who asks for its metrics.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -3,12 +3,16 @@ package manager
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -18,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
@@ -44,7 +49,8 @@ func Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	manager, err := ctrl.NewManager(hostConfig, options(self.Namespace))
+	var trust webhookTrust
+	manager, err := ctrl.NewManager(hostConfig, options(self.Namespace, &trust))
 	if err != nil {
 		return err
 	}
@@ -57,17 +63,18 @@ func Run(ctx context.Context) error {
 		return fmt.Errorf("watch Clusters (is Cluster API installed?): %w", err)
 	}
 	if err := errors.Join(
+		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(manager, host, image),
 		controlplane.Register(manager, host),
 		manager.AddHealthzCheck("ping", healthz.Ping),
-		manager.AddReadyzCheck("ping", healthz.Ping),
+		manager.AddReadyzCheck("webhooks", manager.GetWebhookServer().StartedChecker()),
 	); err != nil {
 		return err
 	}
 	return manager.Start(ctx)
 }
 
-func options(namespace string) ctrl.Options {
+func options(namespace string, trust *webhookTrust) ctrl.Options {
 	everything := cache.ByObject{Label: labels.Everything()}
 	return ctrl.Options{
 		Scheme: scheme.New(),
@@ -79,8 +86,12 @@ func options(namespace string) ctrl.Options {
 				&infrav1.NestedCluster{}:             everything,
 				&controlplanev1.NestedControlPlane{}: everything,
 				&networkingv1.ServiceCIDR{}:          everything,
+				&admissionv1.ValidatingWebhookConfiguration{}: {
+					Label: labels.Everything(), Field: fields.OneTermEqualSelector(metav1.ObjectNameField, webhookName),
+				},
 			},
 		},
+		WebhookServer:                 webhook.NewServer(webhook.Options{TLSOpts: []func(*tls.Config){trust.serve}}),
 		Controller:                    config.Controller{MaxConcurrentReconciles: workers},
 		LeaderElection:                true,
 		LeaderElectionID:              "nestling-manager",

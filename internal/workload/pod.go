@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -125,20 +124,6 @@ func Probed(container corev1.Container, scheme corev1.URIScheme, port int32, rea
 	container.ReadinessProbe = probe(readyPath, 5, 3)
 	container.LivenessProbe = probe(livePath, 20, 6)
 	return container
-}
-
-// Resources returns what the user asked for, or else the default requests.
-func Resources(asked corev1.ResourceRequirements, cpu, memory string) corev1.ResourceRequirements {
-	resources := corev1.ResourceRequirements{Limits: asked.Limits, Requests: corev1.ResourceList{}}
-	for name, quantity := range map[corev1.ResourceName]string{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory} {
-		request := resource.MustParse(quantity)
-		if limit, limited := asked.Limits[name]; limited && limit.Cmp(request) < 0 {
-			request = limit
-		}
-		resources.Requests[name] = request
-	}
-	maps.Copy(resources.Requests, asked.Requests)
-	return resources
 }
 
 // Args returns a sorted command line of default flags, followed by the user's, which replace defaults

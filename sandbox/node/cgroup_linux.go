@@ -108,11 +108,16 @@ func mountOwnCgroups() error {
 	if err := unix.Unshare(unix.CLONE_NEWCGROUP); err != nil {
 		return fmt.Errorf("make a cgroup namespace: %w", err)
 	}
-	if err := mount("tmpfs", cgroupRoot, "tmpfs", 0, "mode=755"); err != nil {
+	// Merely covered, the machine's cgroups would still be in the mount table, where the kubelet looks.
+	_ = unix.Unmount("/sys", unix.MNT_DETACH)
+	if err := mount("sysfs", "/sys", "sysfs", 0, ""); err != nil {
 		return err
 	}
 	if v2 {
 		return mountCgroupV2()
+	}
+	if err := mount("tmpfs", cgroupRoot, "tmpfs", 0, "mode=755"); err != nil {
+		return err
 	}
 	for _, h := range hierarchies {
 		options := h.controllers

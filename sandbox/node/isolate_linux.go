@@ -49,7 +49,6 @@ func mountFolders(plan Plan) error {
 	opened := func(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", dir.Fd()) }
 	return errors.Join(
 		mount("proc", "/proc", "proc", 0, ""),
-		mount("sysfs", "/sys", "sysfs", 0, ""),
 		mount("tmpfs", "/run", "tmpfs", 0, "mode=755"),
 		mount(opened(state), StatePath, "", unix.MS_BIND, ""),
 		mount(opened(programs), ProgramsPath, "", unix.MS_BIND, ""),

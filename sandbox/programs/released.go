@@ -70,10 +70,11 @@ func (s Store) condaInstall(ctx context.Context, dir string, packages []string) 
 	// micromamba writes to the home folder, so it gets another. The user's mirrors still count.
 	home := filepath.Join(s.Dir, "micromamba")
 	env := []string{"HOME=" + home, "XDG_CACHE_HOME=" + home, "MAMBA_ROOT_PREFIX=" + home}
-	if settings := filepath.Join(os.Getenv("HOME"), ".condarc"); os.Getenv("CONDARC") == "" {
+	settings := filepath.Join(os.Getenv("HOME"), ".condarc")
+	if _, err := os.Stat(settings); err == nil && os.Getenv("CONDARC") == "" {
 		env = append(env, "CONDARC="+settings)
 	}
-	args := append([]string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
+	args := append([]string{"create", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)
 	_, err := run(ctx, s.Dir, env, "micromamba", args...)
 	return err
 }

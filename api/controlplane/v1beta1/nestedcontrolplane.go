@@ -48,8 +48,6 @@ type NestedControlPlane struct {
 }
 
 // NestedControlPlaneSpec is the desired state of a NestedControlPlane.
-//
-// +kubebuilder:validation:XValidation:rule="self.?etcd.?storage == oldSelf.?etcd.?storage",fieldPath=".etcd.storage",message="cannot change after creation; to grow the volume, edit etcd's PersistentVolumeClaim"
 type NestedControlPlaneSpec struct {
 	// version is the Kubernetes version, such as v1.34.3. The oldest is v1.31.0.
 	// +required

@@ -1,0 +1,26 @@
+package controlplane
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/workload"
+)
+
+func check(_ context.Context, plane, old *controlplanev1.NestedControlPlane) (admit.Verdict, error) {
+	spec, path := plane.Spec, field.NewPath("spec")
+	problems := slices.Concat(
+		workload.CheckResources(path.Child("apiServer", "resources"), spec.APIServer.Resources),
+		workload.CheckResources(path.Child("controllerManager", "resources"), spec.ControllerManager.Resources),
+		workload.CheckResources(path.Child("etcd", "resources"), spec.Etcd.Resources),
+	)
+	if old != nil && !equality.Semantic.DeepEqual(spec.Etcd.Storage, old.Spec.Etcd.Storage) {
+		problems = append(problems, field.Forbidden(path.Child("etcd", "storage"), "cannot change after creation; to grow the volume, edit etcd's PersistentVolumeClaim"))
+	}
+	return admit.Verdict{Problems: problems}, nil
+}

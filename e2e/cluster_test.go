@@ -1,0 +1,234 @@
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/scheme"
+	"nestling.example/nestling/sandbox"
+)
+
+const (
+	busybox = sandbox.BusyboxImage
+	// patience is long because many tenants start at once, on few cores. A passing test never waits it out.
+	patience = 4 * time.Minute
+)
+
+// cluster is a host or a tenant, as seen from one namespace.
+type cluster struct {
+	client.Client
+	config     *rest.Config
+	kubeconfig string
+	namespace  string
+	env        []string
+}
+
+func connect(kubeconfig string) (*cluster, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	api, err := client.New(config, client.Options{Scheme: scheme.New()})
+	return &cluster{Client: api, config: config, kubeconfig: kubeconfig, namespace: "default"}, err
+}
+
+func (c cluster) in(namespace string) *cluster {
+	c.namespace = namespace
+	return &c
+}
+
+func (c cluster) withEnv(variables ...string) *cluster {
+	c.env = variables
+	return &c
+}
+
+func (c *cluster) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: c.namespace, Name: name}
+}
+
+func unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:5]) }
+
+// newNamespace returns the cluster as seen from a namespace that lasts as long as the test.
+func (c *cluster) newNamespace(t testing.TB) *cluster {
+	t.Helper()
+	return c.createNamespace(t, unique("test"))
+}
+
+func (c *cluster) createNamespace(t testing.TB, name string) *cluster {
+	t.Helper()
+	c.kubectl(t, "create", "namespace", name)
+	t.Cleanup(func() {
+		if !t.Failed() {
+			_, _ = c.try("delete", "namespace", name, "--wait=false", "--request-timeout=5s")
+		}
+	})
+	inside := c.in(name)
+	inside.await(t, "default", "get", "serviceaccount", "default", "-o", "name")
+	return inside
+}
+
+func (c *cluster) program(ctx context.Context, path string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, path, args...)
+	command.Env = append(append(os.Environ(), "KUBECONFIG="+c.kubeconfig, "KUBECACHEDIR="+c.kubeconfig+".cache"), c.env...)
+	return command
+}
+
+func (c *cluster) command(ctx context.Context, args ...string) *exec.Cmd {
+	return c.program(ctx, kubectlProgram, append([]string{"--namespace", c.namespace}, args...)...)
+}
+
+// output runs a command. Its error holds all that the command printed.
+func output(command *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s%s", filepath.Base(command.Path), strings.Join(command.Args[1:], " "), err, stdout, &stderr)
+	}
+	return strings.TrimSpace(string(stdout)), err
+}
+
+func (c *cluster) tryWithInput(input string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	command := c.command(ctx, args...)
+	command.Stdin = strings.NewReader(input)
+	return output(command)
+}
+
+func (c *cluster) try(args ...string) (string, error) { return c.tryWithInput("", args...) }
+
+func (c *cluster) kubectl(t testing.TB, args ...string) string {
+	t.Helper()
+	return must(c.try(args...))(t)
+}
+
+func (c *cluster) tryNestling(args ...string) (string, error) {
+	return output(c.program(context.Background(), nestling, append([]string{"--namespace", c.namespace}, args...)...))
+}
+
+func (c *cluster) nestling(t testing.TB, args ...string) string {
+	t.Helper()
+	return must(c.tryNestling(args...))(t)
+}
+
+// inline lets a manifest in a test be indented with tabs, and name the test image as BUSYBOX.
+var inline = strings.NewReplacer("\t", "", "BUSYBOX", busybox)
+
+func (c *cluster) tryApply(manifest string, flags ...string) (string, error) {
+	return c.tryWithInput(inline.Replace(manifest), append([]string{"apply", "-f", "-"}, flags...)...)
+}
+
+func (c *cluster) apply(t testing.TB, manifest string) {
+	t.Helper()
+	must(c.tryApply(manifest))(t)
+}
+
+func (c *cluster) patch(t testing.TB, object, patch string) {
+	t.Helper()
+	c.kubectl(t, "patch", object, "--type=merge", "-p", patch)
+}
+
+func (c *cluster) get(t testing.TB, object, jsonPath string) string {
+	t.Helper()
+	return c.kubectl(t, "get", object, "-o", "jsonpath="+jsonPath)
+}
+
+// await repeats a kubectl command until what it prints holds want.
+func (c *cluster) await(t testing.TB, want string, args ...string) {
+	t.Helper()
+	eventually(t, func() error {
+		got, err := c.try(args...)
+		if err == nil && !strings.Contains(got, want) {
+			err = fmt.Errorf("kubectl %s: got %q, want %q", strings.Join(args, " "), got, want)
+		}
+		return err
+	})
+}
+
+func (c *cluster) awaitField(t testing.TB, object, jsonPath, want string) {
+	t.Helper()
+	c.await(t, want, "get", object, "-o", "jsonpath="+jsonPath)
+}
+
+// awaitCondition waits until "status/reason/message" of a condition holds want.
+func (c *cluster) awaitCondition(t testing.TB, object, condition, want string) {
+	t.Helper()
+	c.awaitField(t, object, fmt.Sprintf(`{range .status.conditions[?(@.type==%q)]}{.status}/{.reason}/{.message}{end}`, condition), want)
+}
+
+func (c *cluster) awaitReady(t testing.TB, pod string) {
+	t.Helper()
+	c.awaitCondition(t, "pod/"+pod, "Ready", "True/")
+}
+
+// awaitGone waits until kubectl get finds nothing.
+func (c *cluster) awaitGone(t testing.TB, args ...string) {
+	t.Helper()
+	eventually(t, func() error {
+		got, err := c.try(append([]string{"get", "--ignore-not-found", "-o", "name"}, args...)...)
+		if got != "" {
+			err = fmt.Errorf("still there: %s", got)
+		}
+		return err
+	})
+}
+
+// start runs a pod that does a shell script and then idles, and waits until it is ready.
+func (c *cluster) start(t testing.TB, pod, script string, flags ...string) {
+	t.Helper()
+	args := append([]string{"run", pod, "--image", busybox}, flags...)
+	c.kubectl(t, append(args, "--", "sh", "-c", script+"\ntrap 'exit 0' TERM; sleep 86400 & wait")...)
+	c.awaitReady(t, pod)
+}
+
+func (c *cluster) sh(t testing.TB, pod, script string) string {
+	t.Helper()
+	return c.kubectl(t, "exec", pod, "--", "sh", "-c", script)
+}
+
+// stream starts a command that runs until ctx ends, and returns the lines that it prints.
+func stream(t testing.TB, command *exec.Cmd) *bufio.Scanner {
+	t.Helper()
+	lines := bufio.NewScanner(must(command.StdoutPipe())(t))
+	check(t, command.Start())
+	t.Cleanup(func() { _ = command.Wait() })
+	return lines
+}
+
+func nextLine(t testing.TB, lines *bufio.Scanner) string {
+	t.Helper()
+	if !lines.Scan() {
+		t.Fatalf("the stream ended: %v", lines.Err())
+	}
+	return strings.TrimSpace(lines.Text())
+}
+
+var forwardedAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+
+// forward returns a loopback address that leads to a port in the cluster until the test ends.
+func (c *cluster) forward(t testing.TB, target string, port int) string {
+	t.Helper()
+	lines := stream(t, c.command(t.Context(), "port-forward", "--address=127.0.0.1", target, fmt.Sprintf(":%d", port)))
+	address := forwardedAddress.FindString(nextLine(t, lines))
+	go func() {
+		for lines.Scan() {
+		}
+	}()
+	return address
+}

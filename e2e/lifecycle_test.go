@@ -1,0 +1,146 @@
+package e2e
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"nestling.example/nestling/tenant"
+)
+
+func TestATenantKeepsClusterAPIsContract(t *testing.T) {
+	t.Parallel()
+	dev := alpha(t)
+	home := dev.home
+	home.awaitCondition(t, "cluster/alpha", "Available", "True/")
+	equal(t, "the Cluster", home.get(t, "cluster/alpha", "{.status.phase} {.spec.controlPlaneEndpoint.host}"), "Provisioned alpha-apiserver."+home.namespace+".svc")
+	equal(t, "the NestedCluster", home.get(t, "nestedcluster/alpha", "{.status.tenantID} {.status.initialization.provisioned}"), string(dev.id)+" true")
+	equal(t, "the NestedControlPlane",
+		home.get(t, "nestedcontrolplane/alpha", "{.status.version} {.status.versions[0].version} {.status.readyReplicas} {.status.externalManagedControlPlane}"), "v1.34.3 v1.34.3 1 true")
+	equal(t, "its scale", home.kubectl(t, "get", "nestedcontrolplane/alpha", "--subresource=scale", "-o", "jsonpath={.status.replicas}"), "1")
+	for _, secret := range []string{"ca", "etcd", "proxy", "sa", "kubeconfig"} {
+		equal(t, secret, home.get(t, "secret/alpha-"+secret, `{.type} {.metadata.labels.cluster\.x-k8s\.io/cluster-name}`), "cluster.x-k8s.io/secret alpha")
+	}
+	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
+		equal(t, string(component)+" restarts", dev.componentField(t, component, ".status.containerStatuses[*].restartCount"), "0")
+		contains(t, dev.componentField(t, component, ".spec.containers[0]"), `"requests":{"cpu"`, `"readinessProbe"`, `"livenessProbe"`)
+		equal(t, string(component)+" has a host token", strings.Contains(dev.componentField(t, component, ".spec.volumes"), "serviceAccountToken"), component == tenant.Agent)
+	}
+}
+
+func TestTheManagerLeadsAndServesMetrics(t *testing.T) {
+	t.Parallel()
+	alpha(t)
+	system := host.in("nestling-system")
+	contains(t, system.get(t, "lease/nestling-manager", "{.spec.holderIdentity}"), "nestling-manager-")
+	contains(t, system.kubectl(t, "logs", "deployment/nestling-manager"), `{"level":"info"`)
+	contains(t, managerMetrics(t), `controller_runtime_reconcile_total{controller="nestedcluster"`)
+}
+
+func TestInvalidSpecsAreRefusedWithTheFieldNamed(t *testing.T) {
+	t.Parallel()
+	home := host.newNamespace(t)
+	plane := "apiVersion: controlplane.cluster.x-k8s.io/v1beta1\nkind: NestedControlPlane\nmetadata: {name: x}\nspec: "
+	infrastructure := "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: NestedCluster\nmetadata: {name: x}\nspec: "
+	for manifest, field := range map[string]string{
+		plane + "{}":                               "spec.version",
+		plane + "{version: '1.34'}":                "spec.version",
+		plane + "{version: v1.20.0}":               "spec.version",
+		plane + "{version: v1.34.3, replicas: -1}": "spec.replicas",
+		plane + "{version: v1.34.3, imageRepository: 'https://mirror.test'}":                                     "spec.imageRepository",
+		plane + "{version: v1.34.3, etcd: {storage: {size: 1Mi}}}":                                               "spec.etcd.storage.size",
+		plane + "{version: v1.34.3, apiServer: {certSANs: ['a.test:443']}}":                                      "spec.apiServer.certSANs[0]",
+		plane + "{version: v1.34.3, apiServer: {extraArgs: [{name: --v, value: '2'}]}}":                          "spec.apiServer.extraArgs[0].name",
+		plane + "{version: v1.34.3, apiServer: {extraArgs: [{name: kubelet-certificate-authority, value: ''}]}}": "spec.apiServer.extraArgs[0].name",
+		infrastructure + "{controlPlaneEndpoint: {host: a.test}}":                                                "spec.controlPlaneEndpoint",
+		infrastructure + "{controlPlaneEndpoint: {host: 'https://a.test', port: 443}}":                           "spec.controlPlaneEndpoint.host",
+		infrastructure + "{agent: {resources: {requests: {memory: lots}}}}":                                      "spec.agent.resources.requests.memory",
+		infrastructure + "{agent: {resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}}}":                "spec.agent.resources",
+	} {
+		refused(home.tryApply(manifest))(t, field)
+	}
+	home.apply(t, plane+"{version: v1.34.3, apiServer: {certSANs: ['*.a.test', 10.0.0.1], extraArgs: [{name: v, value: '2'}]}}")
+	refused(home.tryApply(plane+"{version: v1.34.3, etcd: {storage: {size: 9Gi}}}"))(t, "spec.etcd.storage")
+	home.awaitCondition(t, "nestedcontrolplane/x", "Available", "False/WaitingForCluster")
+}
+
+func TestWhatATenantOwnsComesBackAndGoesWithIt(t *testing.T) {
+	t.Parallel()
+	dev := ownTenant(t)
+	home, marked := dev.home, tenant.Label+"="+string(dev.id)
+	dev.kubectl(t, "create", "configmap", "memory")
+	dev.kubectl(t, "run", "client", "--image", toolsImage(t))
+	dev.awaitReady(t, "client")
+	workload := dev.onHost().get(t, "pod/client", "{.metadata.uid}")
+
+	t.Run("editing spec.agent rolls it", func(t *testing.T) {
+		home.patch(t, "nestedcluster/dev", `{"spec": {"agent": {"resources": {"limits": {"memory": "300Mi"}}}}}`)
+		eventually(t, func() error {
+			if dev.componentField(t, tenant.Agent, ".spec.containers[0].resources.limits.memory") != "300Mi" {
+				return errors.New("the agent has not rolled")
+			}
+			return nil
+		})
+		equal(t, "the agent's Deployments", home.kubectl(t, "get", "deployments", "-l", marked, "-o", "jsonpath={.items[?(@.spec.template.spec.serviceAccountName)].metadata.name}"), "dev-vn-agent")
+	})
+
+	t.Run("deleted objects come back", func(t *testing.T) {
+		const kinds = "deployments,statefulsets,services,configmaps,serviceaccounts,roles,rolebindings,clusterrolebindings"
+		objects := home.kubectl(t, "get", kinds, "-l", marked, "-o", "name")
+		home.kubectl(t, append([]string{"delete", "--wait=false", "secret/dev-kubeconfig", "secret/dev-apiserver-cert"}, strings.Fields(objects)...)...)
+		home.await(t, objects, "get", kinds, "-l", marked, "-o", "name")
+		dev.await(t, "memory", "get", "configmap", "memory")
+		dev.await(t, "system:serviceaccount:default:default", "exec", "client", "--", "kubectl", "auth", "whoami")
+		home.awaitCondition(t, "nestedcluster/dev", "Ready", "True/")
+		equal(t, "the workload's host pod", dev.onHost().get(t, "pod/client", "{.metadata.uid}"), workload)
+	})
+
+	t.Run("deleting the Cluster removes everything", func(t *testing.T) {
+		home.nestling(t, "delete", "dev")
+		equal(t, "what is left outside the namespace", host.kubectl(t, "get", "namespaces,clusterrolebindings", "-l", marked, "-o", "name"), "")
+		home.awaitGone(t, "all,secrets,configmaps,persistentvolumeclaims,serviceaccounts,roles,rolebindings", "-l", marked)
+		home.awaitGone(t, "nestedclusters,nestedcontrolplanes")
+	})
+
+	t.Run("a cluster made again inherits nothing", func(t *testing.T) {
+		again := must(createTenant(home, "dev"))(t)
+		equal(t, "its pods and ConfigMap", again.kubectl(t, "get", "pod/client", "configmap/memory", "--ignore-not-found"), "")
+		refused(dev.try("get", "namespaces"))(t, "unknown authority")
+	})
+}
+
+func TestLostKeysAndVolumesAreReportedNotReplaced(t *testing.T) {
+	t.Parallel()
+	dev := ownTenant(t)
+	home := dev.home
+	dev.start(t, "web", "")
+
+	saved := home.kubectl(t, "get", "secret", "dev-ca", "-o", "yaml")
+	home.kubectl(t, "delete", "secret", "dev-ca")
+	home.awaitCondition(t, "nestedcontrolplane/dev", "Available", `False/KeysLost/Secret "dev-ca" is missing`)
+	refused(home.try("get", "secret", "dev-ca"))(t, "NotFound")
+	must(home.tryWithInput(saved, "create", "-f", "-"))(t)
+	home.awaitCondition(t, "nestedcontrolplane/dev", "Available", "True/")
+
+	home.kubectl(t, "delete", "persistentvolumeclaim/data-dev-etcd-0", "pod/dev-etcd-0", "--wait=false")
+	home.awaitCondition(t, "nestedcontrolplane/dev", "EtcdAvailable", "False/VolumeLost")
+	home.awaitField(t, "pod/dev-etcd-0", "{..lastState.terminated.exitCode}", "1")
+	equal(t, "the workload on the host", dev.onHost().get(t, "pod/web", "{.status.phase}{.metadata.deletionTimestamp}"), "Running")
+	home.nestling(t, "delete", "dev")
+}
+
+func TestConditionsSayWhatIsAwaited(t *testing.T) {
+	t.Parallel()
+	home := tempHome(t)
+	home.kubectl(t, "create", "service", "clusterip", "dev-apiserver", "--tcp=80")
+	home.nestling(t, "create", "dev", "--kubernetes-version=v1.34.999")
+	home.awaitCondition(t, "nestedcluster/dev", "Ready", `False/NameTaken/Service "dev-apiserver" exists and does not belong to this cluster`)
+	home.awaitCondition(t, "nestedcontrolplane/dev", "Available", "False/WaitingForEndpoint")
+	equal(t, "the foreign Service's port", home.get(t, "service/dev-apiserver", "{.spec.ports[*].port}"), "80")
+	refused(home.tryNestling("create", "dev"))(t, "exists already")
+	refused(home.tryNestling("kubeconfig", "nothing"))(t, `there is no cluster "nothing"`)
+
+	needsSandbox(t) // Any other host would ask the real registry.
+	home.kubectl(t, "delete", "service", "dev-apiserver")
+	home.awaitCondition(t, "nestedcontrolplane/dev", "Available", "cannot pull the image registry.k8s.io/kube-apiserver:v1.34.999")
+}

@@ -1,0 +1,119 @@
+// Package e2e tests Nestling as its users meet it: the built program and the real kubectl, against a
+// real host. That host is a sandbox, unless E2E_KUBECONFIG names another.
+package e2e
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nestling.example/nestling/internal/logging"
+	"nestling.example/nestling/sandbox"
+)
+
+const sandboxName = "e2e"
+
+var (
+	// nestling and kubectlProgram are the paths of the programs under test.
+	nestling, kubectlProgram string
+	host                     *cluster
+	// box is nil if the host is not a sandbox.
+	box *sandbox.Sandbox
+	// imageLoader is a command that takes the path of an image tarball.
+	imageLoader []string
+	scratch     string
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	logging.Silence()
+	code, err := runSuite(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "FAIL:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func runSuite(m *testing.M) (code int, err error) {
+	if nestling, err = filepath.Abs("../bin/nestling"); err != nil {
+		return 1, err
+	}
+	if _, err := os.Stat(nestling); err != nil {
+		return 1, errors.New("bin/nestling is missing; run `make e2e`")
+	}
+	if scratch, err = os.MkdirTemp("", "nestling-e2e-"); err != nil {
+		return 1, err
+	}
+	defer os.RemoveAll(scratch)
+
+	kubeconfig := os.Getenv("E2E_KUBECONFIG")
+	if kubeconfig != "" {
+		imageLoader = strings.Fields(os.Getenv("E2E_IMAGE_LOADER"))
+		kubectlProgram, err = exec.LookPath("kubectl")
+	} else {
+		if box, err = sandbox.Open(sandboxName, os.Stderr); err != nil {
+			return 0, skipLoudly(err)
+		}
+		if os.Getenv("E2E_KEEP") == "" {
+			defer func() { err = errors.Join(err, box.Down(context.Background())) }()
+		}
+		kubeconfig, err = startSandbox()
+	}
+	if err != nil {
+		return 1, err
+	}
+	if host, err = connect(kubeconfig); err != nil {
+		return 1, err
+	}
+	if code = m.Run(); code != 0 {
+		state, _ := host.try("get", "clusters,nestedclusters,nestedcontrolplanes,pods", "--all-namespaces", "-o", "wide")
+		fmt.Println(state)
+	}
+	return code, nil
+}
+
+func startSandbox() (kubeconfig string, err error) {
+	if os.Getenv("E2E_KEEP") == "" {
+		if err := box.Down(context.Background()); err != nil {
+			return "", err
+		}
+	}
+	up := exec.CommandContext(context.Background(), nestling, "sandbox", "up", "--name", sandboxName)
+	up.Stderr = os.Stderr
+	if err := up.Run(); err != nil {
+		return "", err
+	}
+	imageLoader = []string{nestling, "sandbox", "load-image", "--name", sandboxName}
+	kubectlProgram, err = box.Kubectl(context.Background())
+	return box.KubeconfigFile(), err
+}
+
+func skipLoudly(reason error) error {
+	if os.Getenv("E2E_REQUIRED") != "" {
+		return fmt.Errorf("the end-to-end suite cannot run: %w", reason)
+	}
+	banner := strings.Repeat("!", 80)
+	fmt.Printf("%s\nTHE END-TO-END SUITE WAS SKIPPED: %v\n%[1]s\n", banner, reason)
+	return nil
+}
+
+func needsSandbox(t *testing.T) {
+	t.Helper()
+	if box == nil {
+		t.Skip("the host is not a sandbox")
+	}
+}
+
+func waitsForExpiry(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it waits for credentials to expire")
+	}
+}

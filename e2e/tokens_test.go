@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"nestling.example/nestling/internal/image"
+	"nestling.example/nestling/tenant"
+)
+
+const tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+
+type claims struct {
+	Audience []string `json:"aud"`
+	IssuedAt int64    `json:"iat"`
+	Expiry   int64    `json:"exp"`
+}
+
+func claimsOf(t testing.TB, token string) (parsed claims) {
+	t.Helper()
+	check(t, json.Unmarshal(must(base64.RawURLEncoding.DecodeString(strings.Split(token, ".")[1]))(t), &parsed))
+	return parsed
+}
+
+func (c *cluster) authenticates(t testing.TB, token string) bool {
+	t.Helper()
+	review := `{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": "` + token + `"}}`
+	return must(c.tryWithInput(review, "create", "-f", "-", "-o", "jsonpath={.status.authenticated}"))(t) == "true"
+}
+
+func TestAPodCallsTheTenantsAPIAsItsOwnAccount(t *testing.T) {
+	t.Parallel()
+	dev := alpha(t).newNamespace(t)
+	dev.kubectl(t, "create", "serviceaccount", "robot")
+	dev.kubectl(t, "create", "rolebinding", "robot", "--clusterrole=view", "--serviceaccount", dev.namespace+":robot")
+	dev.apply(t, `
+		apiVersion: v1
+		kind: Pod
+		metadata: {name: client}
+		spec:
+		  serviceAccountName: robot
+		  volumes: [{name: vault, projected: {sources: [{serviceAccountToken: {path: token, audience: vault, expirationSeconds: 700}}]}}]
+		  containers:
+		  - {name: kubectl, image: `+toolsImage(t)+`}
+		  - {name: shell, image: BUSYBOX, command: [sh, -c, "trap 'exit 0' TERM; sleep 86400 & wait"], volumeMounts: [{name: vault, mountPath: /vault}]}`)
+	dev.awaitReady(t, "client")
+	contains(t, dev.kubectl(t, "exec", "client", "--", "kubectl", "auth", "whoami"),
+		"system:serviceaccount:"+dev.namespace+":robot", dev.get(t, "pod/client", "{.metadata.uid}"))
+	equal(t, "the pods that it sees", dev.kubectl(t, "exec", "client", "--", "kubectl", "get", "pods", "-o", "name"), "pod/client")
+
+	vault := claimsOf(t, dev.kubectl(t, "exec", "client", "-c", "shell", "--", "cat", "/vault/token"))
+	equal(t, "audience and lifetime", fmt.Sprint(vault.Audience, vault.Expiry-vault.IssuedAt), "[vault] 700")
+	token := dev.kubectl(t, "exec", "client", "-c", "shell", "--", "cat", tokenPath)
+	equal(t, "the tenant accepts the token", dev.authenticates(t, token), true)
+	equal(t, "the host accepts the token", host.authenticates(t, token), false)
+	lacks(t, dev.onHost().kubectl(t, "get", "pods,events,configmaps", "-o", "yaml")+dev.home.kubectl(t, "logs", "deployment/alpha-vn-agent"), token)
+
+	dev.kubectl(t, "delete", "pod", "client")
+	eventually(t, func() error {
+		if dev.authenticates(t, token) {
+			return errors.New("the token outlives its pod")
+		}
+		return nil
+	})
+}
+
+func TestLegacyTokenSecretsWork(t *testing.T) {
+	t.Parallel()
+	dev := alpha(t).newNamespace(t)
+	dev.apply(t, `
+		apiVersion: v1
+		kind: Secret
+		metadata: {name: legacy, annotations: {kubernetes.io/service-account.name: default}}
+		type: kubernetes.io/service-account-token`)
+	dev.awaitField(t, "secret/legacy", "{.data}", `"token"`)
+	dev.apply(t, `
+		apiVersion: v1
+		kind: Pod
+		metadata: {name: client}
+		spec:
+		  automountServiceAccountToken: false
+		  volumes: [{name: legacy, secret: {secretName: legacy}}]
+		  containers: [{name: kubectl, image: `+toolsImage(t)+`, volumeMounts: [{name: legacy, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}]}]`)
+	dev.awaitReady(t, "client")
+	contains(t, dev.kubectl(t, "exec", "client", "--", "kubectl", "auth", "whoami"), "system:serviceaccount:"+dev.namespace+":default")
+	equal(t, "the copy's type", dev.onHost().get(t, "secret/legacy", "{.type}"), "Opaque")
+}
+
+func TestImagePullSecretsWork(t *testing.T) {
+	t.Parallel()
+	// The registry is on the node's loopback, the one place that a runtime pulls from without TLS.
+	const port = 5001
+	address, password := fmt.Sprintf("127.0.0.1:%d", port), unique("password")
+	registry := host.newNamespace(t)
+	registry.kubectl(t, "run", "registry", "--image", toolsImage(t), "--env", "PASSWORD="+password, "--overrides", `{"spec": {"hostNetwork": true}}`, "--", "registry", address)
+	registry.awaitReady(t, "registry")
+	built := must(image.Program("/testserver", must(testServerProgram())(t)).Build(t.Context()))(t)
+	target := must(name.NewTag(registry.forward(t, "registry", port) + "/private:1"))(t)
+	check(t, remote.Write(target, built, remote.WithAuth(&authn.Basic{Username: "user", Password: password})))
+
+	dev := alpha(t).newNamespace(t)
+	dev.kubectl(t, "run", "anonymous", "--image", address+"/private:1", "--image-pull-policy=Always")
+	dev.await(t, "authorization failed", "events", "--for", "pod/anonymous")
+	dev.kubectl(t, "create", "secret", "docker-registry", "key", "--docker-server", address, "--docker-username=user", "--docker-password", password)
+	dev.patch(t, "serviceaccount/default", `{"imagePullSecrets": [{"name": "key"}]}`)
+	dev.kubectl(t, "run", "entitled", "--image", address+"/private:1", "--image-pull-policy=Always")
+	dev.awaitReady(t, "entitled")
+}
+
+// Ten minutes is the shortest life that Kubernetes gives a token, and it accepts one a minute longer.
+const expiryPatience = 13 * time.Minute
+
+func TestATenantOutlivesItsTokensAndCertificates(t *testing.T) {
+	waitsForExpiry(t)
+	t.Parallel()
+	dev := ownTenant(t)
+	dev.home.patch(t, "nestedcontrolplane/dev", `{"spec": {"certificates": {"durationSeconds": 600}}}`)
+	pods := func() string {
+		return dev.home.kubectl(t, "get", "pods", "-o", "jsonpath={range .items[*]}{.metadata.uid}:{..restartCount} {end}")
+	}
+	before := pods()
+	dev.apply(t, `
+		apiVersion: v1
+		kind: Pod
+		metadata: {name: client}
+		spec:
+		  terminationGracePeriodSeconds: 1
+		  volumes: [{name: short, projected: {sources: [{serviceAccountToken: {path: token, expirationSeconds: 600}}]}}]
+		  containers: [{name: shell, image: BUSYBOX, command: [sleep, "86400"], volumeMounts: [{name: short, mountPath: /short}]}]`)
+	dev.awaitReady(t, "client")
+	first := dev.sh(t, "client", "cat /short/token")
+
+	// The agent got its own first token for the host before this one was made.
+	within(t, expiryPatience, func() error {
+		if time.Now().Unix() < claimsOf(t, first).Expiry {
+			return errors.New("the first token has not expired")
+		}
+		if must(openTenant(dev.home, dev.name))(t).authenticates(t, first) {
+			return errors.New("the first token is still accepted")
+		}
+		return nil
+	})
+	dev = must(openTenant(dev.home, dev.name))(t)
+	equal(t, "the pod's current token works", dev.authenticates(t, dev.sh(t, "client", "cat /short/token")), true)
+	dev.start(t, "later", "")
+	equal(t, "the control plane's pods and restarts", pods(), before)
+	if left := time.Until(dev.keyPair(t, string(tenant.Agent)+"-cert").Leaf.NotAfter); left > 10*time.Minute {
+		t.Errorf("the agent's certificate lasts %s more, so it was not renewed with the short lifetime", left)
+	}
+}
