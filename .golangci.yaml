@@ -27,6 +27,8 @@ linters:
             - {pkg: k8s.io/client-go/kubernetes/fake, desc: test against a real API server}
         api-and-tenant-stand-alone:
           files: ["**/api/**", "**/tenant/*.go", "!$test"]
+          list-mode: lax
+          allow: [nestling.example/nestling/api]
           deny:
             - {pkg: nestling.example/nestling, desc: these packages import nothing else of ours}
         agent-is-apart-from-the-manager:

@@ -21,7 +21,7 @@ demo: build ## Start a host, create a tenant and run a pod in it (Linux, root)
 test: unit e2e ## Run every test but the benchmarks
 
 unit: ## Run the quick tests, which need no cluster
-	go test $(UNIT_PACKAGES)
+	@go test $(UNIT_PACKAGES)
 
 e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
 	go test ./e2e -count=1 -v -timeout=45m -parallel=6 -run='$(RUN)' $(if $(SHORT),-short)

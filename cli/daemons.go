@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nestling.example/nestling/addons/helm"
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/internal/manager"
@@ -39,4 +40,11 @@ func agentCommand() *cobra.Command {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command
+}
+
+func helmCommand() *cobra.Command {
+	return hidden(&cobra.Command{
+		Use: "helm TASK", Short: "Do one of the addon controller's Helm tasks", Args: oneArgument,
+		RunE: func(command *cobra.Command, args []string) error { return helm.Run(command.Context(), args[0]) },
+	})
 }

@@ -22,6 +22,7 @@ func deleteCommand() *cobra.Command {
 	)
 	command := onHost(&cobra.Command{
 		Use: "delete NAME", Short: "Delete a tenant cluster with all that runs in it", Args: oneArgument,
+		ValidArgsFunction: completeClusters,
 	}, func(ctx context.Context, h *host, args []string) error {
 		cluster, err := h.cluster(ctx, args[0])
 		if err != nil {
@@ -34,27 +35,24 @@ func deleteCommand() *cobra.Command {
 			return err
 		}
 		fmt.Fprintf(h.out, "cluster.cluster.x-k8s.io/%s deleted\n", cluster.Name)
-		if !wait {
+		if !wait || h.awaitGone(ctx, cluster, timeout) {
 			return nil
 		}
-		return h.awaitGone(ctx, cluster, timeout)
+		cause := conditions.GetMessage(cluster, clusterv1.DeletingCondition)
+		if conditions.IsTrue(cluster, clusterv1.PausedCondition) {
+			cause = "it is paused"
+		}
+		return fmt.Errorf("the cluster %q is not gone yet: %s", cluster.Name, cause)
 	})
 	command.Flags().BoolVar(&wait, "wait", true, "return only when everything is gone")
 	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
 	return command
 }
 
-func (h *host) awaitGone(ctx context.Context, cluster *clusterv1.Cluster, timeout time.Duration) error {
-	uid := cluster.UID
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		return apierrors.IsNotFound(h.Get(ctx, h.key(cluster.Name), cluster)) || cluster.UID != uid, nil
-	})
-	if err != nil {
-		cause := conditions.GetMessage(cluster, clusterv1.DeletingCondition)
-		if conditions.IsTrue(cluster, clusterv1.PausedCondition) {
-			cause = "it is paused"
-		}
-		return fmt.Errorf("the cluster %q is not gone yet: %s", cluster.Name, cause)
-	}
-	return nil
+// awaitGone reports whether the object went in time. If not, the object holds its last state.
+func (h *host) awaitGone(ctx context.Context, object client.Object, timeout time.Duration) bool {
+	uid := object.GetUID()
+	return wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
+		return apierrors.IsNotFound(h.Get(ctx, client.ObjectKeyFromObject(object), object)) || object.GetUID() != uid, nil
+	}) == nil
 }

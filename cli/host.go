@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,32 +29,26 @@ const (
 // host is a connection to the host cluster, chosen by kubectl's rules.
 type host struct {
 	client.Client
-	config    *rest.Config
-	namespace string
+	config     *rest.Config
+	kubeconfig clientcmdapi.Config
+	namespace  string
 	// out takes a command's result, and progress what it says along the way.
 	out, progress io.Writer
 }
 
-// hostFlags are kubectl's flags for choosing a cluster, a user and a namespace.
-type hostFlags struct {
-	*genericclioptions.ConfigFlags
-}
-
-func addHostFlags(command *cobra.Command) hostFlags {
-	all := genericclioptions.NewConfigFlags(true)
-	flags := hostFlags{&genericclioptions.ConfigFlags{
-		KubeConfig: all.KubeConfig, Context: all.Context, Namespace: all.Namespace,
-		Impersonate: all.Impersonate, ImpersonateGroup: all.ImpersonateGroup, Timeout: all.Timeout,
-	}}
-	flags.AddFlags(command.Flags())
-	return flags
-}
-
-// onHost gives a command kubectl's flags, and makes it run with the host that they choose.
+// onHost gives a command kubectl's flags for choosing a cluster, a user and a namespace, and makes it
+// run with the host that they choose.
 func onHost(command *cobra.Command, run func(ctx context.Context, h *host, args []string) error) *cobra.Command {
-	flags := addHostFlags(command)
+	flags := &genericclioptions.ConfigFlags{
+		KubeConfig: new(""), Context: new(""), Namespace: new(""), Impersonate: new(""), ImpersonateGroup: new([]string{}), Timeout: new("0"),
+	}
+	flags.AddFlags(command.Flags())
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("context", completeContexts))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("namespace", func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completeNames(&corev1.NamespaceList{})(command, nil, typed)
+	}))
 	command.RunE = func(command *cobra.Command, args []string) error {
-		h, err := flags.connect(command)
+		h, err := connect(command)
 		if err != nil {
 			return err
 		}
@@ -61,15 +57,22 @@ func onHost(command *cobra.Command, run func(ctx context.Context, h *host, args 
 	return command
 }
 
-func (f hostFlags) connect(command *cobra.Command) (*host, error) {
-	loader := f.ToRawKubeConfigLoader()
-	// kubectl falls back to localhost:8080, which only gives a puzzling error.
-	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 {
-		if _, err := rest.InClusterConfig(); err != nil {
-			return nil, errors.New("no host is configured; set KUBECONFIG or pass --kubeconfig (`nestling sandbox kubeconfig` prints the sandbox's)")
-		}
+func kubeconfigLoader(command *cobra.Command) clientcmd.ClientConfig {
+	flag := func(name string) string { return command.Flag(name).Value.String() }
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = flag("kubeconfig")
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: flag("context"), Timeout: flag("request-timeout")}
+	overrides.Context.Namespace, overrides.AuthInfo.Impersonate = flag("namespace"), flag("as")
+	overrides.AuthInfo.ImpersonateGroups, _ = command.Flags().GetStringArray("as-group")
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+func connect(command *cobra.Command) (*host, error) {
+	h, err := newHost(kubeconfigLoader(command), command)
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no host is configured; set KUBECONFIG or pass --kubeconfig (`nestling sandbox kubeconfig` prints the sandbox's)")
 	}
-	return newHost(loader, command)
+	return h, err
 }
 
 func newHost(loader clientcmd.ClientConfig, command *cobra.Command) (*host, error) {
@@ -81,6 +84,9 @@ func newHost(loader clientcmd.ClientConfig, command *cobra.Command) (*host, erro
 	config.WarningHandler = rest.NewWarningWriter(command.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 	h := &host{config: config, out: command.OutOrStdout(), progress: command.ErrOrStderr()}
 	if h.namespace, _, err = loader.Namespace(); err != nil {
+		return nil, err
+	}
+	if h.kubeconfig, err = loader.RawConfig(); err != nil {
 		return nil, err
 	}
 	h.Client, err = client.New(config, client.Options{Scheme: scheme.New()})

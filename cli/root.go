@@ -41,9 +41,9 @@ func newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Tenants:", []*cobra.Command{createCommand(), kubeconfigCommand(), deleteCommand()}},
+		{"Tenants:", []*cobra.Command{createCommand(), kubeconfigCommand(), deleteCommand(), accessCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
-		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand()}},
+		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

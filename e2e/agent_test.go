@@ -29,7 +29,7 @@ func (n *nested) agentClient(t testing.TB, certificates ...tls.Certificate) *htt
 
 func (n *nested) agentURL(t testing.TB) string {
 	t.Helper()
-	return "https://" + n.home.forward(t, "service/"+n.name+"-vn-agent", tenant.AgentPort)
+	return "https://" + n.home.forward(t, n.selector(tenant.Agent), tenant.AgentPort)
 }
 
 func (n *nested) keyPair(t testing.TB, name string) tls.Certificate {

@@ -6,19 +6,26 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/jsonpath"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/scheme"
+	"nestling.example/nestling/internal/tunnel"
 	"nestling.example/nestling/sandbox"
 )
 
@@ -31,6 +38,7 @@ const (
 // cluster is a host or a tenant, as seen from one namespace.
 type cluster struct {
 	client.Client
+	kinds      *restmapper.DeferredDiscoveryRESTMapper
 	config     *rest.Config
 	kubeconfig string
 	namespace  string
@@ -42,9 +50,14 @@ func connect(kubeconfig string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.QPS = -1
+	config.QPS, config.Timeout = -1, 30*time.Second
+	served, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	api, err := client.New(config, client.Options{Scheme: scheme.New()})
-	return &cluster{Client: api, config: config, kubeconfig: kubeconfig, namespace: "default"}, err
+	kinds := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(served))
+	return &cluster{Client: api, kinds: kinds, config: config, kubeconfig: kubeconfig, namespace: "default"}, err
 }
 
 func (c cluster) in(namespace string) *cluster {
@@ -78,7 +91,7 @@ func (c *cluster) createNamespace(t testing.TB, name string) *cluster {
 		}
 	})
 	inside := c.in(name)
-	inside.await(t, "default", "get", "serviceaccount", "default", "-o", "name")
+	inside.awaitExists(t, "serviceaccount/default")
 	return inside
 }
 
@@ -146,7 +159,7 @@ func (c *cluster) patch(t testing.TB, object, patch string) {
 
 func (c *cluster) get(t testing.TB, object, jsonPath string) string {
 	t.Helper()
-	return c.kubectl(t, "get", object, "-o", "jsonpath="+jsonPath)
+	return must(c.field(object, jsonPath))(t)
 }
 
 // await repeats a kubectl command until what it prints holds want.
@@ -161,15 +174,51 @@ func (c *cluster) await(t testing.TB, want string, args ...string) {
 	})
 }
 
+// awaitField waits until a JSONPath of an object, such as "pod/web", holds want. It asks the API itself,
+// because polling with kubectl would take the CPU from what is being waited for.
 func (c *cluster) awaitField(t testing.TB, object, jsonPath, want string) {
 	t.Helper()
-	c.await(t, want, "get", object, "-o", "jsonpath="+jsonPath)
+	eventually(t, func() error { return c.fieldIs(object, jsonPath, want) })
+}
+
+func (c *cluster) fieldIs(object, jsonPath, want string) error {
+	got, err := c.field(object, jsonPath)
+	if err == nil && !strings.Contains(got, want) {
+		err = fmt.Errorf("%s in %s: %s is %q, want %q", object, c.namespace, jsonPath, got, want)
+	}
+	return err
+}
+
+func (c *cluster) field(object, jsonPath string) (string, error) {
+	resource, name, _ := strings.Cut(object, "/")
+	kinds, err := c.kinds.KindsFor(schema.ParseGroupResource(resource).WithVersion(""))
+	if err != nil {
+		c.kinds.Reset()
+		return "", err
+	}
+	found := &unstructured.Unstructured{}
+	found.SetGroupVersionKind(kinds[0])
+	if err := c.Get(context.Background(), c.key(name), found); err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	path := jsonpath.New("").AllowMissingKeys(true)
+	if err := path.Parse(jsonPath); err != nil {
+		return "", err
+	}
+	err = path.Execute(&text, found.Object)
+	return text.String(), err
 }
 
 // awaitCondition waits until "status/reason/message" of a condition holds want.
 func (c *cluster) awaitCondition(t testing.TB, object, condition, want string) {
 	t.Helper()
 	c.awaitField(t, object, fmt.Sprintf(`{range .status.conditions[?(@.type==%q)]}{.status}/{.reason}/{.message}{end}`, condition), want)
+}
+
+func (c *cluster) awaitExists(t testing.TB, object string) {
+	t.Helper()
+	c.awaitField(t, object, "", "")
 }
 
 func (c *cluster) awaitReady(t testing.TB, pod string) {
@@ -219,16 +268,11 @@ func nextLine(t testing.TB, lines *bufio.Scanner) string {
 	return strings.TrimSpace(lines.Text())
 }
 
-var forwardedAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
-
-// forward returns a loopback address that leads to a port in the cluster until the test ends.
-func (c *cluster) forward(t testing.TB, target string, port int) string {
+// forward returns a loopback address that leads to a port of the selected pods until the test ends.
+func (c *cluster) forward(t testing.TB, selector string, port int) string {
 	t.Helper()
-	lines := stream(t, c.command(t.Context(), "port-forward", "--address=127.0.0.1", target, fmt.Sprintf(":%d", port)))
-	address := forwardedAddress.FindString(nextLine(t, lines))
-	go func() {
-		for lines.Scan() {
-		}
-	}()
-	return address
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	target := tunnel.Target{Config: c.config, Namespace: c.namespace, Selector: selector, Port: port}
+	go func() { _ = target.Serve(t.Context(), listener, func(err error) { fmt.Println("tunnel:", err) }) }()
+	return listener.Addr().String()
 }

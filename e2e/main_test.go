@@ -15,6 +15,7 @@ import (
 
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/sandbox"
+	"nestling.example/nestling/sandbox/programs"
 )
 
 const sandboxName = "e2e"
@@ -28,6 +29,7 @@ var (
 	// imageLoader is a command that takes the path of an image tarball.
 	imageLoader []string
 	scratch     string
+	store       programs.Store
 )
 
 func TestMain(m *testing.M) {
@@ -53,6 +55,9 @@ func runSuite(m *testing.M) (code int, err error) {
 	}
 	defer os.RemoveAll(scratch)
 
+	if store, err = sandbox.Programs(os.Stderr); err != nil {
+		return 1, err
+	}
 	kubeconfig := os.Getenv("E2E_KUBECONFIG")
 	if kubeconfig != "" {
 		imageLoader = strings.Fields(os.Getenv("E2E_IMAGE_LOADER"))

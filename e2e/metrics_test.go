@@ -10,7 +10,7 @@ import (
 func managerMetrics(t testing.TB) string {
 	t.Helper()
 	scraper := host.newNamespace(t)
-	url := "https://" + host.in("nestling-system").forward(t, "service/nestling-manager", 8443) + "/metrics"
+	url := "https://" + host.in("nestling-system").forward(t, "app.kubernetes.io/name=nestling-manager", 8443) + "/metrics"
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} // Its certificate is self-signed.
 	status, _ := httpGet(t, client, url, "")
 	equal(t, "an anonymous scrape", status, http.StatusUnauthorized)

@@ -14,7 +14,7 @@ func TestDeploymentsAndJobsWork(t *testing.T) {
 	dev.kubectl(t, "rollout", "status", "deployment/web")
 	dev.kubectl(t, "set", "env", "deployment/web", "RELEASE=two")
 	dev.kubectl(t, "rollout", "status", "deployment/web")
-	dev.await(t, "two", "exec", "deployment/web", "--", "printenv", "RELEASE")
+	dev.await(t, "two", "exec", "deployment/web", "--", "sh", "-c", "echo $RELEASE")
 
 	dev.kubectl(t, "create", "job", "good", "--image", busybox, "--", "echo", "done")
 	dev.apply(t, `

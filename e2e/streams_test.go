@@ -95,7 +95,8 @@ func TestStreamsWorkOverWebSocketAndSPDY(t *testing.T) {
 			client.kubectl(t, "cp", "web:/tmp/"+protocol, received)
 			equal(t, "the copied file is whole", string(must(os.ReadFile(received))(t)) == content, true)
 
-			_, body := httpGet(t, http.DefaultClient, "http://"+client.forward(t, "web", 8080), "")
+			forwarding := nextLine(t, stream(t, client.command(t.Context(), "port-forward", "--address=127.0.0.1", "web", ":8080")))
+			_, body := httpGet(t, http.DefaultClient, "http://"+strings.Fields(forwarding)[2], "")
 			equal(t, "port-forward", body, "served\n")
 
 			ctx, cancel := context.WithTimeout(t.Context(), patience)

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"nestling.example/nestling/tenant"
 )
 
@@ -100,18 +102,23 @@ func (n *nested) onHost() *cluster { return host.in(n.id.HostNamespace(n.namespa
 
 func (n *nested) awaitHostNamespace(t testing.TB) {
 	t.Helper()
-	n.onHost().await(t, "nestling-agent", "get", "rolebindings", "-o", "name")
+	n.onHost().awaitExists(t, "serviceaccount/"+tenant.WorkloadAccount)
 }
 
 // componentField returns a field of a component's pods.
 func (n *nested) componentField(t testing.TB, component tenant.Component, jsonPath string) string {
 	t.Helper()
-	selector := tenant.Label + "=" + string(n.id) + "," + tenant.ComponentLabel + "=" + string(component)
-	return n.home.kubectl(t, "get", "pods", "-l", selector, "-o", "jsonpath={.items[*]"+jsonPath+"}")
+	return n.home.kubectl(t, "get", "pods", "-l", n.selector(component), "-o", "jsonpath={.items[*]"+jsonPath+"}")
+}
+
+func (n *nested) selector(component tenant.Component) string {
+	return tenant.Label + "=" + string(n.id) + "," + tenant.ComponentLabel + "=" + string(component)
 }
 
 // secret returns one value of a Secret.
 func (c *cluster) secret(t testing.TB, name, key string) string {
 	t.Helper()
-	return c.kubectl(t, "get", "secret", name, "-o", `go-template={{index .data "`+key+`" | base64decode}}`)
+	var secret corev1.Secret
+	check(t, c.Get(t.Context(), c.key(name), &secret))
+	return string(secret.Data[key])
 }

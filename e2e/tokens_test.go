@@ -65,12 +65,7 @@ func TestAPodCallsTheTenantsAPIAsItsOwnAccount(t *testing.T) {
 	lacks(t, dev.onHost().kubectl(t, "get", "pods,events,configmaps", "-o", "yaml")+dev.home.kubectl(t, "logs", "deployment/alpha-vn-agent"), token)
 
 	dev.kubectl(t, "delete", "pod", "client")
-	eventually(t, func() error {
-		if dev.authenticates(t, token) {
-			return errors.New("the token outlives its pod")
-		}
-		return nil
-	})
+	dev.awaitRevoked(t, token)
 }
 
 func TestLegacyTokenSecretsWork(t *testing.T) {
@@ -104,7 +99,7 @@ func TestImagePullSecretsWork(t *testing.T) {
 	registry.kubectl(t, "run", "registry", "--image", toolsImage(t), "--env", "PASSWORD="+password, "--overrides", `{"spec": {"hostNetwork": true}}`, "--", "registry", address)
 	registry.awaitReady(t, "registry")
 	built := must(image.Program("/testserver", must(testServerProgram())(t)).Build(t.Context()))(t)
-	target := must(name.NewTag(registry.forward(t, "registry", port) + "/private:1"))(t)
+	target := must(name.NewTag(registry.forward(t, "run=registry", port) + "/private:1"))(t)
 	check(t, remote.Write(target, built, remote.WithAuth(&authn.Basic{Username: "user", Password: password})))
 
 	dev := alpha(t).newNamespace(t)

@@ -72,7 +72,7 @@ func (s *Sandbox) boot(ctx context.Context, found tools) error {
 	}
 	defer listener.Close()
 	plan := node.Plan{
-		StateDir: s.dir, ProgramsDir: s.Programs.Dir, Path: s.nodePath(found), Daemons: daemons,
+		StateDir: s.dir, ProgramsDir: s.store.Dir, Path: s.nodePath(found), Daemons: daemons,
 		Kubeconfig: node.StatePath + "/admin.conf", Password: rand.Text(),
 	}
 	proxy := url.URL{Scheme: "http", User: url.UserPassword("nestling", plan.Password), Host: listener.Addr().String()}

@@ -70,7 +70,7 @@ func (s *Sandbox) importArchive(ctx context.Context, archive io.Reader) error {
 	if err != nil {
 		return err
 	}
-	ctr, err := s.Programs.Build(ctx, programs.Ctr)
+	ctr, err := s.store.Build(ctx, programs.Ctr)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (s *Sandbox) loadOnce(ctx context.Context, reference string, spec image.Spe
 
 // LoadKubernetes lets tenants run a version such as v1.33.4.
 func (s *Sandbox) LoadKubernetes(ctx context.Context, version string) error {
-	dir, err := s.Programs.Kubernetes(ctx, version)
+	dir, err := s.store.Kubernetes(ctx, version)
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager"} {
 		if err == nil {
 			err = s.loadOnce(ctx, officialRegistry+"/"+program+":"+version, image.Program("/usr/local/bin/"+program, filepath.Join(dir, "bin", program)))

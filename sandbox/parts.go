@@ -104,7 +104,7 @@ var (
 // clusterAPI returns Cluster API's own manifests, with a webhook certificate from the sandbox's CA, so
 // that it starts without cert-manager.
 func (s *Sandbox) clusterAPI(ctx context.Context) ([]manifest.Object, error) {
-	text, err := s.Programs.ClusterAPIComponents(ctx)
+	text, err := s.store.ClusterAPIComponents(ctx)
 	if err != nil {
 		return nil, err
 	}

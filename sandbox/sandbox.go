@@ -32,8 +32,7 @@ const advice = "on another system, run it in a Linux virtual machine, or use any
 
 // Sandbox is one host, which may or may not be running.
 type Sandbox struct {
-	// Programs is shared by all sandboxes.
-	Programs programs.Store
+	store    programs.Store
 	name     string
 	dir      string
 	progress io.Writer
@@ -50,14 +49,14 @@ func Open(name string, progress io.Writer) (*Sandbox, error) {
 	if len(validation.IsDNS1123Label(name)) > 0 {
 		return nil, fmt.Errorf("%q cannot name a sandbox; use lower-case letters, digits and dashes", name)
 	}
+	store, err := Programs(progress)
+	return &Sandbox{store, name, filepath.Join(filepath.Dir(store.Dir), "sandboxes", name), progress}, err
+}
+
+// Programs returns the store that all sandboxes share.
+func Programs(progress io.Writer) (programs.Store, error) {
 	home, err := homeDir()
-	if err != nil {
-		return nil, err
-	}
-	return &Sandbox{
-		Programs: programs.Store{Dir: filepath.Join(home, "programs"), Progress: progress},
-		name:     name, dir: filepath.Join(home, "sandboxes", name), progress: progress,
-	}, nil
+	return programs.Store{Dir: filepath.Join(home, "programs"), Progress: progress}, err
 }
 
 func homeDir() (string, error) {

@@ -17,23 +17,23 @@ type tools struct {
 }
 
 func (s *Sandbox) fetchTools(ctx context.Context) (found tools, err error) {
-	if found.kubernetes, err = s.Programs.Kubernetes(ctx, version.Kubernetes); err != nil {
+	if found.kubernetes, err = s.store.Kubernetes(ctx, version.Kubernetes); err != nil {
 		return tools{}, err
 	}
-	if found.runtime, err = s.Programs.Runtime(ctx); err != nil {
+	if found.runtime, err = s.store.Runtime(ctx); err != nil {
 		return tools{}, err
 	}
-	if found.iptables, err = s.Programs.IPTables(ctx); err != nil {
+	if found.iptables, err = s.store.IPTables(ctx); err != nil {
 		return tools{}, err
 	}
-	if found.busybox, err = s.Programs.Busybox(ctx); err != nil {
+	if found.busybox, err = s.store.Busybox(ctx); err != nil {
 		return tools{}, err
 	}
 	found.built = map[programs.Built]string{}
 	for _, program := range []programs.Built{
 		programs.Pause, programs.Etcd, programs.Containerd, programs.ContainerdShim, programs.Ctr, programs.CoreDNS, programs.ClusterAPI,
 	} {
-		if found.built[program], err = s.Programs.Build(ctx, program); err != nil {
+		if found.built[program], err = s.store.Build(ctx, program); err != nil {
 			return tools{}, err
 		}
 	}
@@ -42,13 +42,13 @@ func (s *Sandbox) fetchTools(ctx context.Context) (found tools, err error) {
 
 // Kubectl returns the path of the sandbox's own kubectl.
 func (s *Sandbox) Kubectl(ctx context.Context) (string, error) {
-	dir, err := s.Programs.Kubernetes(ctx, version.Kubernetes)
+	dir, err := s.store.Kubernetes(ctx, version.Kubernetes)
 	return filepath.Join(dir, "bin", "kubectl"), err
 }
 
 // inside returns a path under the programs' folder as the node sees it.
 func (s *Sandbox) inside(path string) string {
-	return node.ProgramsPath + strings.TrimPrefix(path, s.Programs.Dir)
+	return node.ProgramsPath + strings.TrimPrefix(path, s.store.Dir)
 }
 
 func (s *Sandbox) nodePath(found tools) string {

@@ -13,6 +13,7 @@ const (
 	APIServer         Component = "apiserver"
 	ControllerManager Component = "controller-manager"
 	Agent             Component = "vn-agent"
+	HelmJob           Component = "helm"
 )
 
 const (

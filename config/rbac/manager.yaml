@@ -8,15 +8,28 @@ kind: ClusterRole
 metadata:
   name: nestling-manager
 rules:
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters]
+  # It must hold what it grants to a ProviderServiceAccount.
+  - apiGroups: [cluster.x-k8s.io, infrastructure.cluster.x-k8s.io, controlplane.cluster.x-k8s.io, addons.cluster.x-k8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
     verbs: [get, list, watch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [nestedclusters, nestedclusters/status]
-    verbs: [get, list, watch, patch]
+    resources: [nestedclusters, nestedclusters/status, providerserviceaccounts, providerserviceaccounts/status]
+    verbs: [patch]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [nestedcontrolplanes, nestedcontrolplanes/status]
-    verbs: [get, list, watch, patch]
+    verbs: [patch]
+  - apiGroups: [addons.cluster.x-k8s.io]
+    resources: [nestedaddons, nestedaddons/status, nestedcredentials, nestedcredentials/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, patch, delete]
   # What control planes, agents and tenant namespaces are made of.
   - apiGroups: [""]
     resources: [configmaps, namespaces, persistentvolumeclaims, secrets, serviceaccounts, services]
@@ -44,7 +57,7 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [nestling-webhooks]
     verbs: [get, list, watch, patch]
-  # For checking who asks for its metrics.
+  # For checking authors' rights, and who asks for its metrics.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]

@@ -21,3 +21,21 @@ webhooks:
       service: {name: nestling-manager, namespace: nestling-system, path: /validate-controlplane-cluster-x-k8s-io-v1beta1-nestedcontrolplane}
     rules:
       - {apiGroups: [controlplane.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedcontrolplanes], operations: [CREATE, UPDATE]}
+  - <<: *webhook
+    name: providerserviceaccounts.infrastructure.cluster.x-k8s.io
+    clientConfig:
+      service: {name: nestling-manager, namespace: nestling-system, path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-providerserviceaccount}
+    rules:
+      - {apiGroups: [infrastructure.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [providerserviceaccounts], operations: [CREATE, UPDATE]}
+  - <<: *webhook
+    name: nestedaddons.addons.cluster.x-k8s.io
+    clientConfig:
+      service: {name: nestling-manager, namespace: nestling-system, path: /validate-addons-cluster-x-k8s-io-v1beta1-nestedaddon}
+    rules:
+      - {apiGroups: [addons.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedaddons], operations: [CREATE, UPDATE]}
+  - <<: *webhook
+    name: nestedcredentials.addons.cluster.x-k8s.io
+    clientConfig:
+      service: {name: nestling-manager, namespace: nestling-system, path: /validate-addons-cluster-x-k8s-io-v1beta1-nestedcredential}
+    rules:
+      - {apiGroups: [addons.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedcredentials], operations: [CREATE, UPDATE]}

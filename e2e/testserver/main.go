@@ -1,11 +1,16 @@
-// Command testserver is the server that the end-to-end tests run in pods. Without an argument it idles.
+// Command testserver is the server that the end-to-end tests run in pods. Without arguments it idles.
 package main
 
 import (
+	"bytes"
+	"crypto/tls"
+	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -14,12 +19,45 @@ import (
 
 func main() {
 	if len(os.Args) == 3 && os.Args[1] == "registry" {
-		server := http.Server{Addr: os.Args[2], Handler: withPassword(registry.New()), ReadHeaderTimeout: time.Minute}
-		go func() { log.Fatal(server.ListenAndServe()) }()
+		go func() { log.Fatal(serveRegistry(os.Args[2])) }()
+	}
+	if len(os.Args) == 3 && os.Args[1] == "silent" {
+		listener, err := net.Listen("tcp", os.Args[2])
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer listener.Close()
 	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	<-stop
+}
+
+// serveRegistry serves an OCI registry, and files that are PUT under /charts. With CERT and KEY it uses TLS.
+func serveRegistry(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	if pair, err := tls.X509KeyPair([]byte(os.Getenv("CERT")), []byte(os.Getenv("KEY"))); err == nil {
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}})
+	}
+	var files sync.Map
+	mux := http.NewServeMux()
+	mux.Handle("/v2/", registry.New())
+	mux.HandleFunc("PUT /charts/{name}", func(_ http.ResponseWriter, r *http.Request) {
+		content, _ := io.ReadAll(r.Body)
+		files.Store(r.PathValue("name"), content)
+	})
+	mux.HandleFunc("GET /charts/{name}", func(w http.ResponseWriter, r *http.Request) {
+		if content, found := files.Load(r.PathValue("name")); found {
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content.([]byte)))
+		} else {
+			http.NotFound(w, r)
+		}
+	})
+	server := http.Server{Handler: withPassword(mux), ReadHeaderTimeout: time.Minute}
+	return server.Serve(listener)
 }
 
 func withPassword(next http.Handler) http.HandlerFunc {

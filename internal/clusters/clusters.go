@@ -9,8 +9,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
@@ -52,6 +50,20 @@ func OwnerTenant(object metav1.Object) tenant.Cluster {
 	return owner
 }
 
+// Living returns the Cluster with this name, or nil if there is none or it is being deleted.
+func Living(ctx context.Context, host client.Reader, name tenant.Cluster) (*clusterv1.Cluster, error) {
+	cluster := &clusterv1.Cluster{}
+	if err := host.Get(ctx, client.ObjectKey(name), cluster); err != nil || cluster.DeletionTimestamp != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return cluster, nil
+}
+
+// Missing is the state of a resource whose Cluster does not exist.
+func Missing(name string) error {
+	return report.Waiting("WaitingForCluster", "waiting for the cluster %q to exist", name)
+}
+
 // ServiceDomain returns a Cluster's DNS domain.
 func ServiceDomain(cluster *clusterv1.Cluster) string {
 	if domain := cluster.Spec.ClusterNetwork.ServiceDomain; domain != "" {
@@ -81,36 +93,4 @@ func follow(ctx context.Context, host client.Reader, cluster *clusterv1.Cluster,
 		return report.Waiting("WaitingFor"+kind, "waiting for the %s %q, which the Cluster's spec.%s names", kind, ref.Name, field)
 	}
 	return err
-}
-
-// Wake maps an event on a Cluster, on one of its parts or on a marked host object to that Cluster's part
-// of the given kind.
-func Wake(host client.Client, kind string) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-		cluster := clusterOf(ctx, host, object)
-		if cluster == nil {
-			return nil
-		}
-		for _, ref := range []clusterv1.ContractVersionedObjectReference{cluster.Spec.InfrastructureRef, cluster.Spec.ControlPlaneRef} {
-			if ref.Kind == kind {
-				return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}}}
-			}
-		}
-		return nil
-	})
-}
-
-func clusterOf(ctx context.Context, host client.Client, object client.Object) *clusterv1.Cluster {
-	if cluster, ok := object.(*clusterv1.Cluster); ok {
-		return cluster
-	}
-	id, marked := object.GetLabels()[tenant.Label]
-	if !marked {
-		id = string(tenant.NewID(object.GetNamespace(), object.GetLabels()[clusterv1.ClusterNameLabel]))
-	}
-	var found clusterv1.ClusterList
-	if err := host.List(ctx, &found, client.MatchingFields{tenantIndex: id}); err != nil || len(found.Items) == 0 {
-		return nil
-	}
-	return &found.Items[0]
 }

@@ -4,6 +4,7 @@ package kubeconfig
 import (
 	"errors"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -16,11 +17,16 @@ func SecretName(cluster string) string { return cluster + "-kubeconfig" }
 
 // Write returns a kubeconfig with one context.
 func Write(clusterName, userName string, cluster clientcmdapi.Cluster, user clientcmdapi.AuthInfo) ([]byte, error) {
+	return WriteIn("", clusterName, userName, cluster, user)
+}
+
+// WriteIn is Write with a namespace in the context.
+func WriteIn(namespace, clusterName, userName string, cluster clientcmdapi.Cluster, user clientcmdapi.AuthInfo) ([]byte, error) {
 	context := userName + "@" + clusterName
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{clusterName: &cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{userName: &user},
-		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: clusterName, AuthInfo: userName}},
+		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: clusterName, AuthInfo: userName, Namespace: namespace}},
 		CurrentContext: context,
 	})
 }
@@ -29,7 +35,7 @@ func Write(clusterName, userName string, cluster clientcmdapi.Cluster, user clie
 // to run a command as us, so the kubeconfig may name neither.
 func Parse(content []byte) (*clientcmdapi.Config, error) {
 	config, err := clientcmd.Load(content)
-	if err != nil || config.Contexts[config.CurrentContext] == nil {
+	if err != nil || config.Contexts[config.CurrentContext] == nil || config.Clusters[config.Contexts[config.CurrentContext].Cluster] == nil {
 		return nil, errors.New("it holds no kubeconfig with a current context") // The parser's error could quote a key.
 	}
 	for _, cluster := range config.Clusters {
@@ -46,4 +52,31 @@ func Parse(content []byte) (*clientcmdapi.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// Endpoint returns the address and CA of a parsed kubeconfig's current cluster.
+func Endpoint(config *clientcmdapi.Config) clientcmdapi.Cluster {
+	return *config.Clusters[config.Contexts[config.CurrentContext].Cluster]
+}
+
+// EndpointOf returns the address and CA of a client's cluster, with no reference to a file.
+func EndpointOf(config *rest.Config) (clientcmdapi.Cluster, error) {
+	config = rest.AnonymousClientConfig(config)
+	err := rest.LoadTLSFiles(config)
+	endpoint := clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure}
+	if config.Proxy != nil && err == nil {
+		proxy, proxyErr := config.Proxy(nil)
+		endpoint.ProxyURL, err = proxy.String(), proxyErr
+	}
+	return endpoint, err
+}
+
+// Token returns the token in a kubeconfig that Write made, or nothing.
+func Token(content []byte) string {
+	if config, err := Parse(content); err == nil {
+		for _, user := range config.AuthInfos {
+			return user.Token
+		}
+	}
+	return ""
 }

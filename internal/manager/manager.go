@@ -24,12 +24,16 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"nestling.example/nestling/access"
+	"nestling.example/nestling/addons"
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/cluster"
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/scheme"
 )
 
@@ -62,10 +66,14 @@ func Run(ctx context.Context) error {
 	if err := clusters.Index(ctx, manager.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("watch Clusters (is Cluster API installed?): %w", err)
 	}
+	pool := remote.NewPool(host)
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(manager, host, image),
 		controlplane.Register(manager, host),
+		addons.Register(manager, host, pool, image),
+		access.RegisterCredentials(manager, host, pool),
+		access.RegisterProviderAccounts(manager, host, pool),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("webhooks", manager.GetWebhookServer().StartedChecker()),
 	); err != nil {
@@ -85,6 +93,9 @@ func options(namespace string, trust *webhookTrust) ctrl.Options {
 				&clusterv1.Cluster{}:                 everything,
 				&infrav1.NestedCluster{}:             everything,
 				&controlplanev1.NestedControlPlane{}: everything,
+				&infrav1.ProviderServiceAccount{}:    everything,
+				&addonsv1.NestedAddon{}:              everything,
+				&addonsv1.NestedCredential{}:         everything,
 				&networkingv1.ServiceCIDR{}:          everything,
 				&admissionv1.ValidatingWebhookConfiguration{}: {
 					Label: labels.Everything(), Field: fields.OneTermEqualSelector(metav1.ObjectNameField, webhookName),

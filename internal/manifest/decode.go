@@ -36,6 +36,9 @@ type Position struct {
 }
 
 func (p Position) String() string {
+	if p.Document == 0 {
+		return p.Source
+	}
 	return fmt.Sprintf("%s, document %d, line %d", p.Source, p.Document, p.Line)
 }
 
@@ -47,26 +50,46 @@ var (
 )
 
 // Decode reads YAML or JSON, in UTF-8 or with a byte order mark. It skips empty documents and opens Lists.
-func Decode(source string, data []byte) ([]Object, error) {
+func Decode(source string, data []byte) (objects []Object, err error) {
+	err = eachDocument(source, data, func(value any, position Position) (err error) {
+		objects, err = collect(objects, value, position)
+		return err
+	})
+	return objects, err
+}
+
+// DecodeValues reads a Helm values file in the same way, and returns each of its documents as JSON.
+func DecodeValues(source string, data []byte) (documents []json.RawMessage, err error) {
+	err = eachDocument(source, data, func(value any, _ Position) error {
+		if _, isMap := value.(map[string]any); !isMap && value != nil {
+			return errors.New("not a map of values, as in a values.yaml")
+		}
+		encoded, err := json.Marshal(value)
+		documents = append(documents, encoded)
+		return err
+	})
+	return documents, err
+}
+
+func eachDocument(source string, data []byte, visit func(any, Position) error) error {
 	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; split it", source, MaxBytes>>20)
+		return fmt.Errorf("%s is larger than %d MiB; split it", source, MaxBytes>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not text: %w", source, err)
+		return fmt.Errorf("%s is not text: %w", source, err)
 	}
-	var objects []Object
 	for i, document := range split(text) {
 		position := Position{source, i + 1, document.contentLine}
 		value, err := document.parse(&position)
 		if err == nil {
-			objects, err = collect(objects, value, position)
+			err = visit(value, position)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", position, err)
+			return fmt.Errorf("%s: %w", position, err)
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 // Unstructured drops the objects' positions.

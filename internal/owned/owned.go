@@ -82,7 +82,7 @@ func (s Set) Load(ctx context.Context, object client.Object) (bool, error) {
 	if !found {
 		return false, err
 	}
-	if !s.Cluster.ID().Owns(object) {
+	if !s.Cluster.ID().Owns(object) && !metav1.IsControlledBy(object, s.owner) {
 		return false, report.Waiting("NameTaken", "%s exists and does not belong to this cluster; rename or delete it", s.describe(object))
 	}
 	if controller := metav1.GetControllerOf(object); controller != nil && controller.UID != s.owner.GetUID() {

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -24,6 +26,8 @@ type Lifecycle struct {
 	Object Object
 	// Cluster is the object's Cluster, or nil if it has none.
 	Cluster *clusterv1.Cluster
+	// ClusterName, if set, is kept in the label by which Cluster API's tools find a cluster's objects.
+	ClusterName string
 	// Summary is the condition that sums up the object.
 	Summary string
 	// Ensure brings about the spec.
@@ -37,7 +41,7 @@ func (l Lifecycle) Reconcile(ctx context.Context, host client.Client) (reconcile
 	paused, deleting := l.pausedCondition(), l.Object.GetDeletionTimestamp() != nil
 	active := paused.Status == metav1.ConditionFalse
 	if active && !deleting {
-		if err := l.setFinalizer(ctx, host, controllerutil.AddFinalizer); err != nil {
+		if err := l.changeMetadata(ctx, host, l.adopt); err != nil {
 			return reconcile.Result{}, err
 		}
 	}
@@ -48,7 +52,7 @@ func (l Lifecycle) Reconcile(ctx context.Context, host client.Client) (reconcile
 	case active && deleting:
 		err := l.Cleanup(ctx)
 		if err == nil {
-			return reconcile.Result{}, l.setFinalizer(ctx, host, controllerutil.RemoveFinalizer)
+			return reconcile.Result{}, l.changeMetadata(ctx, host, func() { controllerutil.RemoveFinalizer(l.Object, Finalizer) })
 		}
 		pass.Record(l.Summary, err)
 	case active:
@@ -75,9 +79,16 @@ func (l Lifecycle) pausedCondition() metav1.Condition {
 	return paused
 }
 
-func (l Lifecycle) setFinalizer(ctx context.Context, host client.Client, change func(client.Object, string) bool) error {
+func (l Lifecycle) adopt() {
+	controllerutil.AddFinalizer(l.Object, Finalizer)
+	if l.ClusterName != "" && len(validation.IsValidLabelValue(l.ClusterName)) == 0 {
+		l.Object.SetLabels(labels.Merge(l.Object.GetLabels(), labels.Set{clusterv1.ClusterNameLabel: l.ClusterName}))
+	}
+}
+
+func (l Lifecycle) changeMetadata(ctx context.Context, host client.Client, change func()) error {
 	before := l.snapshot()
-	if !change(l.Object, Finalizer) {
+	if change(); equality.Semantic.DeepEqual(before, l.Object) {
 		return nil
 	}
 	return client.IgnoreNotFound(host.Patch(ctx, l.Object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))

@@ -7,6 +7,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 )
@@ -17,6 +18,7 @@ func New() *runtime.Scheme {
 	builder := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme,
 		clusterv1.AddToScheme,
+		addonsv1.AddToScheme,
 		infrav1.AddToScheme,
 		controlplanev1.AddToScheme,
 	)

@@ -11,6 +11,7 @@ import (
 const (
 	runcVersion = "1.4.1"
 	cniVersion  = "1.3.0"
+	helmVersion = "4.2.0"
 )
 
 // CNIDir is where a Runtime's folder has its network plugins.
@@ -47,6 +48,15 @@ func (s Store) Runtime(ctx context.Context) (string, error) {
 			{url: runc + runtime.GOARCH, checksums: runc + "sha256sum", into: "bin/runc"},
 			{url: cni, checksums: cni + ".sha256", into: CNIDir, unpack: true},
 		},
+	})
+}
+
+// Helm returns the folder of the helm command.
+func (s Store) Helm(ctx context.Context) (string, error) {
+	url := "https://get.helm.sh/helm-v" + helmVersion + "-linux-" + runtime.GOARCH + ".tar.gz"
+	return s.fetch(ctx, released{
+		name: "helm-" + helmVersion, title: "Helm", conda: []string{"kubernetes-helm=" + helmVersion},
+		downloads: []download{{url: url, checksums: url + ".sha256sum", into: "bin", unpack: true}},
 	})
 }
 

@@ -3,6 +3,8 @@ package v1beta1
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"nestling.example/nestling/api/meta"
 )
 
 // NestedControlPlaneSettings is the part of a NestedControlPlane's spec that clusters can share.
@@ -19,7 +21,7 @@ type NestedControlPlaneSettings struct {
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
-	ImagePullSecrets []Reference `json:"imagePullSecrets,omitempty"`
+	ImagePullSecrets []meta.Reference `json:"imagePullSecrets,omitempty"`
 
 	// apiServer tunes kube-apiserver.
 	// +optional
@@ -36,15 +38,6 @@ type NestedControlPlaneSettings struct {
 	// certificates says how the tenant's certificates are issued.
 	// +optional
 	Certificates Certificates `json:"certificates,omitempty,omitzero"`
-}
-
-// Reference names an object in the same namespace.
-type Reference struct {
-	// name is the object's name.
-	// +required
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	Name string `json:"name"`
 }
 
 // APIServer tunes kube-apiserver.

@@ -1,0 +1,126 @@
+// Package access holds the controllers of the two kinds that hand out tokens: ProviderServiceAccount, for
+// calling the host from a cluster, and NestedCredential, for calling a cluster from the host.
+package access
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/access/grant"
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/kubeconfig"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+type credentials struct {
+	host *owned.Host
+	pool *remote.Pool
+}
+
+// RegisterCredentials adds the NestedCredential controller to a manager.
+func RegisterCredentials(manager ctrl.Manager, host *owned.Host, pool *remote.Pool) error {
+	if err := admit.Register(manager, &addonsv1.NestedCredential{}, checkCredential); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(manager).For(&addonsv1.NestedCredential{}).Owns(&corev1.Secret{}).
+		Watches(&clusterv1.Cluster{}, clusters.WakeMembers(host, &addonsv1.NestedCredentialList{})).
+		Complete(&credentials{host, pool})
+}
+
+type credentialScope struct {
+	owned.Set
+	pool       *remote.Pool
+	credential *addonsv1.NestedCredential
+	cluster    *clusterv1.Cluster
+}
+
+func (r *credentials) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	credential := &addonsv1.NestedCredential{}
+	if err := r.host.Get(ctx, request.NamespacedName, credential); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	target := tenant.Cluster{Namespace: credential.Namespace, Name: credential.Spec.ClusterRef.Name}
+	cluster, err := clusters.Living(ctx, r.host, target)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	s := &credentialScope{r.host.For(credential, target), r.pool, credential, cluster}
+	return report.Lifecycle{
+		Object: credential, Cluster: cluster, ClusterName: target.Name, Summary: clusterv1.ReadyCondition,
+		Ensure: s.ensure, Cleanup: s.cleanup,
+	}.Reconcile(ctx, r.host)
+}
+
+func (s *credentialScope) ensure(ctx context.Context, pass *report.Pass) {
+	s.credential.Status.ObservedGeneration = s.credential.Generation
+	if s.cluster == nil {
+		pass.Record(clusterv1.ReadyCondition, clusters.Missing(s.Cluster.Name))
+		return
+	}
+	pass.WakeAt(time.Now().Add(remote.DriftInterval))
+	pass.Record(clusterv1.ReadyCondition, s.pool.Use(ctx, s.cluster, func(ctx context.Context, connection *remote.Connection) error {
+		rights := grant.Grant{Cluster: connection, Name: s.credential.Name}
+		account, err := rights.Account(ctx)
+		if err != nil {
+			return err
+		}
+		// One namespace that is missing must not let the token expire for the others.
+		allowErr := rights.Allow(ctx, s.credential.Spec)
+		return cmp.Or(s.publish(ctx, connection, rights, account), allowErr)
+	}))
+}
+
+func (s *credentialScope) publish(ctx context.Context, connection *remote.Connection, rights grant.Grant, account *corev1.ServiceAccount) error {
+	spec, status := s.credential.Spec, &s.credential.Status
+	name := cmp.Or(spec.SecretName, meta.ObjectName(s.credential.Name))
+	current := &corev1.Secret{ObjectMeta: s.Meta(string(name))}
+	if _, err := s.Load(ctx, current); err != nil {
+		return err
+	}
+	token, err := grant.KeepToken(ctx, connection, account, kubeconfig.Token(current.Data[kubeconfig.SecretKey]), spec.ExpirationSeconds)
+	if err != nil {
+		return err
+	}
+	content, err := rights.Kubeconfig(s.Cluster.Name, connection.Endpoint, token, spec)
+	if err != nil {
+		return err
+	}
+	if err := s.Apply(ctx, &corev1.Secret{ObjectMeta: s.Meta(string(name)), Data: map[string][]byte{kubeconfig.SecretKey: content}}); err != nil {
+		return err
+	}
+	if status.SecretName != "" && status.SecretName != name {
+		if err := s.Remove(ctx, &corev1.Secret{ObjectMeta: s.Meta(string(status.SecretName))}); err != nil {
+			return err
+		}
+	}
+	status.SecretName, status.ExpirationTime = name, metav1.NewTime(token.Expires)
+	return nil
+}
+
+// cleanup waits for an unreachable cluster only while there is a token to revoke.
+func (s *credentialScope) cleanup(ctx context.Context) error {
+	if s.cluster == nil {
+		return nil
+	}
+	err := s.pool.Use(ctx, s.cluster, func(ctx context.Context, connection *remote.Connection) error {
+		_, err := grant.Grant{Cluster: connection, Name: s.credential.Name}.Revoke(ctx)
+		return err
+	})
+	if remote.IsUnreachable(err) && time.Now().After(s.credential.Status.ExpirationTime.Time) {
+		return nil
+	}
+	return err
+}

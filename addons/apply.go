@@ -1,0 +1,134 @@
+package addons
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxcd/pkg/ssa"
+	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
+	"github.com/fluxcd/pkg/ssa/utils"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/install"
+	"nestling.example/nestling/internal/report"
+)
+
+// definedKinds returns, for each kind that a CRD among the objects defines, whether it is namespaced.
+func definedKinds(objects []object) map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
+	for _, object := range objects {
+		if utils.IsCRD(object.Unstructured) {
+			group, _, _ := unstructured.NestedString(object.Object.Object, "spec", "group")
+			kind, _, _ := unstructured.NestedString(object.Object.Object, "spec", "names", "kind")
+			scope, _, _ := unstructured.NestedString(object.Object.Object, "spec", "scope")
+			kinds[schema.GroupKind{Group: group, Kind: kind}] = scope == "Namespaced"
+		}
+	}
+	return kinds
+}
+
+// place returns copies of the objects, each with the namespace that it will have in this cluster.
+func (t *target) place(objects []object, defaultNamespace string) ([]object, error) {
+	defined, seen := definedKinds(objects), map[ref]object{}
+	placed := slices.Clone(objects)
+	for i := range placed {
+		object := &placed[i]
+		object.Unstructured = object.DeepCopy()
+		namespaced, isDefined := defined[object.GroupVersionKind().GroupKind()]
+		if !isDefined {
+			var err error
+			if namespaced, err = t.IsObjectNamespaced(object.Unstructured); meta.IsNoMatchError(err) {
+				return nil, report.Waiting("UnknownKind", "%s: the cluster has no kind %s in %s; add its CRD, or name the addon that has it in spec.dependsOn",
+					object.Position, object.GetKind(), object.GetAPIVersion())
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case !namespaced:
+			object.SetNamespace("")
+		case object.GetNamespace() == "":
+			object.SetNamespace(defaultNamespace)
+		}
+		if first, repeated := seen[refOf(object)]; repeated {
+			return nil, invalidSource("%s: %s is also at %s; remove one", object.Position, refOf(object), first.Position)
+		}
+		seen[refOf(object)] = *object
+	}
+	return placed, nil
+}
+
+func annotated(objects []object, annotations map[string]string) []object {
+	for _, object := range objects {
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), annotations))
+	}
+	return objects
+}
+
+// rehearse finds the objects that the cluster would call invalid, before any stage has changed anything.
+// Other failures may well pass once an earlier stage has been applied.
+func (t *target) rehearse(ctx context.Context, objects []object) error {
+	defined := definedKinds(objects)
+	for _, object := range objects {
+		if _, isDefined := defined[object.GroupVersionKind().GroupKind()]; isDefined {
+			continue
+		}
+		err := t.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), client.FieldOwner(fieldManager), client.ForceOwnership, client.DryRunAll)
+		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err != nil && strings.Contains(err.Error(), "typed patch object") {
+			return refusal(object, err)
+		}
+	}
+	return nil
+}
+
+// apply writes the objects that differ from what the cluster has: namespaces and CRDs first.
+func (t *target) apply(ctx context.Context, manager string, objects []object) error {
+	bare := make([]*unstructured.Unstructured, len(objects))
+	for i, object := range objects {
+		bare[i] = object.Unstructured
+	}
+	_, err := install.NewManager(t.Client, manager).ApplyAllStaged(ctx, bare, ssa.ApplyOptions{WaitInterval: 200 * time.Millisecond, WaitTimeout: 10 * time.Second})
+	if err == nil {
+		return nil
+	}
+	dryRun, _ := errors.AsType[*ssaerrors.DryRunErr](err)
+	for _, object := range objects {
+		if dryRun != nil && refOf(dryRun.InvolvedObject()) == refOf(object) {
+			return refusal(object, dryRun.Unwrap())
+		}
+		if strings.HasPrefix(err.Error(), utils.FmtUnstructured(object.Unstructured)+" ") {
+			return refusal(object, err)
+		}
+	}
+	return err
+}
+
+var schemaPath = regexp.MustCompile(`\): (?:errors:\s+)?(\.[\w.-]+)`)
+
+// refusal says where a refused object was written. Of a confidential one it names fields, but no values.
+func refusal(object object, err error) error {
+	why := err.Error()
+	if object.confidential {
+		var fields []string
+		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
+			for _, cause := range status.ErrStatus.Details.Causes {
+				fields = append(fields, cause.Field)
+			}
+		}
+		if match := schemaPath.FindStringSubmatch(why); match != nil {
+			fields = append(fields, match[1])
+		}
+		why = strings.Join(append([]string{string(apierrors.ReasonForError(err))}, fields...), " ")
+		why = strings.TrimSpace(why + " (the full answer is withheld, because it may quote a secret)")
+	}
+	return report.Waiting("ApplyFailed", "%s: the cluster refuses %s: %s", object.Position, refOf(object), why)
+}

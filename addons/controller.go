@@ -1,0 +1,180 @@
+// Package addons is the NestedAddon controller. It installs manifests, Helm charts and Secrets into
+// clusters, repairs them, and takes them back.
+package addons
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	parallelClusters = 16
+	progressInterval = 2 * time.Second
+	// After this long, an addon that is being deleted stops waiting for a cluster that does not answer.
+	deletionPatience = 10 * time.Minute
+	maxStateMessage  = 1000
+)
+
+type reconciler struct {
+	host      *owned.Host
+	pool      *remote.Pool
+	helmImage string
+}
+
+// scope is what one reconcile knows.
+type scope struct {
+	*reconciler
+	addon   *addonsv1.NestedAddon
+	content *content
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	addon := &addonsv1.NestedAddon{}
+	if err := r.host.Get(ctx, request.NamespacedName, addon); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	s := &scope{reconciler: r, addon: addon}
+	lifecycle := report.Lifecycle{Object: addon, Summary: clusterv1.ReadyCondition, Ensure: s.ensure, Cleanup: s.cleanup}
+	if ref := addon.Spec.ClusterRef; ref != nil {
+		cluster, err := clusters.Living(ctx, r.host, tenant.Cluster{Namespace: addon.Namespace, Name: ref.Name})
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+		lifecycle.Cluster, lifecycle.ClusterName = cluster, ref.Name
+	}
+	return lifecycle.Reconcile(ctx, r.host)
+}
+
+func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
+	pass.WakeAt(time.Now().Add(remote.DriftInterval))
+	err := s.findCycle(ctx)
+	if err == nil {
+		s.content, err = loadContent(ctx, s.host.Live, s.addon)
+	}
+	var targets []*target
+	if err == nil {
+		targets, err = s.targets(ctx)
+	}
+	if err == nil {
+		err = s.visit(ctx, targets)
+	}
+	if ref := s.addon.Spec.ClusterRef; err == nil && ref != nil && len(targets) == 0 {
+		err = clusters.Missing(ref.Name)
+	}
+	s.addon.Status.ObservedGeneration = s.addon.Generation
+	pass.Record(clusterv1.ReadyCondition, err)
+
+	var contested error
+	for _, target := range targets {
+		contested = cmp.Or(contested, target.contested)
+		if target.progressing {
+			pass.WakeAt(time.Now().Add(progressInterval))
+		}
+	}
+	pass.Record(addonsv1.ExclusiveCondition, contested)
+}
+
+func (s *scope) cleanup(ctx context.Context) error {
+	targets, err := s.targets(ctx)
+	if err != nil {
+		return err
+	}
+	return s.visit(ctx, targets)
+}
+
+// targets returns the clusters that should have the addon, and those that have it and should not.
+func (s *scope) targets(ctx context.Context) ([]*target, error) {
+	var all clusterv1.ClusterList
+	if err := s.host.List(ctx, &all, client.InNamespace(s.addon.Namespace)); err != nil {
+		return nil, err
+	}
+	var targets []*target
+	for i := range all.Items {
+		cluster := &all.Items[i]
+		last, known := stateIn(s.addon, cluster.Name)
+		if selected := selects(s.addon, cluster); cluster.DeletionTimestamp == nil && (selected || known) {
+			targets = append(targets, &target{scope: s, cluster: cluster, objects: last.Objects, wanted: selected && s.addon.DeletionTimestamp == nil})
+		}
+	}
+	slices.SortFunc(targets, func(a, b *target) int { return cmp.Compare(a.cluster.Name, b.cluster.Name) })
+	return targets, nil
+}
+
+func selects(addon *addonsv1.NestedAddon, cluster client.Object) bool {
+	if ref := addon.Spec.ClusterRef; ref != nil {
+		return ref.Name == cluster.GetName()
+	}
+	selector, err := metav1.LabelSelectorAsSelector(addon.Spec.ClusterSelector)
+	return err == nil && selector.Matches(labels.Set(cluster.GetLabels()))
+}
+
+func stateIn(addon *addonsv1.NestedAddon, cluster string) (addonsv1.ClusterState, bool) {
+	for _, state := range addon.Status.Clusters {
+		if state.Name == cluster {
+			return state, true
+		}
+	}
+	return addonsv1.ClusterState{}, false
+}
+
+// visit works on all clusters side by side, records each one's state, and returns the first problem.
+func (s *scope) visit(ctx context.Context, targets []*target) (first error) {
+	var group errgroup.Group
+	group.SetLimit(parallelClusters)
+	problems := make([]error, len(targets))
+	for i, target := range targets {
+		group.Go(func() error { problems[i] = target.reconcile(ctx); return nil })
+	}
+	_ = group.Wait()
+	s.addon.Status.Clusters = nil
+	for i, target := range targets {
+		state := addonsv1.ClusterState{Name: target.cluster.Name, State: addonsv1.ReadyState, Objects: target.objects}
+		if problems[i] != nil {
+			state.State, state.Message = report.Explain(problems[i])
+			state.Message = fmt.Sprintf("%.*s", maxStateMessage, state.Message)
+			// As a mere wait, one cluster's failure cannot push the whole addon into backoff.
+			first = cmp.Or(first, report.Waiting(state.State, "cluster %s: %s", state.Name, state.Message))
+		}
+		if target.wanted || problems[i] != nil {
+			s.addon.Status.Clusters = append(s.addon.Status.Clusters, state)
+		}
+	}
+	return first
+}
+
+func (t *target) reconcile(ctx context.Context) error {
+	if annotations.IsPaused(t.cluster, t.cluster) {
+		return report.Waiting(clusterv1.PausedReason, "the Cluster is paused")
+	}
+	work := t.uninstall
+	if t.wanted {
+		work = t.install
+	}
+	err := t.pool.Use(ctx, t.cluster, func(ctx context.Context, connection *remote.Connection) error {
+		t.Connection = connection
+		return work(ctx)
+	})
+	deleted := t.addon.DeletionTimestamp
+	if !t.wanted && remote.IsUnreachable(err) && (t.objects == 0 || deleted != nil && time.Since(deleted.Time) > deletionPatience) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,170 @@
+package helm
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart"
+	"helm.sh/helm/v4/pkg/chart/loader"
+	"helm.sh/helm/v4/pkg/cli"
+	"helm.sh/helm/v4/pkg/kube"
+	"helm.sh/helm/v4/pkg/registry"
+	"helm.sh/helm/v4/pkg/release/common"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	// The image has no files but this program.
+	_ "golang.org/x/crypto/x509roots/fallback"
+)
+
+const (
+	hookTimeout = 5 * time.Minute
+	maxHistory  = 5
+)
+
+// Run does the task in a file. Its error holds none of the task's secret values.
+func Run(ctx context.Context, file string) error {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	var task Task
+	if json.Unmarshal(content, &task) != nil {
+		return errors.New("the task is not valid JSON")
+	}
+	// Helm's warnings quote values too.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	if err := task.run(ctx); err != nil {
+		return errors.New(task.Chart.redact(err.Error()))
+	}
+	return nil
+}
+
+func (t Task) run(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "helm")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	if err := os.WriteFile(kubeconfig, t.Kubeconfig, 0o600); err != nil {
+		return err
+	}
+	kube.ManagedFieldsManager = FieldManager
+	access := genericclioptions.NewConfigFlags(true)
+	access.KubeConfig, access.Namespace = &kubeconfig, &t.Release.Namespace
+	config := action.NewConfiguration()
+	if err := config.Init(access, t.Release.Namespace, "secret"); err != nil {
+		return err
+	}
+	if t.Chart == nil {
+		uninstall := action.NewUninstall(config)
+		uninstall.IgnoreNotFound, uninstall.WaitStrategy, uninstall.Timeout = true, kube.HookOnlyStrategy, hookTimeout
+		uninstall.DeletionPropagation = "background"
+		_, err := uninstall.Run(t.Release.Name)
+		return err
+	}
+	loaded, err := t.Chart.fetch(config, dir)
+	if err != nil {
+		return fmt.Errorf("fetch the chart %s %s: %w", t.Chart.Name, t.Chart.Version, err)
+	}
+	return t.deploy(ctx, config, loaded)
+}
+
+// deploy waits for hooks only. The manager judges whether the objects are healthy.
+func (t Task) deploy(ctx context.Context, config *action.Configuration, loaded chart.Charter) error {
+	values, err := t.Chart.values()
+	if err != nil {
+		return err
+	}
+	marks := map[string]string{AddonLabel: t.Addon}
+	exists, err := t.settleLastRevision(config)
+	switch {
+	case err != nil:
+	case exists:
+		upgrade := action.NewUpgrade(config)
+		upgrade.Namespace, upgrade.Description, upgrade.Labels = t.Release.Namespace, t.description(), marks
+		upgrade.WaitStrategy, upgrade.Timeout, upgrade.MaxHistory = kube.HookOnlyStrategy, hookTimeout, maxHistory
+		upgrade.ResetValues, upgrade.ServerSideApply, upgrade.ForceConflicts = true, "true", true
+		_, err = upgrade.RunWithContext(ctx, t.Release.Name, loaded, values)
+	default:
+		install := action.NewInstall(config)
+		install.Namespace, install.Description, install.Labels = t.Release.Namespace, t.description(), marks
+		install.WaitStrategy, install.Timeout = kube.HookOnlyStrategy, hookTimeout
+		install.ReleaseName, install.Replace, install.ServerSideApply, install.ForceConflicts = t.Release.Name, true, true, true
+		_, err = install.RunWithContext(ctx, loaded, values)
+	}
+	return err
+}
+
+// settleLastRevision reports whether there is a release to upgrade. Only one Job runs at a time, so a
+// revision that is still pending is one whose Job was killed, and would block Helm for good.
+func (t Task) settleLastRevision(config *action.Configuration) (exists bool, err error) {
+	found, err := config.Releases.Last(t.Release.Name)
+	if errors.Is(err, driver.ErrReleaseNotFound) {
+		return false, nil
+	}
+	last, readable := found.(*releasev1.Release)
+	if err != nil || !readable {
+		return true, err
+	}
+	if last.Info.Status.IsPending() || last.Info.Status == common.StatusUninstalling {
+		last.SetStatus(common.StatusFailed, "Interrupted")
+		err = config.Releases.Update(last)
+	}
+	return last.Info.Status != common.StatusUninstalled, err
+}
+
+func (c *Chart) fetch(config *action.Configuration, dir string) (chart.Charter, error) {
+	locator := action.NewInstall(config)
+	locator.Version, locator.Username, locator.Password = c.Version, c.Username, c.Password
+	name := c.Name
+	if scheme, path, _ := strings.Cut(c.Repository, "://"); strings.HasPrefix(scheme, registry.OCIScheme) {
+		name, locator.PlainHTTP = "oci://"+strings.TrimSuffix(path, "/")+"/"+c.Name, scheme != registry.OCIScheme
+		client, err := c.registryClient(locator.PlainHTTP)
+		if err != nil {
+			return nil, err
+		}
+		locator.SetRegistryClient(client)
+	} else {
+		locator.RepoURL = c.Repository
+	}
+	if len(c.CA) > 0 {
+		locator.CaFile = filepath.Join(dir, "ca.crt")
+		if err := os.WriteFile(locator.CaFile, c.CA, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	archive, err := locator.LocateChart(name, cli.New())
+	if err != nil {
+		return nil, err
+	}
+	return loader.Load(archive)
+}
+
+func (c *Chart) registryClient(plain bool) (*registry.Client, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if len(c.CA) > 0 {
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(c.CA) {
+			return nil, errors.New("ca.crt in the credentials holds no PEM certificate")
+		}
+	}
+	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Transport: transport}), registry.ClientOptBasicAuth(c.Username, c.Password)}
+	if plain {
+		options = append(options, registry.ClientOptPlainHTTP())
+	}
+	return registry.NewClient(options...)
+}

@@ -1,0 +1,139 @@
+package addons
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/addons/helm"
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	taskFile       = "task.json"
+	taskAnnotation = tenant.Domain + "/task"
+	jobDeadline    = 10 * time.Minute
+	retryFailedJob = time.Minute
+)
+
+func (t *target) jobSet() owned.Set { return t.host.For(t.addon, clusters.Tenant(t.cluster)) }
+
+func (t *target) jobMeta() metav1.ObjectMeta {
+	name := strings.Trim(fmt.Sprintf("%.30s", strings.ReplaceAll(t.addon.Name, ".", "-")), "-")
+	return t.jobSet().Meta("helm-" + name + "-" + tenant.Hash(t.addon.Name+"/"+t.cluster.Name))
+}
+
+func (t *target) removeJob(ctx context.Context) error {
+	job, input := &batchv1.Job{ObjectMeta: t.jobMeta()}, &corev1.Secret{ObjectMeta: t.jobMeta()}
+	if err := t.host.Get(ctx, client.ObjectKeyFromObject(job), job); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return t.jobSet().Remove(ctx, input, job)
+}
+
+// runHelm has a Job do a task, one at a time, and returns what is being waited for. A chart is code from
+// outside, so it is neither fetched nor rendered where the host's token is.
+func (t *target) runHelm(ctx context.Context, task helm.Task) error {
+	task.Addon = t.addon.Name
+	identity := "uninstall/" + task.Release.Namespace + "/" + task.Release.Name
+	if task.Chart != nil {
+		identity = t.content.revision
+	}
+	set, job := t.jobSet(), &batchv1.Job{ObjectMeta: t.jobMeta()}
+	found, err := set.Load(ctx, job)
+	if err != nil {
+		return err
+	}
+	running := report.Waiting("Progressing", "Helm is at work in the Job %q", job.Name)
+	if !found {
+		return cmp.Or(t.startJob(ctx, task, identity), running)
+	}
+	ended, problem := t.jobOutcome(ctx, job)
+	sameTask := job.Annotations[taskAnnotation] == identity
+	switch {
+	case ended.IsZero() && (sameTask || problem == ""):
+		if problem != "" {
+			return report.Waiting("HelmFailed", "Helm cannot run: %s", problem)
+		}
+		return running
+	case sameTask && problem != "" && time.Since(ended) < retryFailedJob:
+		return report.Waiting("HelmFailed", "%s", problem)
+	}
+	return cmp.Or(set.Remove(ctx, job), running)
+}
+
+// jobOutcome returns when a Job ended, if it has, and what went wrong, if anything did.
+func (t *target) jobOutcome(ctx context.Context, job *batchv1.Job) (ended time.Time, problem string) {
+	for _, condition := range job.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobComplete {
+			return condition.LastTransitionTime.Time, ""
+		}
+		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobFailed {
+			ended, problem = condition.LastTransitionTime.Time, condition.Message
+		}
+	}
+	var pods corev1.PodList
+	_ = t.host.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
+	for _, pod := range pods.Items {
+		_, stuck := workload.PodProblem(&pod)
+		problem = cmp.Or(stuck, problem)
+		for _, container := range pod.Status.ContainerStatuses {
+			if exit := container.State.Terminated; exit != nil && !ended.IsZero() {
+				problem = cmp.Or(strings.TrimPrefix(strings.TrimSpace(exit.Message), "error: "), exit.Reason)
+			}
+		}
+	}
+	if len(pods.Items) == 0 && problem == "" {
+		problem = workload.LastWarning(ctx, t.host.Live, job)
+	}
+	return ended, problem
+}
+
+func (t *target) startJob(ctx context.Context, task helm.Task, identity string) error {
+	task.Kubeconfig = t.Kubeconfig
+	encoded, err := json.Marshal(task)
+	if err != nil {
+		return err
+	}
+	// A nested cluster's pull Secrets reach the agent's image, which this is too.
+	var settings controlplanev1.NestedControlPlaneSettings
+	if plane, err := clusters.ControlPlane(ctx, t.host, t.cluster); err == nil {
+		settings.ImagePullSecrets = plane.Spec.ImagePullSecrets
+	}
+	set, input := t.jobSet(), &corev1.Secret{ObjectMeta: t.jobMeta(), Data: map[string][]byte{taskFile: encoded}}
+	template := workload.Pod{
+		Component: tenant.HelmJob,
+		Files:     []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: input.Name}}}},
+		Container: corev1.Container{
+			Image: t.helmImage, Args: []string{"helm", path.Join(workload.FilesPath, taskFile)},
+			Env:          []corev1.EnvVar{{Name: "HOME", Value: "/tmp"}},
+			VolumeMounts: []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
+			Resources:    workload.Resources(corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}}, "20m", "64Mi"),
+		},
+	}.Template(set, settings)
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{
+		Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse("1Gi"))}},
+	})
+	job := &batchv1.Job{ObjectMeta: t.jobMeta(), Spec: batchv1.JobSpec{
+		BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(jobDeadline.Seconds())), Template: template,
+	}}
+	job.Annotations = labels.Set{taskAnnotation: identity}
+	return set.Apply(ctx, input, job)
+}

@@ -1,0 +1,54 @@
+package addons
+
+import (
+	"context"
+	"slices"
+
+	"nestling.example/nestling/addons/helm"
+)
+
+// ensureRelease runs Helm if the release is not the wanted one, and otherwise repairs its objects from the
+// manifest that Helm stored. It returns those objects.
+func (t *target) ensureRelease(ctx context.Context, held []ref) ([]object, error) {
+	task := t.content.chart
+	if task == nil {
+		return nil, nil
+	}
+	stored, err := helm.Latest(ctx, t.Client, task.Release)
+	if err != nil {
+		return nil, err
+	}
+	if !stored.Fulfils(*task) {
+		return nil, t.runHelm(ctx, *task)
+	}
+	if err := t.removeJob(ctx); err != nil {
+		return nil, err
+	}
+	objects, err := decode("the release's manifest", []byte(stored.Manifest), len(task.Chart.SecretValues) > 0)
+	if err == nil {
+		objects, err = t.place(objects, task.Release.Namespace)
+	}
+	if err == nil {
+		err = t.claim(ctx, union(held, refsOf(objects)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A Job of a chart may delete itself when it is done, and must not be run again for that.
+	objects = slices.DeleteFunc(objects, func(object object) bool { return object.GetKind() == "Job" })
+	for _, object := range objects {
+		helm.Mark(object, task.Release)
+	}
+	return objects, t.apply(ctx, helm.FieldManager, objects)
+}
+
+func (t *target) removeRelease(ctx context.Context, release helm.Release) error {
+	stored, err := helm.Latest(ctx, t.Client, release)
+	if err != nil {
+		return err
+	}
+	if stored != nil && stored.Labels[helm.AddonLabel] == t.addon.Name {
+		return t.runHelm(ctx, helm.Task{Release: release})
+	}
+	return t.removeJob(ctx)
+}

@@ -1,0 +1,115 @@
+package v1beta1
+
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/api/meta"
+)
+
+// NestedCredential keeps a scoped, renewed kubeconfig for a cluster in a Secret on the host. Its author
+// needs no access to that cluster. Deleting it revokes the kubeconfig.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=cluster-api
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move-hierarchy="
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must be at most 63 characters"
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterRef.name`
+// +kubebuilder:printcolumn:name="Secret",type=string,JSONPath=`.status.secretName`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.status.expirationTime`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type NestedCredential struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what the kubeconfig may do.
+	// +required
+	Spec NestedCredentialSpec `json:"spec,omitempty,omitzero"`
+
+	// status is the observed state.
+	// +optional
+	Status NestedCredentialStatus `json:"status,omitempty,omitzero"`
+}
+
+// NestedCredentialSpec says what a kubeconfig may do.
+//
+// +kubebuilder:validation:ExactlyOneOf=rules;clusterRoleName
+type NestedCredentialSpec struct {
+	// clusterRef names the Cluster. It cannot change.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="self.name == oldSelf.name",message="cannot change; create another NestedCredential"
+	ClusterRef meta.Reference `json:"clusterRef"`
+
+	// rules are the rights to grant.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	Rules []rbacv1.PolicyRule `json:"rules,omitempty"`
+
+	// clusterRoleName names a ClusterRole of that cluster to grant, such as view.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[^/%]+$`
+	ClusterRoleName string `json:"clusterRoleName,omitempty"`
+
+	// namespaces limits the rights to these. The default is the whole cluster.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	Namespaces []meta.NamespaceName `json:"namespaces,omitempty"`
+
+	// secretName is the Secret that holds the kubeconfig, under the key "value". The default is the
+	// NestedCredential's name.
+	// +optional
+	SecretName meta.ObjectName `json:"secretName,omitempty"`
+
+	// expirationSeconds is the life of each token, which is renewed at half of it. The default is an
+	// hour, the least 10 minutes and the most 30 days.
+	// +optional
+	// +kubebuilder:validation:Minimum=600
+	// +kubebuilder:validation:Maximum=2592000
+	ExpirationSeconds int32 `json:"expirationSeconds,omitempty"`
+}
+
+// NestedCredentialStatus is the observed state of a NestedCredential.
+type NestedCredentialStatus struct {
+	// conditions are Ready and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// secretName is the Secret that holds the kubeconfig.
+	// +optional
+	SecretName meta.ObjectName `json:"secretName,omitempty"`
+
+	// expirationTime is when the current token expires.
+	// +optional
+	ExpirationTime metav1.Time `json:"expirationTime,omitempty,omitzero"`
+}
+
+// GetConditions returns the credential's conditions.
+func (c *NestedCredential) GetConditions() []metav1.Condition { return c.Status.Conditions }
+
+// SetConditions replaces the credential's conditions.
+func (c *NestedCredential) SetConditions(conditions []metav1.Condition) {
+	c.Status.Conditions = conditions
+}
+
+// NestedCredentialList is a list of NestedCredentials.
+//
+// +kubebuilder:object:root=true
+type NestedCredentialList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NestedCredential `json:"items"`
+}

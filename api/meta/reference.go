@@ -1,0 +1,45 @@
+// Package meta holds the types that Nestling's API groups share.
+package meta
+
+// Reference names an object in the same namespace.
+type Reference struct {
+	// name is the object's name.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	Name string `json:"name"`
+}
+
+// ObjectName is the name of an object such as a Secret.
+//
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+type ObjectName string
+
+// NamespaceName is the name of a namespace.
+//
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+type NamespaceName string
+
+// KeyReference names one value of a ConfigMap or Secret in the same namespace.
+type KeyReference struct {
+	Reference `json:",inline"`
+
+	// key is the value's key.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	Key string `json:"key"`
+}
+
+// DeletionPolicy says what happens to what a resource made when that resource is deleted.
+//
+// +kubebuilder:validation:Enum=Delete;Retain
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	Delete DeletionPolicy = "Delete"
+	Retain DeletionPolicy = "Retain"
+)

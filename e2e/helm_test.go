@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+
+	"nestling.example/nestling/internal/pki"
+)
+
+// chartServer is a chart repository and an OCI registry in a pod, behind TLS and a password.
+type chartServer struct {
+	// inside is its address for pods, and outside for the test.
+	inside, outside, password, caFile string
+	ca                                []byte
+}
+
+func startChartServer(t *testing.T) chartServer {
+	t.Helper()
+	at := host.newNamespace(t)
+	name := "charts." + at.namespace + ".svc"
+	authority := must(pki.NewAuthority("charts", time.Now()))(t)
+	pair := must(authority.Issue(pki.Request{CommonName: "charts", Hosts: []string{name, "127.0.0.1"}}, time.Now(), time.Hour))(t)
+	server := chartServer{inside: name + ":8443", password: unique("password"), ca: authority.CertPEM, caFile: filepath.Join(t.TempDir(), "ca.crt")}
+	check(t, os.WriteFile(server.caFile, server.ca, 0o600))
+	at.kubectl(t, "run", "charts", "--image", toolsImage(t), "--port=8443", "--expose",
+		"--env", "PASSWORD="+server.password, "--env", "CERT="+string(pair.CertPEM), "--env", "KEY="+string(pair.KeyPEM), "--", "registry", ":8443")
+	at.awaitReady(t, "charts")
+	server.outside = at.forward(t, "run=charts", 8443)
+	return server
+}
+
+func (c *cluster) helm(t testing.TB, args ...string) string {
+	t.Helper()
+	dir := must(store.Helm(t.Context()))(t)
+	command := c.program(t.Context(), filepath.Join(dir, "bin", "helm"), args...)
+	command.Env = append(command.Env, "HOME="+scratch)
+	return must(output(command))(t)
+}
+
+// publish packages the chart in testdata in two versions, and puts them on the server in both ways.
+func (s chartServer) publish(t *testing.T) {
+	t.Helper()
+	dir := t.TempDir()
+	for _, version := range []string{"1.0.0", "2.0.0"} {
+		host.helm(t, "package", "testdata/shop", "--version", version, "--destination", dir)
+		host.helm(t, "push", filepath.Join(dir, "shop-"+version+".tgz"), "oci://"+s.outside+"/charts", "--ca-file", s.caFile, "--username=user", "--password", s.password)
+	}
+	host.helm(t, "repo", "index", dir)
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: must(cert.NewPoolFromBytes(s.ca))(t)}}}
+	for _, file := range must(os.ReadDir(dir))(t) {
+		content := must(os.ReadFile(filepath.Join(dir, file.Name())))(t)
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPut, "https://"+s.outside+"/charts/"+file.Name(), bytes.NewReader(content)))(t)
+		request.SetBasicAuth("user", s.password)
+		response, err := client.Do(request)
+		check(t, err)
+		check(t, response.Body.Close())
+	}
+}
+
+func TestAChartIsInstalledUpgradedAndRemoved(t *testing.T) {
+	t.Parallel()
+	server := startChartServer(t)
+	server.publish(t)
+	for scheme, dev := range map[string]*nested{"https": alpha(t), "oci": beta(t)} {
+		t.Run(scheme, func(t *testing.T) {
+			t.Parallel()
+			home, inside, name := dev.home, dev.in("shop"), "shop-"+scheme
+			shop := "nestedaddon/" + name
+			login := func(password string) {
+				home.apply(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "stringData": {"username": "user", "password": %q, "ca.crt": %q},
+					"metadata": {"name": "%s-login", "labels": {"addons.cluster.x-k8s.io/shareable": "true"}}}`, password, server.ca, name))
+			}
+			login("wrong")
+			home.setFile(t, "Secret", name+"-values", "values.yaml", "password: hunter2")
+			home.apply(t, dev.example(t, "nestedaddon.md", 2, "https://charts.example.com", scheme+"://"+server.inside,
+				"name: shop\n", "name: "+name+"\n", "chart-login", name+"-login", "shop-values", name+"-values"))
+			home.awaitCondition(t, shop, "Ready", "HelmFailed/cluster "+dev.name+": fetch the chart shop 1.0.0")
+			lacks(t, home.kubectl(t, "get", "pods", "-l", "nestling.cluster.x-k8s.io/component=helm", "-o", "jsonpath={..volumes}"), "serviceAccountToken")
+
+			login(server.password)
+			home.awaitCondition(t, shop, "Ready", "True/")
+			contains(t, dev.helm(t, "list", "-n", "shop"), name, "deployed", "shop-1.0.0")
+			equal(t, "the values", inside.get(t, "configmap/settings", "{.data.colour} {.data.version}")+" "+inside.secret(t, "login", "password"), "green 1.0.0 hunter2")
+
+			inside.kubectl(t, "delete", "configmap", "settings")
+			within(t, time.Minute, func() error { return inside.fieldIs("configmap/settings", "{.data.colour}", "green") })
+			equal(t, "revisions after a repair", strings.Count(dev.helm(t, "history", name, "-n", "shop"), "shop-1.0.0"), 1)
+
+			home.setFile(t, "Secret", name+"-values", "values.yaml", "{password: hunter2, complain: true}")
+			home.awaitCondition(t, shop, "Ready", "the password *** is too weak")
+			home.setFile(t, "Secret", name+"-values", "values.yaml", "password: hunter3")
+			home.patch(t, shop, `{"spec": {"helm": {"version": "2.0.0"}}}`)
+			inside.awaitField(t, "configmap/settings", "{.data.version}", "2.0.0")
+			inside.awaitGone(t, "configmap/only-in-1")
+			home.awaitCondition(t, shop, "Ready", "True/")
+
+			home.kubectl(t, "delete", shop)
+			equal(t, "the releases", dev.helm(t, "list", "-n", "shop", "--short"), "")
+			inside.awaitGone(t, "configmap/settings", "secret/login")
+		})
+	}
+}

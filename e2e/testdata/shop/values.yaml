@@ -1,0 +1,3 @@
+colour: grey
+password: ""
+complain: false

@@ -1,0 +1,60 @@
+package clusters
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nestling.example/nestling/tenant"
+)
+
+// Wake maps an event on a Cluster, on one of its parts or on a marked host object to that Cluster's part
+// of the given kind.
+func Wake(host client.Client, kind string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		cluster := clusterOf(ctx, host, object)
+		if cluster == nil {
+			return nil
+		}
+		for _, ref := range []clusterv1.ContractVersionedObjectReference{cluster.Spec.InfrastructureRef, cluster.Spec.ControlPlaneRef} {
+			if ref.Kind == kind {
+				return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}}}
+			}
+		}
+		return nil
+	})
+}
+
+func clusterOf(ctx context.Context, host client.Client, object client.Object) *clusterv1.Cluster {
+	if cluster, ok := object.(*clusterv1.Cluster); ok {
+		return cluster
+	}
+	id, marked := object.GetLabels()[tenant.Label]
+	if !marked {
+		id = string(tenant.NewID(object.GetNamespace(), object.GetLabels()[clusterv1.ClusterNameLabel]))
+	}
+	var found clusterv1.ClusterList
+	if err := host.List(ctx, &found, client.MatchingFields{tenantIndex: id}); err != nil || len(found.Items) == 0 {
+		return nil
+	}
+	return &found.Items[0]
+}
+
+// WakeMembers maps an event on a Cluster to the objects of a list's kind that are labelled with its name.
+func WakeMembers(host client.Client, kind client.ObjectList) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cluster client.Object) (requests []reconcile.Request) {
+		members := kind.DeepCopyObject().(client.ObjectList)
+		if host.List(ctx, members, client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()}) == nil {
+			_ = meta.EachListItem(members, func(member runtime.Object) error {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(member.(client.Object))})
+				return nil
+			})
+		}
+		return requests
+	})
+}

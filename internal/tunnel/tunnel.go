@@ -1,0 +1,110 @@
+// Package tunnel leads a loopback port to a pod, through the pod's API server.
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/portforward"
+	"k8s.io/client-go/transport/spdy"
+)
+
+// Target is a port of whichever ready pod a label selector picks.
+type Target struct {
+	Config              *rest.Config
+	Namespace, Selector string
+	Port                int
+}
+
+// Serve relays each connection until the listener closes. Each gets a session and a pod of its own, so
+// unlike with kubectl port-forward, neither a reset connection nor a replaced pod ends the tunnel.
+func (t Target) Serve(ctx context.Context, listener net.Listener, complain func(error)) error {
+	api, err := kubernetes.NewForConfig(t.Config)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	for {
+		local, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		go func() {
+			defer local.Close()
+			if err := t.relay(ctx, api, local); err != nil && ctx.Err() == nil {
+				complain(err)
+			}
+		}()
+	}
+}
+
+func (t Target) readyPod(ctx context.Context, api kubernetes.Interface) (string, error) {
+	pods, err := api.CoreV1().Pods(t.Namespace).List(ctx, metav1.ListOptions{LabelSelector: t.Selector})
+	if err != nil {
+		return "", err
+	}
+	for _, pod := range pods.Items {
+		for _, condition := range pod.Status.Conditions {
+			if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil {
+				return pod.Name, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("no pod with the labels %s is ready", t.Selector)
+}
+
+func (t Target) relay(ctx context.Context, api kubernetes.Interface, local net.Conn) error {
+	pod, err := t.readyPod(ctx, api)
+	if err != nil {
+		return err
+	}
+	transport, upgrader, err := spdy.RoundTripperFor(t.Config)
+	if err != nil {
+		return err
+	}
+	url := api.CoreV1().RESTClient().Post().Namespace(t.Namespace).Resource("pods").Name(pod).SubResource("portforward").URL()
+	overWebSocket, err := portforward.NewSPDYOverWebsocketDialer(url, t.Config)
+	if err != nil {
+		return err
+	}
+	overSPDY := spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
+	session, _, err := portforward.NewFallbackDialer(overWebSocket, overSPDY, func(error) bool { return true }).Dial(portforward.PortForwardProtocolV1Name)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	open := func(streamType string) (io.ReadWriteCloser, error) {
+		headers := http.Header{}
+		headers.Set(corev1.StreamType, streamType)
+		headers.Set(corev1.PortHeader, strconv.Itoa(t.Port))
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		return session.CreateStream(headers)
+	}
+	// The kubelet starts once it has both streams of the pair.
+	problems, err := open(corev1.StreamTypeError)
+	if err != nil {
+		return err
+	}
+	remote, err := open(corev1.StreamTypeData)
+	if err != nil {
+		return err
+	}
+	go func() { _, _ = io.Copy(io.Discard, problems) }()
+	go func() {
+		_, _ = io.Copy(remote, local)
+		_ = remote.Close()
+	}()
+	_, _ = io.Copy(local, remote)
+	return nil
+}
