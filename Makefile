@@ -3,10 +3,14 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
 GOLANGCI_LINT ?= golangci-lint
+VERSION ?= v0.1.0
+IMAGE ?= nestling.example/nestling
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
+DIST ?= dist
 UNIT_PACKAGES = $(shell go list ./... | grep -v /e2e)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test unit e2e generate lint clean
+.PHONY: help build demo test unit e2e e2e-kind generate lint release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,8 +30,12 @@ unit: ## Run the quick tests, which need no cluster
 e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
 	go test ./e2e -count=1 -v -timeout=45m -parallel=6 -run='$(RUN)' $(if $(SHORT),-short)
 
-generate: ## Write the CRDs and the deep-copy code
+e2e-kind: build ## Run them on a kind cluster (needs Docker and kubectl)
+	go run ./e2e/kind
+
+generate: ## Write the CRDs, the deep-copy code and the API reference
 	go tool controller-gen object crd paths=./api/... output:crd:dir=config/crd
+	go run ./hack/apidocs > docs/api.md
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...
@@ -37,6 +45,9 @@ lint: ## Run go vet and golangci-lint on all code
 		(cd $$copy && mv module.mod go.mod && mv module.sum go.sum && go vet ./... && \
 			$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yaml ./...) && rm -r $$copy || exit; \
 	done
+
+release: ## Write a release to dist/; takes VERSION, IMAGE, PLATFORMS and PUSH=1
+	go run ./hack/release -version='$(VERSION)' -image='$(IMAGE)' -platforms='$(PLATFORMS)' -dir='$(DIST)' $(if $(PUSH),-push)
 
 clean: ## Remove what the build wrote
 	rm -rf bin dist

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -109,30 +107,13 @@ func (s *scope) targets(ctx context.Context) ([]*target, error) {
 	var targets []*target
 	for i := range all.Items {
 		cluster := &all.Items[i]
-		last, known := stateIn(s.addon, cluster.Name)
-		if selected := selects(s.addon, cluster); cluster.DeletionTimestamp == nil && (selected || known) {
+		last, known := s.addon.StateIn(cluster.Name)
+		if selected := s.addon.Selects(cluster); cluster.DeletionTimestamp == nil && (selected || known) {
 			targets = append(targets, &target{scope: s, cluster: cluster, objects: last.Objects, wanted: selected && s.addon.DeletionTimestamp == nil})
 		}
 	}
 	slices.SortFunc(targets, func(a, b *target) int { return cmp.Compare(a.cluster.Name, b.cluster.Name) })
 	return targets, nil
-}
-
-func selects(addon *addonsv1.NestedAddon, cluster client.Object) bool {
-	if ref := addon.Spec.ClusterRef; ref != nil {
-		return ref.Name == cluster.GetName()
-	}
-	selector, err := metav1.LabelSelectorAsSelector(addon.Spec.ClusterSelector)
-	return err == nil && selector.Matches(labels.Set(cluster.GetLabels()))
-}
-
-func stateIn(addon *addonsv1.NestedAddon, cluster string) (addonsv1.ClusterState, bool) {
-	for _, state := range addon.Status.Clusters {
-		if state.Name == cluster {
-			return state, true
-		}
-	}
-	return addonsv1.ClusterState{}, false
 }
 
 // visit works on all clusters side by side, records each one's state, and returns the first problem.

@@ -36,8 +36,8 @@ func Register(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, helmIma
 	}
 	return ctrl.NewControllerManagedBy(manager).For(&addonsv1.NestedAddon{}).Owns(&batchv1.Job{}).
 		Watches(&clusterv1.Cluster{}, r.wake(func(addon *addonsv1.NestedAddon, cluster client.Object) bool {
-			_, known := stateIn(addon, cluster.GetName())
-			return known || selects(addon, cluster)
+			_, known := addon.StateIn(cluster.GetName())
+			return known || addon.Selects(cluster)
 		})).
 		Watches(&addonsv1.NestedAddon{}, r.wake(func(addon *addonsv1.NestedAddon, other client.Object) bool {
 			return slices.Contains(addon.Spec.DependsOn, meta.Reference{Name: other.GetName()})

@@ -1,8 +1,11 @@
 package certs
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +29,7 @@ type authority struct {
 
 // CreateAuthorities makes the CAs and the token signing key that do not exist. It is only for a tenant
 // that has never run: a new CA would lock out everything that the old one signed.
-func CreateAuthorities(ctx context.Context, set owned.Set) error {
+func CreateAuthorities(ctx context.Context, set owned.Set, rotationRequest string) error {
 	for _, name := range []Name{ClusterCA, EtcdCA, FrontProxyCA, SigningKey} {
 		secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
 		found, err := set.Find(ctx, secret)
@@ -44,6 +47,9 @@ func CreateAuthorities(ctx context.Context, set owned.Set) error {
 			return err
 		}
 		secret.Type, secret.Data = clusterv1.ClusterSecretType, pairData(certPEM, keyPEM)
+		if name == ClusterCA && rotationRequest != "" {
+			secret.Annotations = map[string]string{requestAnnotation: rotationRequest} // A new CA has answered it.
+		}
 		if err := set.Save(ctx, secret); err != nil {
 			return err
 		}
@@ -56,7 +62,7 @@ func generate(cluster tenant.Cluster, name Name) (certPEM, keyPEM []byte, err er
 		return pki.NewSigningKey()
 	}
 	now := time.Now()
-	pair, err := pki.NewAuthority(fmt.Sprintf("%s-%s@%d", cluster.ID(), name, now.Unix()), now)
+	pair, err := pki.NewAuthority(fmt.Sprintf("%s-%s@%d", cluster.ID(), name, now.UnixNano()), now)
 	return pair.CertPEM, pair.KeyPEM, err
 }
 
@@ -94,7 +100,11 @@ func findKeys(ctx context.Context, set owned.Set, name Name) (*corev1.Secret, er
 }
 
 // Trust returns the PEM certificates to trust for a CA.
-func (a Authorities) Trust(name Name) string { return string(a[name].CertPEM) }
+func (a Authorities) Trust(name Name) string {
+	data := a[name].secret.Data
+	// Clients such as Cluster API's expect the signing CA first.
+	return string(slices.Concat(bytes.TrimSpace(a[name].CertPEM), []byte("\n"), data[nextCertKey], data[previousCertKey]))
+}
 
 // TrustBundles returns the ConfigMap from which pods learn which CAs to trust.
 func (a Authorities) TrustBundles(set owned.Set) *corev1.ConfigMap {
@@ -103,6 +113,16 @@ func (a Authorities) TrustBundles(set owned.Set) *corev1.ConfigMap {
 		bundles.Data[name.trustKey()] = a.Trust(name)
 	}
 	return bundles
+}
+
+// AwaitTrust returns nil once pods would be given these CAs to trust.
+func (a Authorities) AwaitTrust(ctx context.Context, set owned.Set) error {
+	wanted := a.TrustBundles(set)
+	published := &corev1.ConfigMap{ObjectMeta: wanted.ObjectMeta}
+	if _, err := set.Find(ctx, published); err != nil || maps.Equal(published.Data, wanted.Data) {
+		return err
+	}
+	return report.Waiting("WaitingForCertificates", "waiting for the ConfigMap %q to have the current CAs", wanted.Name)
 }
 
 func trustName(cluster tenant.Cluster) string { return cluster.Name + "-trust" }

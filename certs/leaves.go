@@ -37,6 +37,14 @@ const (
 	Agent             Name = "vn-agent-cert"
 )
 
+// What the API server presents to its callers.
+const (
+	// APIServerChain is APIServer with the bridges to earlier CAs.
+	APIServerChain Name = "apiserver-chain"
+	// External is signed by an outside issuer, for the external host name.
+	External Name = "external-cert"
+)
+
 // FrontProxyUser is the name under which the API server calls aggregated APIs.
 const FrontProxyUser = "front-proxy-client"
 

@@ -42,3 +42,7 @@ func completeNames(list client.ObjectList) cobra.CompletionFunc {
 }
 
 var completeClusters = completeNames(&clusterv1.ClusterList{})
+
+func completeFrom(command *cobra.Command, flag string, choices ...string) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}

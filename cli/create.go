@@ -4,55 +4,127 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/manifest"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/templates"
 )
 
-var errExists = errors.New("exists already")
+var (
+	errExists   = errors.New("exists already")
+	exposeTypes = []string{"ClusterIP", "NodePort", "LoadBalancer", "Gateway"}
+)
+
+type createOptions struct {
+	*writeFlags
+	template templates.Cluster
+	expose   infrav1.Expose
+	gateway  string
+	wait     bool
+	timeout  time.Duration
+}
 
 func createCommand() *cobra.Command {
-	var (
-		template templates.Cluster
-		wait     bool
-		timeout  time.Duration
-	)
-	command := onHost(&cobra.Command{
-		Use: "create NAME", Short: "Create a tenant cluster", Args: oneArgument,
-		Example: "  nestling create dev -n team-a --wait",
-	}, func(ctx context.Context, h *host, args []string) error {
-		template.Namespace, template.Name = h.namespace, args[0]
-		if err := h.create(ctx, template); err != nil || !wait {
-			return err
-		}
-		return h.awaitReady(ctx, template.Name, timeout)
+	var options createOptions
+	command := withHostFlags(&cobra.Command{
+		Use: "create NAME", Short: "Create a tenant cluster", Args: oneArgument, RunE: options.run,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Example: `  nestling create dev -n team-a --wait
+  nestling create dev --expose Gateway --gateway infra/public --hostname dev.example.com
+  nestling create dev --dry-run -o yaml > dev.yaml`,
 	})
+	options.writeFlags = addWriteFlags(command, "created")
 	flags := command.Flags()
-	flags.StringVar(&template.KubernetesVersion, "kubernetes-version", version.Kubernetes, "the tenant's Kubernetes version")
-	flags.BoolVar(&wait, "wait", false, "show each step, and return when the cluster can run pods")
-	flags.DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
+	flags.StringVar(&options.template.KubernetesVersion, "kubernetes-version", version.Kubernetes, "the tenant's Kubernetes version")
+	flags.StringVar(&options.template.Flavor, "flavor", "", `"cert-manager" has cert-manager issue the certificates`)
+	flags.StringVar((*string)(&options.expose.Type), "expose", "", "how to reach the API from outside: "+strings.Join(exposeTypes, ", "))
+	flags.StringVar(&options.expose.Hostname, "hostname", "", "the API's DNS name outside the host")
+	flags.StringVar(&options.gateway, "gateway", "", "[NAMESPACE/]NAME of the Gateway, for --expose Gateway")
+	flags.BoolVar(&options.wait, "wait", false, "show each step, and return when the cluster can run pods")
+	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait")
+	completeFrom(command, "expose", exposeTypes...)
+	completeFrom(command, "flavor", "cert-manager")
 	return command
 }
 
-// create makes all of a cluster's objects, or none if the host would refuse one.
-func (h *host) create(ctx context.Context, template templates.Cluster) error {
-	objects, err := template.Render()
+func (o *createOptions) run(command *cobra.Command, args []string) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	namespace, _, err := kubeconfigLoader(command).Namespace()
+	if clientcmd.IsEmptyConfig(err) {
+		namespace, err = metav1.NamespaceDefault, nil // Manifests for Git need no host.
+	}
 	if err != nil {
 		return err
 	}
-	if err := h.ensureNamespace(ctx); err != nil {
+	o.template.Namespace, o.template.Name = namespace, args[0]
+	objects, err := o.render()
+	if err != nil {
 		return err
 	}
-	for _, options := range [][]client.CreateOption{{client.DryRunAll}, nil} {
-		for _, object := range manifest.Unstructured(objects) {
+	if o.dryRun == clientDryRun {
+		return o.show(command.OutOrStdout(), objects)
+	}
+	h, err := connect(command)
+	if err == nil {
+		err = h.create(command.Context(), objects, o.dryRun == serverDryRun)
+	}
+	if err == nil {
+		err = o.show(h.out, objects)
+	}
+	if err != nil || !o.wait || o.dryRun != noDryRun {
+		return explain(err)
+	}
+	return h.awaitReady(command.Context(), args[0], o.timeout)
+}
+
+func (o *createOptions) render() ([]manifest.Object, error) {
+	isGateway := o.expose.Type == infrav1.ExposeGateway
+	switch flavor := o.template.Flavor; {
+	case flavor != "" && flavor != "cert-manager":
+		return nil, fmt.Errorf(`--flavor %q is not known; use "cert-manager", or clusterctl for a ClusterClass`, flavor)
+	case o.expose.Type != "" && !slices.Contains(exposeTypes, string(o.expose.Type)):
+		return nil, fmt.Errorf("--expose %q is not known; use one of %s", o.expose.Type, strings.Join(exposeTypes, ", "))
+	case isGateway != (o.gateway != "") || isGateway && o.expose.Hostname == "":
+		return nil, errors.New("--expose Gateway, --gateway and --hostname go together")
+	case isGateway:
+		o.expose.ParentRef = &infrav1.GatewayReference{Reference: meta.Reference{Name: o.gateway}}
+		if namespace, name, qualified := strings.Cut(o.gateway, "/"); qualified {
+			o.expose.ParentRef.Namespace, o.expose.ParentRef.Name = meta.NamespaceName(namespace), name
+		}
+	}
+	expose, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&o.expose)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := o.template.Render()
+	for _, object := range objects {
+		if object.GetKind() == infrav1.NestedClusterKind && len(expose) > 0 {
+			err = unstructured.SetNestedMap(object.Object, expose, "spec", "expose")
+		}
+	}
+	return objects, err
+}
+
+// create makes all of a cluster's objects, or none if the host would refuse one.
+func (h *host) create(ctx context.Context, objects []manifest.Object, dryRun bool) error {
+	createAll := func(options ...client.CreateOption) error {
+		for _, object := range objects {
 			err := h.Create(ctx, object.DeepCopy(), options...)
 			if apierrors.IsAlreadyExists(err) {
 				return fmt.Errorf("%s %q %w in the namespace %q; choose another name, or delete it first", object.GetKind(), object.GetName(), errExists, h.namespace)
@@ -61,20 +133,17 @@ func (h *host) create(ctx context.Context, template templates.Cluster) error {
 				return err
 			}
 		}
-	}
-	fmt.Fprintf(h.out, "cluster.cluster.x-k8s.io/%s created\n", template.Name)
-	return nil
-}
-
-func (h *host) ensureNamespace(ctx context.Context) error {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.namespace}}
-	// An operator may well have no right to read namespaces, and then the next request tells.
-	if !apierrors.IsNotFound(h.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)) {
 		return nil
 	}
-	if err := h.Create(ctx, namespace); err != nil {
-		return client.IgnoreAlreadyExists(err)
+	err := createAll(client.DryRunAll)
+	if apierrors.IsNotFound(err) && !dryRun {
+		if err = h.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.namespace}}); err == nil {
+			h.say("namespace/%s created", h.namespace)
+			err = createAll(client.DryRunAll)
+		}
 	}
-	fmt.Fprintf(h.out, "namespace/%s created\n", h.namespace)
-	return nil
+	if err != nil || dryRun {
+		return err
+	}
+	return createAll()
 }

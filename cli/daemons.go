@@ -9,6 +9,7 @@ import (
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/internal/manager"
+	"nestling.example/nestling/internal/version"
 )
 
 func daemonCommand(name, short string, run func(context.Context) error) *cobra.Command {
@@ -23,7 +24,10 @@ func daemonCommand(name, short string, run func(context.Context) error) *cobra.C
 }
 
 func managerCommand() *cobra.Command {
-	return daemonCommand("manager", "Run the provider's controllers", manager.Run)
+	var repository string
+	command := daemonCommand("manager", "Run the provider's controllers", func(ctx context.Context) error { return manager.Run(ctx, repository) })
+	command.Flags().StringVar(&repository, "image-repository", version.OfficialRegistry, "where the images of a control plane come from, unless its spec says")
+	return command
 }
 
 func agentCommand() *cobra.Command {

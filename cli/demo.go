@@ -29,7 +29,7 @@ func demoCommand() *cobra.Command {
 
 func runDemo(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
 	ctx, out := command.Context(), command.OutOrStdout()
-	if err := box.Up(ctx); err != nil {
+	if err := box.Up(ctx, sandbox.ProviderPart); err != nil {
 		return err
 	}
 	h, err := newHost(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
@@ -70,14 +70,17 @@ Remove it all:
 }
 
 func createDemoTenant(ctx context.Context, h *host, kubeconfigFile string) error {
-	err := h.create(ctx, templates.Cluster{Namespace: h.namespace, Name: demoName, KubernetesVersion: version.Kubernetes})
+	objects, err := templates.Cluster{Namespace: h.namespace, Name: demoName, KubernetesVersion: version.Kubernetes}.Render()
+	if err == nil {
+		err = h.create(ctx, objects, false)
+	}
 	if err != nil && !errors.Is(err, errExists) {
 		return err
 	}
 	if err := h.awaitReady(ctx, demoName, defaultTimeout); err != nil {
 		return err
 	}
-	config, err := h.tenantKubeconfig(ctx, demoName)
+	config, err := h.tenantKubeconfig(ctx, demoName, false)
 	if err != nil {
 		return err
 	}

@@ -36,9 +36,20 @@ type host struct {
 	out, progress io.Writer
 }
 
-// onHost gives a command kubectl's flags for choosing a cluster, a user and a namespace, and makes it
-// run with the host that they choose.
+// onHost makes a command run with the host that kubectl's flags choose.
 func onHost(command *cobra.Command, run func(ctx context.Context, h *host, args []string) error) *cobra.Command {
+	command.RunE = func(command *cobra.Command, args []string) error {
+		h, err := connect(command)
+		if err != nil {
+			return err
+		}
+		return explain(run(command.Context(), h, args))
+	}
+	return withHostFlags(command)
+}
+
+// withHostFlags adds kubectl's flags for choosing a cluster, a user and a namespace.
+func withHostFlags(command *cobra.Command) *cobra.Command {
 	flags := &genericclioptions.ConfigFlags{
 		KubeConfig: new(""), Context: new(""), Namespace: new(""), Impersonate: new(""), ImpersonateGroup: new([]string{}), Timeout: new("0"),
 	}
@@ -47,13 +58,6 @@ func onHost(command *cobra.Command, run func(ctx context.Context, h *host, args 
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("namespace", func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return completeNames(&corev1.NamespaceList{})(command, nil, typed)
 	}))
-	command.RunE = func(command *cobra.Command, args []string) error {
-		h, err := connect(command)
-		if err != nil {
-			return err
-		}
-		return explain(run(command.Context(), h, args))
-	}
 	return command
 }
 
@@ -95,7 +99,7 @@ func newHost(loader clientcmd.ClientConfig, command *cobra.Command) (*host, erro
 
 func explain(err error) error {
 	if meta.IsNoMatchError(err) {
-		return fmt.Errorf("the host lacks Cluster API or Nestling: %w", err)
+		return fmt.Errorf("the host lacks Cluster API or Nestling (see `nestling install`): %w", err)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -15,17 +16,22 @@ import (
 )
 
 func kubeconfigCommand() *cobra.Command {
-	return onHost(&cobra.Command{
-		Use: "kubeconfig NAME", Short: "Print a tenant's admin kubeconfig", Args: oneArgument,
-		ValidArgsFunction: completeClusters,
-		Example:           "  nestling kubeconfig dev -n team-a > dev.kubeconfig",
+	var internal bool
+	command := onHost(&cobra.Command{
+		Use: "kubeconfig NAME", Short: "Print a tenant's admin kubeconfig", Args: oneArgument, ValidArgsFunction: completeClusters,
+		Example: "  nestling kubeconfig dev -n team-a > dev.kubeconfig",
 	}, func(ctx context.Context, h *host, args []string) error {
-		config, err := h.tenantKubeconfig(ctx, args[0])
+		config, err := h.tenantKubeconfig(ctx, args[0], internal)
 		if err != nil {
 			return err
 		}
+		if !internal && !reachable(config) {
+			h.say("Note: this address exists only inside the host. From outside, use `nestling connect %s`, or set spec.expose.", args[0])
+		}
 		return h.printKubeconfig(config)
 	})
+	command.Flags().BoolVar(&internal, "internal", false, "print the one for Cluster API's endpoint, even if the tenant is exposed")
+	return command
 }
 
 func (h *host) printKubeconfig(config *clientcmdapi.Config) error {
@@ -36,19 +42,25 @@ func (h *host) printKubeconfig(config *clientcmdapi.Config) error {
 	return err
 }
 
-func (h *host) tenantKubeconfig(ctx context.Context, name string) (*clientcmdapi.Config, error) {
+// tenantKubeconfig prefers the kubeconfig for a tenant's external address, unless told not to.
+func (h *host) tenantKubeconfig(ctx context.Context, name string, internal bool) (*clientcmdapi.Config, error) {
 	if _, err := h.cluster(ctx, name); err != nil {
 		return nil, err
 	}
+	if !internal {
+		if config, err := h.readKubeconfig(ctx, kubeconfig.ExternalSecretName(name)); err == nil {
+			return config, nil
+		}
+	}
 	config, err := h.readKubeconfig(ctx, kubeconfig.SecretName(name))
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("the cluster %q has no kubeconfig yet; wait for it to be ready", name)
+		return nil, fmt.Errorf("the cluster %q has no kubeconfig yet; see `nestling describe %[1]s`", name)
 	}
 	return config, err
 }
 
 // readKubeconfig returns the kubeconfig in a Secret. If the host is reached through a proxy, as the
-// sandbox is, then so is an address that exists only inside the host.
+// sandbox is, then so are its tenants.
 func (h *host) readKubeconfig(ctx context.Context, secretName string) (*clientcmdapi.Config, error) {
 	var secret corev1.Secret
 	if err := h.Get(ctx, h.key(secretName), &secret); err != nil {
@@ -58,27 +70,15 @@ func (h *host) readKubeconfig(ctx context.Context, secretName string) (*clientcm
 	if err != nil {
 		return nil, fmt.Errorf("the Secret %q: %w", secret.Name, err)
 	}
-	return config, h.throughProxy(config)
-}
-
-func (h *host) throughProxy(config *clientcmdapi.Config) error {
 	own, err := kubeconfig.EndpointOf(h.config)
 	for _, cluster := range config.Clusters {
-		if insideHost(cluster) {
-			cluster.ProxyURL = own.ProxyURL
-		}
+		cluster.ProxyURL = cmp.Or(cluster.ProxyURL, own.ProxyURL)
 	}
-	return err
+	return config, err
 }
-
-func insideHost(cluster *clientcmdapi.Cluster) bool { return strings.Contains(cluster.Server, ".svc:") }
 
 // reachable reports whether a kubeconfig can work outside the host.
 func reachable(config *clientcmdapi.Config) bool {
-	for _, cluster := range config.Clusters {
-		if insideHost(cluster) && cluster.ProxyURL == "" {
-			return false
-		}
-	}
-	return true
+	endpoint := kubeconfig.Endpoint(config)
+	return endpoint.ProxyURL != "" || !strings.Contains(endpoint.Server, ".svc:")
 }

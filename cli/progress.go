@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,94 +13,76 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
-
-	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
-	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/internal/clusters"
 )
 
-// step is one part of a tenant, and how it is doing.
-type step struct {
-	title     string
-	condition metav1.Condition
-}
+// A reason that only a person can mend ends the wait once it has lasted this long.
+const stuckAfter = 15 * time.Second
 
-func (s step) done() bool { return s.condition.Status == metav1.ConditionTrue }
+var (
+	// ordinaryReasons are part of every start, and not worth a line.
+	ordinaryReasons = []string{
+		"Pending", "Starting", "WaitingForCluster", "WaitingForEndpoint", "WaitingForCertificates", "WaitingForCertManager",
+		"WaitingForEtcd", "WaitingForAPIServer",
+	}
+	stuckReasons = []string{
+		"ImageUnavailable", "NoStorageClass", "PodRefused", "Forbidden", "InvalidCA", "NoCertManager", "NoGatewayAPI", "NoGateway", "NoListener",
+	}
+)
 
-// Waits for these reasons are part of every start, and not worth a line.
-var ordinaryReasons = []string{
-	"", "Starting", "WaitingForCluster", "WaitingForEndpoint", "WaitingForCertificates", "WaitingForEtcd", "WaitingForAPIServer",
-}
-
-// steps returns a tenant's parts in the order in which they start.
-func (h *host) steps(ctx context.Context, cluster *clusterv1.Cluster) ([]step, error) {
-	nested, err := clusters.Infrastructure(ctx, h, cluster)
-	if err != nil {
-		return nil, err
-	}
-	plane, err := clusters.ControlPlane(ctx, h, cluster)
-	if err != nil {
-		return nil, err
-	}
-	of := func(title string, object conditions.Getter, conditionType string) step {
-		if condition := conditions.Get(object, conditionType); condition != nil {
-			return step{title, *condition}
-		}
-		return step{title, metav1.Condition{Message: "no controller has looked at it yet; check that Cluster API's and Nestling's managers run, and that the Cluster is not paused"}}
-	}
-	return []step{
-		of("Endpoint", nested, infrav1.EndpointReadyCondition),
-		of("Certificates", plane, controlplanev1.CertificatesAvailableCondition),
-		of("etcd", plane, controlplanev1.EtcdAvailableCondition),
-		of("API server", plane, controlplanev1.APIServerAvailableCondition),
-		of("vn-agent", nested, infrav1.AgentAvailableCondition),
-		of("Controller manager", plane, controlplanev1.ControllerManagerAvailableCondition),
-	}, nil
+// progress follows a tenant's start.
+type progress struct {
+	*host
+	name      string
+	start     time.Time
+	completed int
+	// cause is what holds up the next step, which has had this reason since reasonSince.
+	cause, reason string
+	reasonSince   time.Time
 }
 
 // awaitReady shows each step as it completes, and what holds one up.
 func (h *host) awaitReady(ctx context.Context, name string, timeout time.Duration) error {
-	start, completed := time.Now(), 0
-	cause, shown := "the host did not answer", ""
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		cluster, err := h.cluster(ctx, name)
-		var steps []step
-		if err == nil {
-			steps, err = h.steps(ctx, cluster)
-		}
-		if err != nil {
-			if ctx.Err() == nil {
-				cause = err.Error()
-			}
-			return false, nil
-		}
-		for ; completed < len(steps) && steps[completed].done(); completed++ {
-			h.say("  ✓ %-20s %5.1f s", steps[completed].title, time.Since(start).Seconds())
-		}
-		if completed == len(steps) {
-			cause = "the tenant has no default ServiceAccount yet"
-			return h.acceptsPods(ctx, name), nil
-		}
-		next := steps[completed]
-		cause = next.title + ": " + next.condition.Message
-		if reason := next.condition.Reason; reason != shown && !slices.Contains(ordinaryReasons, reason) {
-			shown = reason
-			h.say("  … %s", cause)
-		}
-		return false, nil
-	})
-	if err != nil {
-		return fmt.Errorf("the cluster %q is not ready after %s. %s", name, time.Since(start).Round(time.Second), cause)
+	p := &progress{host: h, name: name, start: time.Now(), cause: "The host did not answer."}
+	if err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, p.look); err != nil {
+		return fmt.Errorf("the cluster %q is not ready after %s, and the manager keeps trying. %s", name, time.Since(p.start).Round(time.Second), p.cause)
 	}
 	return nil
 }
 
+func (p *progress) look(ctx context.Context) (done bool, stuck error) {
+	cluster, err := p.cluster(ctx, p.name)
+	if err != nil {
+		return false, nil //nolint:nilerr // The next look may well succeed.
+	}
+	steps := p.partsOf(ctx, cluster).steps()
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	for ; p.completed < len(steps) && steps[p.completed].done(); p.completed++ {
+		p.say("  ✓ %-20s %5.1f s", steps[p.completed].title, time.Since(p.start).Seconds())
+	}
+	if p.completed >= len(steps) {
+		p.cause = "Its API does not show a default ServiceAccount."
+		return p.acceptsPods(ctx), nil
+	}
+	next := steps[p.completed]
+	p.cause = next.title + ": " + next.Message
+	if next.Reason != p.reason {
+		p.reason, p.reasonSince = next.Reason, time.Now()
+		if !slices.Contains(ordinaryReasons, next.Reason) {
+			p.say("  … %s", p.cause)
+		}
+	}
+	if slices.Contains(stuckReasons, p.reason) && time.Since(p.reasonSince) > stuckAfter {
+		return false, errors.New(p.reason)
+	}
+	return false, nil
+}
+
 // acceptsPods reports whether the tenant's default ServiceAccount exists, without which no pod can be
 // created. From where the tenant cannot be reached, the conditions are all there is to go by.
-func (h *host) acceptsPods(ctx context.Context, name string) bool {
-	config, err := h.tenantKubeconfig(ctx, name)
+func (p *progress) acceptsPods(ctx context.Context) bool {
+	config, err := p.tenantKubeconfig(ctx, p.name, false)
 	if err != nil || !reachable(config) {
 		return true
 	}
@@ -111,5 +95,7 @@ func (h *host) acceptsPods(ctx context.Context, name string) bool {
 	if err == nil {
 		_, err = core.ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 	}
-	return !apierrors.IsNotFound(err)
+	// The API server is still being restarted for a new address while it shows the old certificate.
+	_, oldCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	return !apierrors.IsNotFound(err) && !oldCertificate
 }

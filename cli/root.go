@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,7 +20,11 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second interrupt ends the program at once.
-	if err := newRoot().ExecuteContext(ctx); err != nil {
+	err := newRoot().ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		return 1
 	}
@@ -41,7 +46,8 @@ func newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Tenants:", []*cobra.Command{createCommand(), kubeconfigCommand(), deleteCommand(), accessCommand()}},
+		{"Tenants:", []*cobra.Command{createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(), accessCommand()}},
+		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
 		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand()}},
 	} {

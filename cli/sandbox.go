@@ -17,7 +17,7 @@ import (
 
 func sandboxCommand() *cobra.Command {
 	return parent("sandbox", "Run a real one-node host on this machine, without Docker",
-		inSandbox(&cobra.Command{Use: "up", Short: "Start the sandbox, with the provider installed", Args: cobra.NoArgs}, sandboxUp),
+		sandboxUpCommand(),
 		inSandbox(&cobra.Command{Use: "down", Short: "Stop the sandbox and remove all that is in it", Args: cobra.NoArgs},
 			func(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
 				return box.Down(command.Context())
@@ -53,12 +53,16 @@ func inSandbox(command *cobra.Command, run func(*cobra.Command, *sandbox.Sandbox
 	return command
 }
 
-func sandboxUp(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
-	if err := box.Up(command.Context()); err != nil {
-		return err
-	}
-	fmt.Fprintf(command.OutOrStdout(), "The sandbox is ready. Go on with:\n  export KUBECONFIG=%s\n  nestling create dev --wait\n", shellWord(box.KubeconfigFile()))
-	return nil
+func sandboxUpCommand() *cobra.Command {
+	up := &cobra.Command{Use: "up", Short: "Start the sandbox, with the provider installed", Args: cobra.NoArgs}
+	parts := up.Flags().StringSlice("parts", sandbox.AllParts, "what to install on the plain host")
+	return inSandbox(up, func(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
+		if err := box.Up(command.Context(), *parts...); err != nil {
+			return err
+		}
+		fmt.Fprintf(command.OutOrStdout(), "The sandbox is ready. Go on with:\n  export KUBECONFIG=%s\n", shellWord(box.KubeconfigFile()))
+		return nil
+	})
 }
 
 func sandboxKubeconfig(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
@@ -11,5 +13,9 @@ import (
 )
 
 func check(_ context.Context, nested, _ *infrav1.NestedCluster) (admit.Verdict, error) {
-	return admit.Verdict{Problems: workload.CheckResources(field.NewPath("spec", "agent", "resources"), nested.Spec.Agent.Resources)}, nil
+	path := field.NewPath("spec")
+	return admit.Verdict{Problems: slices.Concat(
+		workload.CheckResources(path.Child("agent", "resources"), nested.Spec.Agent.Resources),
+		validation.ValidateAnnotations(nested.Spec.Expose.Annotations, path.Child("expose", "annotations")),
+	)}, nil
 }

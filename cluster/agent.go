@@ -33,7 +33,8 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	if !conditions.IsTrue(plane, controlplanev1.CertificatesAvailableCondition) {
 		return report.Waiting("WaitingForCertificates", "waiting for the control plane's certificates")
 	}
-	if err := s.ensureAgentCertificate(ctx, plane); err != nil {
+	authorities, err := s.ensureAgentCertificate(ctx, plane)
+	if err != nil {
 		return fmt.Errorf("issue the agent's certificate: %w", err)
 	}
 	config, err := s.agentConfig()
@@ -45,7 +46,7 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	if err := s.Apply(ctx, account, s.ledgerRole(), s.ledgerBinding(), s.agentClusterBinding(), config, service); err != nil {
 		return err
 	}
-	deployment := s.agentDeployment(plane, config, account)
+	deployment := s.agentDeployment(plane, config, account, authorities.Stamp())
 	if err := s.Apply(ctx, deployment); err != nil {
 		return err
 	}
@@ -55,14 +56,17 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	return workload.Available(ctx, s.Set, tenant.Agent, deployment)
 }
 
-func (s *scope) ensureAgentCertificate(ctx context.Context, plane *controlplanev1.NestedControlPlane) error {
+func (s *scope) ensureAgentCertificate(ctx context.Context, plane *controlplanev1.NestedControlPlane) (certs.Authorities, error) {
 	authorities, err := certs.LoadAuthorities(ctx, s.Set)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	if err := authorities.AwaitTrust(ctx, s.Set); err != nil {
+		return nil, err
 	}
 	issued, err := authorities.Ensure(ctx, s.Set, plane.Spec.Certificates, certs.ForAgent(s.Cluster))
-	s.pass.WakeAt(issued.RenewAt)
-	return err
+	s.pass.WakeAt(issued.RecheckAt)
+	return authorities, err
 }
 
 func (s *scope) agentMeta() metav1.ObjectMeta { return s.Meta(s.Cluster.ObjectName(tenant.Agent)) }
@@ -80,7 +84,7 @@ func (s *scope) agentConfig() (*corev1.ConfigMap, error) {
 	return &corev1.ConfigMap{ObjectMeta: s.agentMeta(), Data: map[string]string{agentConfigFile: string(content)}}, err
 }
 
-func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config *corev1.ConfigMap, account *corev1.ServiceAccount) *appsv1.Deployment {
+func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config *corev1.ConfigMap, account *corev1.ServiceAccount, authority string) *appsv1.Deployment {
 	token, tokenMount := hostToken()
 	container := corev1.Container{
 		Image: s.agentImage,
@@ -98,7 +102,8 @@ func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config
 		Container: workload.Probed(container, corev1.URISchemeHTTP, tenant.AgentProbePort, "/readyz", "/healthz"),
 		Files:     append(certs.Files(s.Cluster, certs.Agent), workload.ConfigFiles(config.Name)),
 		// A ServiceAccount that was made again does not accept the old one's token.
-		Inputs: []string{config.Data[agentConfigFile], string(account.UID)},
+		Inputs:    []string{config.Data[agentConfigFile], string(account.UID)},
+		Authority: authority,
 	}.Template(s.Set, plane.Spec.NestedControlPlaneSettings)
 	template.Spec.ServiceAccountName = account.Name
 	template.Spec.Volumes = append(template.Spec.Volumes, token)

@@ -45,9 +45,11 @@ func Register(manager ctrl.Manager, host *owned.Host, agentImage string) error {
 // scope is what one reconcile knows.
 type scope struct {
 	owned.Set
-	nested     *infrav1.NestedCluster
-	cluster    *clusterv1.Cluster
-	pass       *report.Pass
+	nested  *infrav1.NestedCluster
+	cluster *clusterv1.Cluster
+	pass    *report.Pass
+	// service is the API's, once it has been applied.
+	service    *corev1.Service
 	agentImage string
 }
 
@@ -80,6 +82,7 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		s.nested.Status.TenantID = string(s.Cluster.ID())
 		pass.Run(ctx, clusterv1.ReadyCondition,
 			report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
+			report.Step{Condition: infrav1.ExposedCondition, Run: s.ensureExposure},
 			report.Step{Condition: infrav1.AgentAvailableCondition, Run: s.ensureAgent},
 			report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
 		)

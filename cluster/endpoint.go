@@ -3,17 +3,28 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
 func (s *scope) ensureEndpoint(ctx context.Context) error {
+	if s.nested.Spec.Expose.Type != infrav1.ExposeGateway {
+		current := s.apiService("")
+		if _, err := s.Load(ctx, current); err != nil {
+			return err
+		}
+		if err := s.removeRoute(ctx, current); err != nil {
+			return err
+		}
+	}
 	// Running pods know the API by its IP, so a Service that was deleted gets the same one again if it can.
 	service := s.apiService(s.nested.Status.APIServerIP)
 	err := s.Apply(ctx, service)
@@ -24,7 +35,7 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.nested.Status.APIServerIP = service.Spec.ClusterIP
+	s.service, s.nested.Status.APIServerIP = service, service.Spec.ClusterIP
 	if err := s.defaultEndpoint(ctx); err != nil {
 		return err
 	}
@@ -34,7 +45,16 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 
 func (s *scope) apiService(ip string) *corev1.Service {
 	service := workload.Service(s.Set, tenant.APIServer, workload.Port("https", tenant.APIPort, tenant.APIServerPort))
-	service.Spec.ClusterIP = ip
+	service.Spec.ClusterIP, service.Spec.Type = ip, corev1.ServiceTypeClusterIP
+	switch expose := s.nested.Spec.Expose; expose.Type {
+	case infrav1.ExposeGateway:
+		service.Annotations = map[string]string{routedAnnotation: "true"}
+	case infrav1.ExposeNodePort, infrav1.ExposeLoadBalancer:
+		service.Spec.Type = corev1.ServiceType(expose.Type)
+		fallthrough
+	default:
+		service.Annotations = maps.Clone(expose.Annotations)
+	}
 	return service
 }
 

@@ -3,31 +3,34 @@ package config
 
 import (
 	"embed"
-	"fmt"
 	"io/fs"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"nestling.example/nestling/internal/manifest"
 )
 
-// Repository is the manager's image without a tag.
-const Repository = "nestling.example/nestling"
-
 //go:embed crd default manager rbac webhook
 var bases embed.FS
 
-const overlayTemplate = `
-resources: [../default]
-patches:
-  - target: {kind: Deployment}
-    patch: |
-      [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": %q}]
-`
+// Namespace is where the manager runs.
+const Namespace = "nestling-system"
 
-// Components returns everything that installs the provider, with a manager that runs the given image.
-func Components(image string) ([]manifest.Object, error) {
+// Options adapt the manager to a site.
+type Options struct {
+	Image string
+	// ImageRepository, if set, is where control planes take their images from.
+	ImageRepository  string
+	ImagePullSecrets []string
+}
+
+// Components returns everything that installs the provider.
+func Components(options Options) ([]manifest.Object, error) {
 	files := filesys.MakeFsInMemory()
 	err := fs.WalkDir(bases, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -42,11 +45,7 @@ func Components(image string) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	overlay := fmt.Sprintf(overlayTemplate, image)
-	if err := files.WriteFile("/overlay/kustomization.yaml", []byte(overlay)); err != nil {
-		return nil, err
-	}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/overlay")
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/default")
 	if err != nil {
 		return nil, err
 	}
@@ -54,5 +53,29 @@ func Components(image string) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return manifest.Decode("the provider's components", rendered)
+	objects, err := manifest.Decode("the provider's components", rendered)
+	for _, object := range objects {
+		if object.GetKind() == "Deployment" {
+			err = options.adapt(object.Unstructured)
+		}
+	}
+	return objects, err
+}
+
+func (o Options) adapt(object *unstructured.Unstructured) (err error) {
+	var deployment appsv1.Deployment
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment); err != nil {
+		return err
+	}
+	pod := &deployment.Spec.Template.Spec
+	pod.Containers[0].Image = o.Image
+	if o.ImageRepository != "" {
+		pod.Containers[0].Args = append(pod.Containers[0].Args, "--image-repository="+o.ImageRepository)
+	}
+	for _, name := range o.ImagePullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&deployment)
+	delete(object.Object, "status")
+	return err
 }

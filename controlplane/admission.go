@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/workload"
 )
@@ -18,9 +20,13 @@ func check(_ context.Context, plane, old *controlplanev1.NestedControlPlane) (ad
 		workload.CheckResources(path.Child("apiServer", "resources"), spec.APIServer.Resources),
 		workload.CheckResources(path.Child("controllerManager", "resources"), spec.ControllerManager.Resources),
 		workload.CheckResources(path.Child("etcd", "resources"), spec.Etcd.Resources),
+		certs.Check(path.Child("certificates"), spec.Certificates),
 	)
 	if old != nil && !equality.Semantic.DeepEqual(spec.Etcd.Storage, old.Spec.Etcd.Storage) {
 		problems = append(problems, field.Forbidden(path.Child("etcd", "storage"), "cannot change after creation; to grow the volume, edit etcd's PersistentVolumeClaim"))
+	}
+	if old != nil && cmp.Or(spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) != cmp.Or(old.Spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) {
+		problems = append(problems, field.Forbidden(path.Child("certificates", "issuer"), "cannot change after creation"))
 	}
 	return admit.Verdict{Problems: problems}, nil
 }

@@ -52,11 +52,16 @@ func (s *scope) reportReplicas() {
 }
 
 func (s *scope) apiServerDeployment() *appsv1.Deployment {
-	settings := s.plane.Spec.NestedControlPlaneSettings
+	settings, flags := s.settings, s.apiServerFlags()
+	pairs := []certs.Name{certs.APIServerChain, certs.EtcdClient, certs.KubeletClient, certs.FrontProxyClient, certs.SigningKey}
+	if s.external != nil {
+		pairs = append(pairs, certs.External)
+		flags["tls-sni-cert-key"] = certs.External.CertPath() + "," + certs.External.KeyPath() + ":" + s.external.hostname
+	}
 	container := corev1.Container{
 		Image:     workload.Image(settings, "kube-apiserver", s.plane.Spec.Version),
 		Command:   []string{"/usr/local/bin/kube-apiserver"},
-		Args:      workload.Args(s.apiServerFlags(), settings.APIServer.ExtraArgs),
+		Args:      workload.Args(flags, settings.APIServer.ExtraArgs),
 		Env:       []corev1.EnvVar{workload.FieldEnv("POD_IP", "status.podIP")},
 		Resources: workload.Resources(settings.APIServer.Resources, "50m", "256Mi"),
 	}
@@ -64,8 +69,10 @@ func (s *scope) apiServerDeployment() *appsv1.Deployment {
 		Component: tenant.APIServer,
 		// Restarting the API server does not mend etcd.
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, tenant.APIServerPort, "/readyz", "/livez?exclude=etcd"),
-		Files:     certs.Files(s.Cluster, certs.APIServer, certs.EtcdClient, certs.KubeletClient, certs.FrontProxyClient, certs.SigningKey),
-		Inputs:    []string{s.authorities.Trust(certs.ClusterCA), s.authorities.Trust(certs.EtcdCA)},
+		Files:     certs.Files(s.Cluster, pairs...),
+		// A new address should work now, and not when the kubelet next looks at the pod's Secrets.
+		Inputs:    append([]string{s.authorities.Trust(certs.EtcdCA)}, s.apiHosts...),
+		Authority: s.authorities.Stamp(),
 	}
 	return workload.Deployment(s.Set, tenant.APIServer, *s.plane.Spec.Replicas, pod.Template(s.Set, settings))
 }
@@ -78,13 +85,15 @@ func (s *scope) apiServerFlags() map[string]string {
 		"authorization-mode":       "RBAC",
 		"profiling":                "false",
 		// The host decides what may run, and its refusal says why.
-		"allow-privileged":                        "true",
+		"allow-privileged": "true",
+		// It goes on serving while the host takes it out of its Service.
+		"shutdown-delay-duration":                 "2s",
 		"shutdown-watch-termination-grace-period": "5s",
 		"shutdown-send-retry-after":               "true",
 
 		"client-ca-file":       certs.ClusterCA.TrustPath(),
-		"tls-cert-file":        certs.APIServer.CertPath(),
-		"tls-private-key-file": certs.APIServer.KeyPath(),
+		"tls-cert-file":        certs.APIServerChain.CertPath(),
+		"tls-private-key-file": certs.APIServerChain.KeyPath(),
 
 		"etcd-servers":  etcd.ClientURL(s.Cluster),
 		"etcd-cafile":   certs.EtcdCA.TrustPath(),

@@ -3,49 +3,98 @@ package controlplane
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/internal/clusters"
-	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/report"
 )
 
 var errNoCertificates = report.Waiting("WaitingForCertificates", "waiting for the certificates")
 
+// externalCertificate is the one that an outside issuer has signed.
+type externalCertificate struct {
+	hostname string
+	ca       []byte
+}
+
 func (s *scope) ensureCertificates(ctx context.Context) error {
 	if err := s.ensureAuthorities(ctx); err != nil {
 		return err
 	}
-	nested, err := clusters.Infrastructure(ctx, s, s.cluster)
+	if err := s.learnAddresses(ctx); err != nil {
+		return err
+	}
+	leaves := certs.ForControlPlane(s.Cluster, clusters.ServiceDomain(s.cluster), s.apiHosts)
+	issued, err := s.authorities.Ensure(ctx, s.Set, s.settings.Certificates, leaves...)
+	s.pass.WakeAt(issued.RecheckAt)
 	if err != nil {
 		return err
 	}
-	endpoint := nested.Spec.ControlPlaneEndpoint
-	if !endpoint.IsValid() || nested.Status.APIServerIP == "" {
-		return report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to have an endpoint", nested.Name)
+	if err := s.Apply(ctx, s.authorities.ServingChain(s.Set, issued.Pairs[certs.APIServer])); err != nil {
+		return err
+	}
+	s.certified = true
+	s.ensureExternalCertificate(ctx)
+	s.reportExpiry(ctx, issued)
+	return s.publishKubeconfigs(ctx, issued.Pairs[certs.Admin])
+}
+
+func (s *scope) learnAddresses(ctx context.Context) (err error) {
+	if s.nested, err = clusters.Infrastructure(ctx, s, s.cluster); err != nil {
+		return err
+	}
+	spec, status := s.nested.Spec, s.nested.Status
+	if !spec.ControlPlaneEndpoint.IsValid() || status.APIServerIP == "" {
+		return report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to have an endpoint", s.nested.Name)
 	}
 	kubernetesIP, err := s.learnServiceRanges(ctx)
-	if err != nil {
-		return err
+	s.apiHosts = slices.Concat(s.settings.APIServer.CertSANs, []string{spec.ControlPlaneEndpoint.Host, status.APIServerIP, kubernetesIP})
+	for _, endpoint := range status.ExternalEndpoints {
+		s.apiHosts = append(s.apiHosts, endpoint.Host)
 	}
-	hosts := slices.Concat(s.plane.Spec.APIServer.CertSANs, []string{endpoint.Host, nested.Status.APIServerIP, kubernetesIP})
-	leaves := certs.ForControlPlane(s.Cluster, clusters.ServiceDomain(s.cluster), hosts)
-	issued, err := s.authorities.Ensure(ctx, s.Set, s.plane.Spec.Certificates, leaves...)
-	if err != nil {
-		return err
+	return err
+}
+
+// ensureExternalCertificate holds nothing up: until it is issued, the tenant's own CA serves that name too.
+func (s *scope) ensureExternalCertificate(ctx context.Context) {
+	issuer, hostname := s.settings.Certificates.ExternalIssuerRef, s.nested.Spec.Expose.Hostname
+	var err error
+	switch {
+	case issuer == nil:
+		if err = certs.RemoveExternal(ctx, s.Set); err == nil {
+			conditions.Delete(s.plane, controlplanev1.ExternalCertificateCondition)
+			return
+		}
+	case hostname == "":
+		err = report.Waiting("NoHostname", "spec.certificates.externalIssuerRef has no name to sign; set the NestedCluster's spec.expose.hostname")
+	default:
+		var ca []byte
+		if ca, err = certs.EnsureExternal(ctx, s.Set, *issuer, hostname); err == nil {
+			s.external = &externalCertificate{hostname, ca}
+		}
 	}
-	s.pass.WakeAt(issued.RenewAt)
-	s.certified = true
-	return s.publishKubeconfig(ctx, endpoint, issued)
+	s.pass.Record(controlplanev1.ExternalCertificateCondition, err)
+}
+
+func (s *scope) reportExpiry(ctx context.Context, issued certs.Issued) {
+	s.plane.Status.Certificates = nil
+	expiry := s.authorities.Expiry(ctx, s.Set, issued)
+	for _, name := range slices.Sorted(maps.Keys(expiry)) {
+		s.plane.Status.Certificates = append(s.plane.Status.Certificates, controlplanev1.CertificateStatus{
+			SecretName: meta.ObjectName(name.Secret(s.Cluster)), ExpirationTime: metav1.NewTime(expiry[name]),
+		})
+	}
 }
 
 func (s *scope) ensureAuthorities(ctx context.Context) error {
@@ -57,7 +106,7 @@ func (s *scope) ensureAuthorities(ctx context.Context) error {
 		// A volume shows just as well that this tenant has run.
 		hasRun, err := s.Load(ctx, etcd.Claim(s.Set, s.plane.Spec.Etcd.Storage))
 		if err == nil && !hasRun {
-			err = certs.CreateAuthorities(ctx, s.Set)
+			err = certs.CreateAuthorities(ctx, s.Set, s.plane.Annotations[controlplanev1.RotateCAAnnotation])
 		}
 		if err != nil {
 			return err
@@ -70,6 +119,9 @@ func (s *scope) ensureAuthorities(ctx context.Context) error {
 		if err := s.remember(ctx, map[string]string{etcd.ClusterStateKey: etcd.NewCluster}); err != nil {
 			return err
 		}
+	}
+	if err := s.authorities.EnsureIssuers(ctx, s.Set, s.settings.Certificates); err != nil {
+		return err
 	}
 	return s.Apply(ctx, s.authorities.TrustBundles(s.Set))
 }
@@ -84,19 +136,4 @@ func (s *scope) learnServiceRanges(ctx context.Context) (string, error) {
 	s.serviceRanges = ranges.Spec.CIDRs
 	primary, err := netip.ParsePrefix(s.serviceRanges[0])
 	return primary.Addr().Next().String(), err
-}
-
-func (s *scope) publishKubeconfig(ctx context.Context, endpoint clusterv1.APIEndpoint, issued certs.Issued) error {
-	admin := issued.Pairs[certs.Admin]
-	content, err := kubeconfig.Write(s.Cluster.Name, s.Cluster.Name+"-admin",
-		clientcmdapi.Cluster{Server: "https://" + endpoint.String(), CertificateAuthorityData: []byte(s.authorities.Trust(certs.ClusterCA))},
-		clientcmdapi.AuthInfo{ClientCertificateData: admin.CertPEM, ClientKeyData: admin.KeyPEM})
-	if err != nil {
-		return err
-	}
-	return s.Apply(ctx, &corev1.Secret{
-		ObjectMeta: s.Meta(kubeconfig.SecretName(s.Cluster.Name)),
-		Type:       clusterv1.ClusterSecretType,
-		Data:       map[string][]byte{kubeconfig.SecretKey: content},
-	})
 }

@@ -3,6 +3,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,11 +22,12 @@ import (
 )
 
 type reconciler struct {
-	host *owned.Host
+	host            *owned.Host
+	imageRepository string
 }
 
-// Register adds the controller to a manager.
-func Register(manager ctrl.Manager, host *owned.Host) error {
+// Register adds the controller to a manager. Images come from the given repository unless a spec names one.
+func Register(manager ctrl.Manager, host *owned.Host, imageRepository string) error {
 	if err := admit.Register(manager, &controlplanev1.NestedControlPlane{}, check); err != nil {
 		return err
 	}
@@ -36,7 +38,7 @@ func Register(manager ctrl.Manager, host *owned.Host) error {
 	} {
 		builder.Watches(kind, clusters.Wake(host, controlplanev1.NestedControlPlaneKind))
 	}
-	return builder.Complete(&reconciler{host})
+	return builder.Complete(&reconciler{host, imageRepository})
 }
 
 // scope is what one reconcile knows. Each step adds what it learns for the next.
@@ -45,10 +47,15 @@ type scope struct {
 	plane   *controlplanev1.NestedControlPlane
 	cluster *clusterv1.Cluster
 	pass    *report.Pass
+	// settings are the spec's, with the manager's defaults.
+	settings controlplanev1.NestedControlPlaneSettings
 
 	state         state
 	authorities   certs.Authorities
+	nested        *infrav1.NestedCluster
 	serviceRanges []string
+	apiHosts      []string
+	external      *externalCertificate
 	certified     bool
 	etcdReady     bool
 	apiServer     *appsv1.Deployment
@@ -63,7 +70,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	s := &scope{Set: r.host.For(plane, clusters.OwnerTenant(plane)), plane: plane, cluster: cluster}
+	s := &scope{Set: r.host.For(plane, clusters.OwnerTenant(plane)), plane: plane, cluster: cluster, settings: plane.Spec.NestedControlPlaneSettings}
+	s.settings.ImageRepository = cmp.Or(s.settings.ImageRepository, r.imageRepository)
 	return report.Lifecycle{
 		Object: plane, Cluster: cluster, Summary: clusterv1.AvailableCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup,
@@ -84,4 +92,5 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		report.Step{Condition: controlplanev1.APIServerAvailableCondition, Run: s.ensureAPIServer},
 		report.Step{Condition: controlplanev1.ControllerManagerAvailableCondition, Run: s.ensureControllerManager},
 	)
+	pass.Record(controlplanev1.CACurrentCondition, s.rotateCA(ctx))
 }

@@ -47,7 +47,7 @@ func (s *scope) ensureControllerManager(ctx context.Context) error {
 }
 
 func (s *scope) controllerManagerDeployment(config string) *appsv1.Deployment {
-	settings, replicas := s.plane.Spec.NestedControlPlaneSettings, *s.plane.Spec.Replicas
+	settings, replicas := s.settings, *s.plane.Spec.Replicas
 	container := corev1.Container{
 		Image:   workload.Image(settings, "kube-controller-manager", s.plane.Spec.Version),
 		Command: []string{"/usr/local/bin/kube-controller-manager"},
@@ -71,7 +71,7 @@ func (s *scope) controllerManagerDeployment(config string) *appsv1.Deployment {
 		Component: tenant.ControllerManager,
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, controllerManagerPort, "/healthz", "/healthz"),
 		Files:     append(certs.Files(s.Cluster, certs.ControllerManager, certs.ClusterCA, certs.SigningKey), workload.ConfigFiles(config)),
-		Inputs:    []string{s.authorities.Trust(certs.ClusterCA)},
+		Authority: s.authorities.Stamp(),
 	}
 	deployment := workload.Deployment(s.Set, tenant.ControllerManager, replicas, pod.Template(s.Set, settings))
 	// A lone controller manager takes no lease, so two must never overlap.

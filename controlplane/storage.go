@@ -24,7 +24,7 @@ func (s *scope) ensureEtcd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	members := etcd.StatefulSet(s.Set, s.plane.Spec.NestedControlPlaneSettings, s.authorities)
+	members := etcd.StatefulSet(s.Set, s.settings, s.authorities)
 	if err := s.Apply(ctx, etcd.Service(s.Set), members); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -116,7 +115,7 @@ func TestACredentialIsScopedAndRevoked(t *testing.T) {
 	ci.in(dev.namespace).kubectl(t, "get", "configmaps,deployments")
 	refused(ci.in(dev.namespace).try("get", "secrets"))(t, "Forbidden")
 	refused(ci.try("get", "configmaps"))(t, "Forbidden")
-	contains(t, strings.Join(strings.Fields(home.nestling(t, "access", "list")), " "), "ci beta ci true")
+	contains(t, squeezed(home.nestling(t, "access", "list")), "ci beta ci true")
 	refused(home.tryNestling("access", "grant", "ci", "--cluster", dev.name, "--cluster-role=nothing", "--timeout=5s"))(t, "not ready")
 	home.awaitCondition(t, "nestedcredential/ci", "Ready", `the cluster has no ClusterRole "nothing"`)
 
@@ -138,7 +137,7 @@ func TestAccessIsGrantedFromTheClientToAnyContext(t *testing.T) {
 	boot := using(t, laptop.secret(t, "boot", "value"))
 	boot.kubectl(t, "get", "pods", "--all-namespaces")
 	refused(boot.try("create", "namespace", "x"))(t, "Forbidden")
-	contains(t, strings.Join(strings.Fields(laptop.nestling(t, "access", "list", "--client")), " "), context+" boot")
+	contains(t, squeezed(laptop.nestling(t, "access", "list", "--client")), context+" boot")
 
 	laptop.nestling(t, "access", "revoke", "boot", "--client", "--cluster", context)
 	dev.awaitRevoked(t, boot.config.BearerToken)

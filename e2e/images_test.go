@@ -14,34 +14,36 @@ import (
 	"nestling.example/nestling/internal/image"
 )
 
-// testImage returns a function that builds and loads an image when it is first needed.
+// testImage returns a function that loads an image when it is first needed.
 func testImage(reference string, describe func() (image.Spec, error)) func(testing.TB) string {
-	load := sync.OnceValue(func() error {
-		spec, err := describe()
-		if err != nil {
-			return err
-		}
-		built, err := spec.Build(context.Background())
-		if err != nil {
-			return err
-		}
-		tag, err := name.NewTag(reference)
-		if err != nil {
-			return err
-		}
-		file := filepath.Join(scratch, unique("image")+".tar")
-		defer os.Remove(file)
-		if err := tarball.WriteToFile(file, tag, built); err != nil {
-			return err
-		}
-		_, err = output(exec.CommandContext(context.Background(), imageLoader[0], append(imageLoader[1:], file)...))
-		return err
-	})
+	load := sync.OnceValue(func() error { return loadImage(reference, describe) })
 	return func(t testing.TB) string {
 		t.Helper()
 		check(t, load())
 		return reference
 	}
+}
+
+func loadImage(reference string, describe func() (image.Spec, error)) error {
+	spec, err := describe()
+	if err != nil {
+		return err
+	}
+	built, err := spec.Build(context.Background())
+	if err != nil {
+		return err
+	}
+	tag, err := name.NewTag(reference)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(scratch, unique("image")+".tar")
+	defer os.Remove(file)
+	if err := tarball.WriteToFile(file, tag, built); err != nil {
+		return err
+	}
+	_, err = output(exec.CommandContext(context.Background(), imageLoader[0], append(imageLoader[1:], file)...))
+	return err
 }
 
 var (

@@ -133,14 +133,12 @@ func TestConditionsSayWhatIsAwaited(t *testing.T) {
 	t.Parallel()
 	home := tempHome(t)
 	home.kubectl(t, "create", "service", "clusterip", "dev-apiserver", "--tcp=80")
-	home.nestling(t, "create", "dev", "--kubernetes-version=v1.34.999")
+	home.nestling(t, "create", "dev")
 	home.awaitCondition(t, "nestedcluster/dev", "Ready", `False/NameTaken/Service "dev-apiserver" exists and does not belong to this cluster`)
 	home.awaitCondition(t, "nestedcontrolplane/dev", "Available", "False/WaitingForEndpoint")
 	equal(t, "the foreign Service's port", home.get(t, "service/dev-apiserver", "{.spec.ports[*].port}"), "80")
 	refused(home.tryNestling("create", "dev"))(t, "exists already")
 	refused(home.tryNestling("kubeconfig", "nothing"))(t, `there is no cluster "nothing"`)
-
-	needsSandbox(t) // Any other host would ask the real registry.
 	home.kubectl(t, "delete", "service", "dev-apiserver")
-	home.awaitCondition(t, "nestedcontrolplane/dev", "Available", "cannot pull the image registry.k8s.io/kube-apiserver:v1.34.999")
+	home.awaitCondition(t, "nestedcluster/dev", "EndpointReady", "True/")
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"nestling.example/nestling/internal/image"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/sandbox"
 	"nestling.example/nestling/sandbox/programs"
@@ -61,7 +62,10 @@ func runSuite(m *testing.M) (code int, err error) {
 	kubeconfig := os.Getenv("E2E_KUBECONFIG")
 	if kubeconfig != "" {
 		imageLoader = strings.Fields(os.Getenv("E2E_IMAGE_LOADER"))
-		kubectlProgram, err = exec.LookPath("kubectl")
+		if kubectlProgram, err = exec.LookPath("kubectl"); len(imageLoader) == 0 {
+			return 1, errors.New("E2E_KUBECONFIG needs E2E_IMAGE_LOADER too")
+		}
+		err = errors.Join(err, loadImage(busybox, func() (image.Spec, error) { return sandbox.Busybox(context.Background(), store) }))
 	} else {
 		if box, err = sandbox.Open(sandboxName, os.Stderr); err != nil {
 			return 0, skipLoudly(err)

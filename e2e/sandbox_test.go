@@ -76,11 +76,10 @@ func processesIn(pidNamespace string) (found []string) {
 }
 
 // This one is not parallel: it runs a second sandbox.
-func TestDemoWorksOutsideTheCheckoutAndLeavesNothingAfterACrash(t *testing.T) {
+func TestDemoWorksAfterGoInstallAndLeavesNothingAfterACrash(t *testing.T) {
 	needsSandbox(t)
 	const boxName = "e2e-demo"
-	installed := filepath.Join(t.TempDir(), "nestling")
-	check(t, os.WriteFile(installed, must(os.ReadFile(nestling))(t), 0o700))
+	installed := goInstall(t)
 	run := func(args ...string) (string, error) {
 		command := exec.CommandContext(context.Background(), installed, append(args, "--name", boxName)...)
 		command.Dir = filepath.Dir(installed)

@@ -24,14 +24,6 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// The stand-ins have the names and paths of the official images, so that Nestling's defaults work.
-const (
-	officialRegistry = "registry.k8s.io"
-	pauseImage       = officialRegistry + "/pause:3.10.1"
-	coreDNSImage     = officialRegistry + "/coredns/coredns:v1.15.0"
-	clusterAPIImage  = officialRegistry + "/cluster-api/cluster-api-controller:v1.14.2"
-)
-
 // LoadImage puts an image into the sandbox, which has no route to a registry. The source is a tarball
 // from `docker save` or in OCI layout, or a reference that this machine can pull.
 func (s *Sandbox) LoadImage(ctx context.Context, source string) error {
@@ -107,18 +99,12 @@ func (s *Sandbox) loadOnce(ctx context.Context, reference string, spec image.Spe
 	return os.WriteFile(marker, nil, 0o600)
 }
 
-// LoadKubernetes lets tenants run a version such as v1.33.4.
-func (s *Sandbox) LoadKubernetes(ctx context.Context, version string) error {
-	dir, err := s.store.Kubernetes(ctx, version)
-	for _, program := range []string{"kube-apiserver", "kube-controller-manager"} {
-		if err == nil {
-			err = s.loadOnce(ctx, officialRegistry+"/"+program+":"+version, image.Program("/usr/local/bin/"+program, filepath.Join(dir, "bin", program)))
-		}
+// Busybox describes the image that BusyboxImage names.
+func Busybox(ctx context.Context, store programs.Store) (image.Spec, error) {
+	dir, err := store.Busybox(ctx)
+	if err != nil {
+		return image.Spec{}, err
 	}
-	return err
-}
-
-func busyboxImage(ctx context.Context, dir string) (image.Spec, error) {
 	program := filepath.Join(dir, "bin", "busybox")
 	applets, err := exec.CommandContext(ctx, program, "--list").Output()
 	spec := image.Spec{Files: map[string]string{"/bin/busybox": program}, Links: map[string]string{}, Cmd: []string{"sh"}}

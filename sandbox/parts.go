@@ -2,127 +2,89 @@ package sandbox
 
 import (
 	"context"
-	"encoding/base64"
+	"errors"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/image"
 	"nestling.example/nestling/internal/install"
 	"nestling.example/nestling/internal/manifest"
-	"nestling.example/nestling/internal/version"
-	"nestling.example/nestling/sandbox/programs"
-	"nestling.example/nestling/tenant"
 )
 
 const installTimeout = 3 * time.Minute
 
-// installParts runs DNS, Cluster API and Nestling as pods, under the RBAC that each of them ships.
-func (s *Sandbox) installParts(ctx context.Context, found tools) error {
-	s.say("Loading images")
-	managerImage, err := s.loadImages(ctx, found)
-	if err != nil {
-		return err
-	}
-	s.say("Installing CoreDNS, Cluster API and Nestling")
-	host, err := s.Client()
-	if err != nil {
-		return err
-	}
-	var all []*unstructured.Unstructured
-	for _, render := range []func() ([]manifest.Object, error){
-		func() ([]manifest.Object, error) { return render("basics.yaml", nil) },
-		func() ([]manifest.Object, error) { return s.clusterAPI(ctx) },
-		func() ([]manifest.Object, error) { return config.Components(managerImage) },
-	} {
-		objects, err := render()
-		if err == nil {
-			err = install.Apply(ctx, host, manifest.Unstructured(objects))
-		}
-		if err != nil {
-			return err
-		}
-		all = append(all, manifest.Unstructured(objects)...)
-	}
-	if err := install.Wait(ctx, host, all, installTimeout); err != nil {
-		return fmt.Errorf("%w; look at the pods with KUBECONFIG=%s", err, s.KubeconfigFile())
-	}
-	return install.AwaitWebhooks(ctx, host, corev1.NamespaceDefault)
-}
-
-func render(name string, values map[string]string) ([]manifest.Object, error) {
-	text, err := expand(name, values)
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Decode(name, text)
-}
-
-// loadImages returns the manager's image, which is made from this program and tagged by its content.
-func (s *Sandbox) loadImages(ctx context.Context, found tools) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	content, err := os.ReadFile(self)
-	if err != nil {
-		return "", err
-	}
-	managerImage := config.Repository + ":sandbox-" + tenant.Hash(string(content))
-	busybox, err := busyboxImage(ctx, found.busybox)
-	if err != nil {
-		return "", err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2)
-	group.Go(func() error { return s.LoadKubernetes(ctx, version.Kubernetes) })
-	for reference, spec := range map[string]image.Spec{
-		pauseImage:      image.Program("/pause", found.built[programs.Pause]),
-		coreDNSImage:    image.Program("/coredns", found.built[programs.CoreDNS]),
-		clusterAPIImage: image.Program("/manager", found.built[programs.ClusterAPI]),
-		managerImage:    image.Program("/nestling", self),
-		BusyboxImage:    busybox,
-		officialRegistry + "/etcd:" + version.EtcdImageTag: image.Program("/usr/local/bin/etcd", found.built[programs.Etcd]),
-	} {
-		group.Go(func() error { return s.loadOnce(ctx, reference, spec) })
-	}
-	return managerImage, group.Wait()
-}
-
-var (
-	stagingImage = regexp.MustCompile(`image: \S+/cluster-api-controller:\S+\n(\s+)imagePullPolicy: Always`)
-	webhookCall  = regexp.MustCompile(`clientConfig:\n( +)service:`)
+// The parts that a sandbox can have on top of a plain host with DNS, storage and load balancers.
+const (
+	ProviderPart    = "provider"
+	CertManagerPart = "cert-manager"
+	GatewayPart     = "gateway"
 )
 
-// clusterAPI returns Cluster API's own manifests, with a webhook certificate from the sandbox's CA, so
-// that it starts without cert-manager.
-func (s *Sandbox) clusterAPI(ctx context.Context) ([]manifest.Object, error) {
-	text, err := s.store.ClusterAPIComponents(ctx)
+// AllParts is what `sandbox up` brings by default.
+var AllParts = []string{ProviderPart, CertManagerPart, GatewayPart}
+
+// software is something that runs as pods in the sandbox.
+type software struct {
+	images  map[string]image.Spec
+	objects []manifest.Object
+}
+
+// describeParts returns the software of the parts, in the order in which it must be applied.
+func (s *Sandbox) describeParts(ctx context.Context, found tools, parts []string) (all []software, err error) {
+	for _, candidate := range []struct {
+		part     string
+		describe func(context.Context, tools) (software, error)
+	}{
+		{"", s.basics}, {ProviderPart, s.clusterAPI}, {ProviderPart, s.nestling}, {CertManagerPart, s.certManager}, {GatewayPart, s.gateway},
+	} {
+		if candidate.part == "" || slices.Contains(parts, candidate.part) {
+			described, err := candidate.describe(ctx, found)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, described)
+		}
+	}
+	return all, nil
+}
+
+func (s *Sandbox) installParts(ctx context.Context, found tools, parts []string) error {
+	all, err := s.describeParts(ctx, found, parts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	serving, authority, err := s.issue("capi-webhook-service.capi-system.svc")
-	if err != nil {
-		return nil, err
+	s.say("Loading images")
+	loading, loadingContext := errgroup.WithContext(ctx)
+	loading.SetLimit(2)
+	for _, described := range all {
+		for reference, spec := range described.images {
+			loading.Go(func() error { return s.loadOnce(loadingContext, reference, spec) })
+		}
 	}
-	encode := base64.StdEncoding.EncodeToString
-	text = stagingImage.ReplaceAll(text, []byte("image: "+clusterAPIImage+"\n${1}imagePullPolicy: IfNotPresent"))
-	text = webhookCall.ReplaceAll(text, []byte("clientConfig:\n${1}caBundle: "+encode(authority.CertPEM)+"\n${1}service:"))
-	if text, err = manifest.Expand(text, map[string]string{"CLUSTER_TOPOLOGY": "true"}); err != nil {
-		return nil, err
+	host, err := s.Client()
+	if err := errors.Join(loading.Wait(), err); err != nil {
+		return err
 	}
-	objects, err := manifest.Decode("Cluster API's components", text)
-	if err != nil {
-		return nil, err
+	s.say("Installing %s", strings.Join(append([]string{"DNS"}, parts...), ", "))
+	var applied []*unstructured.Unstructured
+	for _, described := range all {
+		objects := manifest.Unstructured(described.objects)
+		if err := install.Apply(ctx, host, objects); err != nil {
+			return err
+		}
+		applied = append(applied, objects...)
 	}
-	objects = slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.GroupVersionKind().Group == "cert-manager.io" })
-	secret, err := render("capi-certificate.yaml", map[string]string{"CERT": encode(serving.CertPEM), "KEY": encode(serving.KeyPEM)})
-	return append(objects, secret...), err
+	if err := install.Wait(ctx, host, applied, installTimeout); err != nil {
+		return fmt.Errorf("%w; look at the pods with KUBECONFIG=%s", err, s.KubeconfigFile())
+	}
+	if !slices.Contains(parts, ProviderPart) {
+		return nil
+	}
+	return install.AwaitWebhooks(ctx, host, corev1.NamespaceDefault)
 }

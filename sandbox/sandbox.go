@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -85,9 +87,14 @@ func (s *Sandbox) PID() (int, error) {
 	return pid, nil
 }
 
-// Up starts the sandbox unless it runs, and returns once the provider is installed and ready. In a
-// running sandbox it replaces the manager with this program.
-func (s *Sandbox) Up(ctx context.Context) error {
+// Up starts the sandbox unless it runs, and returns once the parts are installed and ready. In a running
+// sandbox it replaces the manager with this program.
+func (s *Sandbox) Up(ctx context.Context, parts ...string) error {
+	for _, part := range parts {
+		if !slices.Contains(AllParts, part) {
+			return fmt.Errorf("there is no part %q; choose among %s", part, strings.Join(AllParts, ", "))
+		}
+	}
 	return s.exclusively(ctx, func() error {
 		tools, err := s.fetchTools(ctx)
 		if err != nil {
@@ -99,7 +106,7 @@ func (s *Sandbox) Up(ctx context.Context) error {
 				return errors.Join(err, node.Stop(context.WithoutCancel(ctx), s.dir))
 			}
 		}
-		return s.installParts(ctx, tools)
+		return s.installParts(ctx, tools, parts)
 	})
 }
 

@@ -12,8 +12,8 @@ import (
 
 // tools are the folders and programs that a sandbox runs, as the machine sees them.
 type tools struct {
-	kubernetes, runtime, iptables, busybox string
-	built                                  map[programs.Built]string
+	kubernetes, runtime, iptables string
+	built                         map[programs.Built]string
 }
 
 func (s *Sandbox) fetchTools(ctx context.Context) (found tools, err error) {
@@ -24,9 +24,6 @@ func (s *Sandbox) fetchTools(ctx context.Context) (found tools, err error) {
 		return tools{}, err
 	}
 	if found.iptables, err = s.store.IPTables(ctx); err != nil {
-		return tools{}, err
-	}
-	if found.busybox, err = s.store.Busybox(ctx); err != nil {
 		return tools{}, err
 	}
 	found.built = map[programs.Built]string{}

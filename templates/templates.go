@@ -12,12 +12,16 @@ import (
 	"nestling.example/nestling/internal/manifest"
 )
 
+// Files are the templates and the ClusterClass, under the names that clusterctl looks for.
+//
 //go:embed *.yaml
-var files embed.FS
+var Files embed.FS
 
 // Cluster holds the variables of a cluster template.
 type Cluster struct {
 	Namespace, Name, KubernetesVersion string
+	// Flavor is empty for the default one.
+	Flavor string
 }
 
 // Render returns the objects of a new cluster.
@@ -25,8 +29,8 @@ func (c Cluster) Render() ([]manifest.Object, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	const file = "cluster-template.yaml"
-	template, err := files.ReadFile(file)
+	file := strings.TrimSuffix("cluster-template-"+c.Flavor, "-") + ".yaml"
+	template, err := Files.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}

@@ -113,7 +113,7 @@ spec:
                       - fieldPath: .name
                         message: this flag is set by Nestling and cannot be replaced;
                           remove it
-                        rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$'')'
+                        rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$'')'
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
@@ -183,11 +183,49 @@ spec:
                 properties:
                   durationSeconds:
                     description: |-
-                      durationSeconds is the lifetime of each certificate but the CAs. They are renewed after two thirds
-                      of it. The default is 90 days, the least 10 minutes and the most a year.
+                      durationSeconds is the lifetime of the certificates. The default is 90 days, the least 10 minutes
+                      (with cert-manager, an hour) and the most a year.
                     format: int32
                     maximum: 31536000
                     minimum: 600
+                    type: integer
+                  externalIssuerRef:
+                    description: |-
+                      externalIssuerRef names a cert-manager issuer that signs the certificate for the NestedCluster's
+                      expose.hostname, and no other.
+                    properties:
+                      group:
+                        description: group is the issuer's API group. The default
+                          is cert-manager.io.
+                        maxLength: 253
+                        type: string
+                      kind:
+                        description: kind is the issuer's kind. The default is Issuer,
+                          which is in this namespace.
+                        maxLength: 63
+                        type: string
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  issuer:
+                    description: issuer is Builtin (the default) or CertManager. It
+                      cannot change after creation.
+                    enum:
+                    - Builtin
+                    - CertManager
+                    type: string
+                  renewBeforeSeconds:
+                    description: |-
+                      renewBeforeSeconds is how long before it expires a certificate is renewed. The default is a third
+                      of the lifetime, and the least 5 minutes.
+                    format: int32
+                    maximum: 31536000
+                    minimum: 300
                     type: integer
                 type: object
               controllerManager:
@@ -394,7 +432,7 @@ spec:
               imageRepository:
                 description: |-
                   imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
-                  registry.k8s.io.
+                  registry.k8s.io, unless the manager was installed with another.
                 maxLength: 255
                 type: string
                 x-kubernetes-validations:
@@ -430,10 +468,34 @@ spec:
                 description: availableReplicas counts those that are available.
                 format: int32
                 type: integer
+              certificates:
+                description: certificates says when each of the tenant's certificates
+                  expires.
+                items:
+                  description: CertificateStatus says when a certificate expires.
+                  properties:
+                    expirationTime:
+                      description: expirationTime is when it expires.
+                      format: date-time
+                      type: string
+                    secretName:
+                      description: secretName is the Secret that holds it.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - expirationTime
+                  - secretName
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - secretName
+                x-kubernetes-list-type: map
               conditions:
                 description: |-
                   conditions are Available, CertificatesAvailable, EtcdAvailable, APIServerAvailable,
-                  ControllerManagerAvailable and Paused.
+                  ControllerManagerAvailable, CACurrent, ExternalCertificateAvailable and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

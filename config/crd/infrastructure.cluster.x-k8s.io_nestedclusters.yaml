@@ -33,6 +33,9 @@ spec:
     - jsonPath: .spec.controlPlaneEndpoint.host
       name: Endpoint
       type: string
+    - jsonPath: .status.externalEndpoints[0].host
+      name: External
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -157,6 +160,69 @@ spec:
                   message: must be a DNS name or an IP address, without a scheme or
                     port
                   rule: '!has(self.host) || isIP(self.host) || !format.dns1123Subdomain().validate(self.host).hasValue()'
+              expose:
+                description: expose says how the API is reached from outside the host.
+                  By default it is not.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: annotations are put on the Service, or for the type
+                      Gateway on the TLSRoute.
+                    maxProperties: 32
+                    type: object
+                  hostname:
+                    description: |-
+                      hostname is the DNS name under which users reach the API. You point it there. It goes into the
+                      certificate and the external kubeconfig.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a DNS name in lower case, without a scheme
+                        or port
+                      rule: '!isIP(self) && !format.dns1123Subdomain().validate(self).hasValue()'
+                  parentRef:
+                    description: parentRef names the Gateway.
+                    properties:
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      namespace:
+                        description: namespace is the Gateway's namespace. The default
+                          is the cluster's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      sectionName:
+                        description: sectionName picks one of its listeners. The default
+                          is the first for TLS passthrough.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  type:
+                    description: |-
+                      type is ClusterIP (the default: only from inside the host), NodePort, LoadBalancer, or Gateway,
+                      which makes a TLSRoute for a listener in passthrough mode.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    - Gateway
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .hostname
+                  message: is required for the type Gateway, which routes by host
+                    name
+                  rule: self.?type.orValue('ClusterIP') != 'Gateway' || has(self.hostname)
+                - fieldPath: .parentRef
+                  message: is required for the type Gateway, and allowed for no other
+                  rule: (self.?type.orValue('ClusterIP') == 'Gateway') == has(self.parentRef)
             type: object
             x-kubernetes-validations:
             - fieldPath: .controlPlaneEndpoint
@@ -173,7 +239,7 @@ spec:
                 maxLength: 45
                 type: string
               conditions:
-                description: conditions are Ready, EndpointReady, AgentAvailable,
+                description: conditions are Ready, EndpointReady, Exposed, AgentAvailable,
                   NamespacesReady and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -234,6 +300,30 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              externalEndpoints:
+                description: |-
+                  externalEndpoints are the API's addresses outside the host. The first is in the Secret
+                  <cluster>-kubeconfig-external.
+                items:
+                  description: APIEndpoint represents a reachable Kubernetes API endpoint.
+                  minProperties: 1
+                  properties:
+                    host:
+                      description: host is the hostname on which the API server is
+                        serving.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    port:
+                      description: port is the port on which the API server is serving.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               initialization:
                 description: initialization tells Cluster API how far provisioning
                   has come.

@@ -4,3 +4,5 @@ resources:
   - infrastructure.cluster.x-k8s.io_providerserviceaccounts.yaml
   - addons.cluster.x-k8s.io_nestedaddons.yaml
   - addons.cluster.x-k8s.io_nestedcredentials.yaml
+  - infrastructure.cluster.x-k8s.io_nestedclustertemplates.yaml
+  - controlplane.cluster.x-k8s.io_nestedcontrolplanetemplates.yaml

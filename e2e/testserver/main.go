@@ -28,6 +28,9 @@ func main() {
 		}
 		defer listener.Close()
 	}
+	if len(os.Args) == 2 && os.Args[1] == "poll" {
+		go poll()
+	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	<-stop

@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
@@ -33,6 +34,8 @@ type Spec struct {
 	User            string
 	// Architecture is this machine's unless it is set.
 	Architecture string
+	// Compress is for an image that crosses a network.
+	Compress bool
 }
 
 // Program describes an image that runs one program, which it holds at the given path.
@@ -42,7 +45,7 @@ func Program(inImage, onMachine string) Spec {
 
 var libraryPath = regexp.MustCompile(`(/.*\S) \(0x`)
 
-// Build returns the image. Its layer is not compressed, and equal files give an equal digest.
+// Build returns the image. Equal files give an equal digest.
 func (s Spec) Build(ctx context.Context) (v1.Image, error) {
 	files := maps.Clone(s.Files)
 	for _, source := range s.Files {
@@ -66,7 +69,13 @@ func (s Spec) Build(ctx context.Context) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), static.NewLayer(layer, types.OCIUncompressedLayer))
+	content := static.NewLayer(layer, types.OCIUncompressedLayer)
+	if s.Compress {
+		if content, err = tarball.LayerFromOpener(content.Uncompressed, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching); err != nil {
+			return nil, err
+		}
+	}
+	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), content)
 }
 
 // librariesOf returns the loader and libraries of a dynamically linked program, by their paths in an image.

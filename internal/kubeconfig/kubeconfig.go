@@ -15,6 +15,9 @@ const SecretKey = "value"
 // SecretName names the Secret that holds a cluster's admin kubeconfig.
 func SecretName(cluster string) string { return cluster + "-kubeconfig" }
 
+// ExternalSecretName names the Secret of a nested cluster's admin kubeconfig for use outside the host.
+func ExternalSecretName(cluster string) string { return SecretName(cluster) + "-external" }
+
 // Write returns a kubeconfig with one context.
 func Write(clusterName, userName string, cluster clientcmdapi.Cluster, user clientcmdapi.AuthInfo) ([]byte, error) {
 	return WriteIn("", clusterName, userName, cluster, user)

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -43,8 +44,9 @@ const (
 	workers        = 10
 )
 
-// Run runs the controllers until the context ends.
-func Run(ctx context.Context) error {
+// Run runs the controllers until the context ends. Control planes take their images from the given
+// repository unless they name another.
+func Run(ctx context.Context, imageRepository string) error {
 	self := client.ObjectKey{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME")}
 	if self.Namespace == "" || self.Name == "" {
 		return errors.New("the manager must run in a pod on the host, with POD_NAMESPACE and POD_NAME set")
@@ -70,10 +72,11 @@ func Run(ctx context.Context) error {
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(manager, host, image),
-		controlplane.Register(manager, host),
+		controlplane.Register(manager, host, imageRepository),
 		addons.Register(manager, host, pool, image),
 		access.RegisterCredentials(manager, host, pool),
 		access.RegisterProviderAccounts(manager, host, pool),
+		metrics.Registry.Register(statusMetrics{host}),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("webhooks", manager.GetWebhookServer().StartedChecker()),
 	); err != nil {
@@ -97,6 +100,7 @@ func options(namespace string, trust *webhookTrust) ctrl.Options {
 				&addonsv1.NestedAddon{}:              everything,
 				&addonsv1.NestedCredential{}:         everything,
 				&networkingv1.ServiceCIDR{}:          everything,
+				&corev1.Node{}:                       {Label: labels.Everything(), Transform: onlyAddresses},
 				&admissionv1.ValidatingWebhookConfiguration{}: {
 					Label: labels.Everything(), Field: fields.OneTermEqualSelector(metav1.ObjectNameField, webhookName),
 				},
@@ -113,6 +117,14 @@ func options(namespace string, trust *webhookTrust) ctrl.Options {
 			BindAddress: metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
 	}
+}
+
+func onlyAddresses(item any) (any, error) {
+	node := item.(*corev1.Node)
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion, CreationTimestamp: node.CreationTimestamp},
+		Status:     corev1.NodeStatus{Addresses: node.Status.Addresses},
+	}, nil
 }
 
 // ownImage lets agents follow the manager's image, however an installer has overridden it.

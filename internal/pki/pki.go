@@ -64,6 +64,19 @@ func (p Pair) Issue(request Request, now time.Time, lifetime time.Duration) (Pai
 	return create(template, &p)
 }
 
+// CrossSign returns another authority's certificate as signed by this one, so that whoever trusts this
+// one trusts what the other signs.
+func (p Pair) CrossSign(certPEM, keyPEM []byte, now time.Time) ([]byte, error) {
+	other, err := Parse(certPEM, keyPEM)
+	if err != nil {
+		return nil, err
+	}
+	template := *other.Certificate
+	template.SerialNumber, template.NotBefore = nil, now.Add(-Backdating)
+	der, err := x509.CreateCertificate(rand.Reader, &template, p.Certificate, other.Certificate.PublicKey, p.key)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), err
+}
+
 // Fulfils reports whether the certificate says what the request asks for, and is signed by the authority.
 func (p Pair) Fulfils(request Request, authority Pair) bool {
 	have, want := p.Certificate, request.template()

@@ -49,6 +49,8 @@ func Explain(err error) (reason, message string) {
 	reason, message = "Failed", err.Error()
 	if waiting, ok := errors.AsType[*wait](err); ok {
 		reason = waiting.reason
+	} else if apierrors.IsForbidden(err) {
+		reason = "Forbidden"
 	}
 	if len(message) > maxMessageLength {
 		message = strings.ToValidUTF8(message[:maxMessageLength], "") + "…"

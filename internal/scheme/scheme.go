@@ -2,21 +2,27 @@
 package scheme
 
 import (
+	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 )
 
-// New returns a scheme with the kinds of Kubernetes, Cluster API and Nestling.
+// New returns a scheme with the kinds of Nestling and of what it works with.
 func New() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme,
+		apiextensionsv1.AddToScheme,
+		certmanagerv1.AddToScheme,
+		gatewayv1.Install,
 		clusterv1.AddToScheme,
 		addonsv1.AddToScheme,
 		infrav1.AddToScheme,

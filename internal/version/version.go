@@ -1,16 +1,29 @@
 // Package version says which Nestling this is, and which Kubernetes it gives a tenant by default.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"strings"
+)
 
 // Kubernetes is the version of the sandbox, and the default of new tenants.
 const Kubernetes = "v1.34.3"
 
+// OfficialRegistry has the images of a control plane.
+const OfficialRegistry = "registry.k8s.io"
+
 // EtcdImageTag is the tag of the official etcd image that every tenant runs.
 const EtcdImageTag = "3.6.5-0"
 
-// release is set by the linker.
-var release string
+// A release sets these with the linker.
+var (
+	release string
+	// Repository is the manager's image without a tag.
+	Repository = "nestling.example/nestling"
+)
+
+// Tag returns the tag of this version's image.
+func Tag() string { return strings.ReplaceAll(Nestling(), "+", "_") }
 
 // Nestling returns the version of this program.
 func Nestling() string {

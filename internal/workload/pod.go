@@ -22,6 +22,8 @@ const (
 	nonRootUser = 65532
 	// InputsAnnotation rolls a pod when something changes that it reads only at start.
 	InputsAnnotation = tenant.Domain + "/inputs"
+	// AuthorityAnnotation says with which step of a CA rotation a pod started.
+	AuthorityAnnotation = tenant.Domain + "/authority"
 	// FilesPath is where a pod finds its Files.
 	FilesPath = "/etc/nestling"
 )
@@ -34,6 +36,8 @@ type Pod struct {
 	Files []corev1.VolumeProjection
 	// Inputs are the values whose change must restart the pod.
 	Inputs []string
+	// Authority is the stamp of the cluster CA, for a pod that uses it.
+	Authority string
 }
 
 // Template returns the pod, locked down and without a host token.
@@ -51,7 +55,7 @@ func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneS
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
 			Labels:      labels.Merge(set.Labels(), set.Cluster.Selector(p.Component)),
-			Annotations: map[string]string{InputsAnnotation: tenant.Hash(strings.Join(p.Inputs, "\x00"))},
+			Annotations: map[string]string{InputsAnnotation: tenant.Hash(strings.Join(p.Inputs, "\x00")), AuthorityAnnotation: p.Authority},
 		},
 		Spec: spec,
 	}
@@ -149,11 +153,7 @@ func FieldEnv(name, path string) corev1.EnvVar {
 
 // Image returns the image of an official program in the control plane's repository.
 func Image(settings controlplanev1.NestedControlPlaneSettings, name, tag string) string {
-	repository := settings.ImageRepository
-	if repository == "" {
-		repository = "registry.k8s.io"
-	}
-	return repository + "/" + name + ":" + tag
+	return settings.ImageRepository + "/" + name + ":" + tag
 }
 
 // ConfigFiles projects every key of a ConfigMap.

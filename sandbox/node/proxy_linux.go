@@ -29,7 +29,7 @@ func serveProxy(listener net.Listener, password string) error {
 			http.Error(w, "only CONNECT is served", http.StatusMethodNotAllowed)
 			return
 		}
-		inside, err := dialer.DialContext(r.Context(), "tcp", strings.Replace(r.Host, ".svc:", ".svc.cluster.local.:", 1))
+		inside, err := dialer.DialContext(r.Context(), "tcp", route(r.Host))
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return
@@ -50,4 +50,16 @@ func serveProxy(listener net.Listener, password string) error {
 		_, _ = io.Copy(outside, inside)
 	})}
 	return server.Serve(listener)
+}
+
+// route stands in for the DNS of an outside world, in which every name under sandbox.test is the Gateway.
+func route(address string) string {
+	host, port, _ := net.SplitHostPort(address)
+	if strings.HasSuffix(host, ".sandbox.test") {
+		host = "traefik.gateway.svc"
+	}
+	if strings.HasSuffix(host, ".svc") {
+		host += ".cluster.local."
+	}
+	return net.JoinHostPort(host, port)
 }

@@ -32,6 +32,7 @@ func runControllers(config *rest.Config) error {
 	if err := errors.Join(
 		ctrl.NewControllerManagedBy(manager).For(&corev1.PersistentVolumeClaim{}).Complete(reconcile.AsReconciler(host, claims{host})),
 		ctrl.NewControllerManagedBy(manager).For(&corev1.PersistentVolume{}).Complete(reconcile.AsReconciler(host, volumes{host})),
+		ctrl.NewControllerManagedBy(manager).For(&corev1.Service{}).Complete(reconcile.AsReconciler(host, balancers{host})),
 	); err != nil {
 		return err
 	}

@@ -8,9 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-
 	"nestling.example/nestling/tenant"
 )
 
@@ -33,6 +30,8 @@ var (
 	Containerd     = Built{"containerd", "kube", "github.com/containerd/containerd/v2/cmd/containerd"}
 	ContainerdShim = Built{"containerd-shim-runc-v2", "kube", "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2"}
 	Ctr            = Built{"ctr", "kube", "github.com/containerd/containerd/v2/cmd/ctr"}
+	CertManager    = Built{"cert-manager", "kube", "./cert-manager"}
+	Clusterctl     = Built{"clusterctl", "kube", "sigs.k8s.io/cluster-api/cmd/clusterctl"}
 	ClusterAPI     = Built{"cluster-api", "kube", "sigs.k8s.io/cluster-api/core"}
 )
 
@@ -47,34 +46,6 @@ func (s Store) Build(ctx context.Context, program Built) (string, error) {
 		return err
 	})
 	return filepath.Join(dir, "bin", program.Name), err
-}
-
-// ClusterAPIComponents returns the manifests of Cluster API's core, with clusterctl's variables in them.
-func (s Store) ClusterAPIComponents(ctx context.Context) ([]byte, error) {
-	const file = "core-components.yaml"
-	dir, err := s.fromModule(ctx, "kube", "cluster-api-components", "Rendering Cluster API's manifests", func(module, dir string) error {
-		source, err := packageDir(ctx, module, ClusterAPI.path)
-		if err != nil {
-			return err
-		}
-		resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Join(source, "config", "default"))
-		if err != nil {
-			return err
-		}
-		rendered, err := resources.AsYaml()
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(filepath.Join(dir, file), rendered, 0o644)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(dir, file))
-}
-
-func packageDir(ctx context.Context, module, importPath string) (string, error) {
-	return run(ctx, module, goEnv, "go", "list", "-modfile=module.mod", "-find", "-f", "{{.Dir}}", importPath)
 }
 
 // fromModule makes a package from a copy of an embedded module, and again whenever that module changes.

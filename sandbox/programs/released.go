@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	runcVersion = "1.4.1"
-	cniVersion  = "1.3.0"
-	helmVersion = "4.2.0"
+	runcVersion    = "1.4.1"
+	cniVersion     = "1.3.0"
+	helmVersion    = "4.2.0"
+	traefikVersion = "3.7.1"
 )
 
 // CNIDir is where a Runtime's folder has its network plugins.
@@ -57,6 +58,15 @@ func (s Store) Helm(ctx context.Context) (string, error) {
 	return s.fetch(ctx, released{
 		name: "helm-" + helmVersion, title: "Helm", conda: []string{"kubernetes-helm=" + helmVersion},
 		downloads: []download{{url: url, checksums: url + ".sha256sum", into: "bin", unpack: true}},
+	})
+}
+
+// Traefik returns the folder of Traefik.
+func (s Store) Traefik(ctx context.Context) (string, error) {
+	release := "https://github.com/traefik/traefik/releases/download/v" + traefikVersion + "/traefik_v" + traefikVersion
+	return s.fetch(ctx, released{
+		name: "traefik-" + traefikVersion, title: "Traefik", conda: []string{"traefik=" + traefikVersion},
+		downloads: []download{{url: release + "_linux_" + runtime.GOARCH + ".tar.gz", checksums: release + "_checksums.txt", into: "bin", unpack: true}},
 	})
 }
 

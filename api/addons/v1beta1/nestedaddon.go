@@ -3,6 +3,7 @@ package v1beta1
 import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"nestling.example/nestling/api/meta"
 )
@@ -224,6 +225,25 @@ type ClusterState struct {
 	// objects counts what the addon holds in the cluster.
 	// +optional
 	Objects int32 `json:"objects,omitempty"`
+}
+
+// Selects reports whether the addon is meant for a Cluster of its namespace.
+func (a *NestedAddon) Selects(cluster metav1.Object) bool {
+	if ref := a.Spec.ClusterRef; ref != nil {
+		return ref.Name == cluster.GetName()
+	}
+	selector, err := metav1.LabelSelectorAsSelector(a.Spec.ClusterSelector)
+	return err == nil && selector.Matches(labels.Set(cluster.GetLabels()))
+}
+
+// StateIn returns what the status says of one cluster.
+func (a *NestedAddon) StateIn(cluster string) (state ClusterState, known bool) {
+	for _, state := range a.Status.Clusters {
+		if state.Name == cluster {
+			return state, true
+		}
+	}
+	return ClusterState{}, false
 }
 
 // GetConditions returns the addon's conditions.

@@ -18,6 +18,10 @@ const (
 	APIServerAvailableCondition = "APIServerAvailable"
 	// ControllerManagerAvailableCondition is true while a controller manager is ready.
 	ControllerManagerAvailableCondition = "ControllerManagerAvailable"
+	// CACurrentCondition is false while the cluster CA is being rotated, and its reason is the step.
+	CACurrentCondition = "CACurrent"
+	// ExternalCertificateCondition says whether externalIssuerRef has signed the certificate.
+	ExternalCertificateCondition = "ExternalCertificateAvailable"
 )
 
 // NestedControlPlane runs a tenant's etcd, API server and controller manager as pods on the host.
@@ -69,7 +73,7 @@ type NestedControlPlaneSpec struct {
 // NestedControlPlaneStatus is the observed state of a NestedControlPlane.
 type NestedControlPlaneStatus struct {
 	// conditions are Available, CertificatesAvailable, EtcdAvailable, APIServerAvailable,
-	// ControllerManagerAvailable and Paused.
+	// ControllerManagerAvailable, CACurrent, ExternalCertificateAvailable and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -100,6 +104,13 @@ type NestedControlPlaneStatus struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100
 	Versions []clusterv1.StatusVersion `json:"versions,omitempty"`
+
+	// certificates says when each of the tenant's certificates expires.
+	// +optional
+	// +listType=map
+	// +listMapKey=secretName
+	// +kubebuilder:validation:MaxItems=32
+	Certificates []CertificateStatus `json:"certificates,omitempty"`
 
 	// selector picks the API server pods.
 	// +optional

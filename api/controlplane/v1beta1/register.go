@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "controlplane.cluster.x-k8s.io", V
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&NestedControlPlane{}, &NestedControlPlaneList{},
+		&NestedControlPlaneTemplate{}, &NestedControlPlaneTemplateList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -10,7 +10,7 @@ import (
 // NestedControlPlaneSettings is the part of a NestedControlPlane's spec that clusters can share.
 type NestedControlPlaneSettings struct {
 	// imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
-	// registry.k8s.io.
+	// registry.k8s.io, unless the manager was installed with another.
 	// +optional
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')",message="must be a registry with an optional path, such as registry.example.com/k8s, without a scheme, tag or final slash"
@@ -55,7 +55,7 @@ type APIServer struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
+	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
 	ExtraArgs []Arg `json:"extraArgs,omitempty"`
 
 	// resources replaces the default requests of 50m CPU and 256Mi memory.
@@ -115,14 +115,4 @@ type Storage struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	StorageClassName string `json:"storageClassName,omitempty"`
-}
-
-// Certificates says how the tenant's certificates are issued.
-type Certificates struct {
-	// durationSeconds is the lifetime of each certificate but the CAs. They are renewed after two thirds
-	// of it. The default is 90 days, the least 10 minutes and the most a year.
-	// +optional
-	// +kubebuilder:validation:Minimum=600
-	// +kubebuilder:validation:Maximum=31536000
-	DurationSeconds int32 `json:"durationSeconds,omitempty"`
 }

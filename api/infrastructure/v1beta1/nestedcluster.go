@@ -13,6 +13,8 @@ const NestedClusterKind = "NestedCluster"
 const (
 	// EndpointReadyCondition is true once the tenant's API has an address.
 	EndpointReadyCondition = "EndpointReady"
+	// ExposedCondition is true once the API can be reached as spec.expose asks.
+	ExposedCondition = "Exposed"
 	// AgentAvailableCondition is true while a vn-agent is ready.
 	AgentAvailableCondition = "AgentAvailable"
 	// NamespacesReadyCondition is true while each tenant namespace has its host namespace.
@@ -29,6 +31,7 @@ const (
 // +kubebuilder:printcolumn:name="Tenant",type=string,JSONPath=`.status.tenantID`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.spec.controlPlaneEndpoint.host`
+// +kubebuilder:printcolumn:name="External",type=string,JSONPath=`.status.externalEndpoints[0].host`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type NestedCluster struct {
@@ -60,6 +63,10 @@ type NestedClusterSpec struct {
 
 // NestedClusterSettings is the part of a NestedCluster's spec that clusters can share.
 type NestedClusterSettings struct {
+	// expose says how the API is reached from outside the host. By default it is not.
+	// +optional
+	Expose Expose `json:"expose,omitempty,omitzero"`
+
 	// agent tunes the vn-agent. A change rolls it; the tenant's pods keep running.
 	// +optional
 	Agent Agent `json:"agent,omitempty,omitzero"`
@@ -74,7 +81,7 @@ type Agent struct {
 
 // NestedClusterStatus is the observed state of a NestedCluster.
 type NestedClusterStatus struct {
-	// conditions are Ready, EndpointReady, AgentAvailable, NamespacesReady and Paused.
+	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, NamespacesReady and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -93,6 +100,13 @@ type NestedClusterStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=29
 	TenantID string `json:"tenantID,omitempty"`
+
+	// externalEndpoints are the API's addresses outside the host. The first is in the Secret
+	// <cluster>-kubeconfig-external.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	ExternalEndpoints []clusterv1.APIEndpoint `json:"externalEndpoints,omitempty"`
 
 	// apiServerIP is where the tenant's pods reach its API server.
 	// +optional

@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "infrastructure.cluster.x-k8s.io",
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&NestedCluster{}, &NestedClusterList{},
+		&NestedClusterTemplate{}, &NestedClusterTemplateList{},
 		&ProviderServiceAccount{}, &ProviderServiceAccountList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -1,0 +1,56 @@
+package v1beta1
+
+import "nestling.example/nestling/api/meta"
+
+// ExposeType is a way to reach a tenant's API.
+//
+// +kubebuilder:validation:Enum=ClusterIP;NodePort;LoadBalancer;Gateway
+type ExposeType string
+
+// The ways to reach a tenant's API.
+const (
+	ExposeClusterIP    ExposeType = "ClusterIP"
+	ExposeNodePort     ExposeType = "NodePort"
+	ExposeLoadBalancer ExposeType = "LoadBalancer"
+	ExposeGateway      ExposeType = "Gateway"
+)
+
+// Expose says how the tenant's API is reached from outside the host.
+//
+// +kubebuilder:validation:XValidation:rule="self.?type.orValue('ClusterIP') != 'Gateway' || has(self.hostname)",fieldPath=".hostname",message="is required for the type Gateway, which routes by host name"
+// +kubebuilder:validation:XValidation:rule="(self.?type.orValue('ClusterIP') == 'Gateway') == has(self.parentRef)",fieldPath=".parentRef",message="is required for the type Gateway, and allowed for no other"
+type Expose struct {
+	// type is ClusterIP (the default: only from inside the host), NodePort, LoadBalancer, or Gateway,
+	// which makes a TLSRoute for a listener in passthrough mode.
+	// +optional
+	Type ExposeType `json:"type,omitempty"`
+
+	// hostname is the DNS name under which users reach the API. You point it there. It goes into the
+	// certificate and the external kubeconfig.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="!isIP(self) && !format.dns1123Subdomain().validate(self).hasValue()",message="must be a DNS name in lower case, without a scheme or port"
+	Hostname string `json:"hostname,omitempty"`
+
+	// annotations are put on the Service, or for the type Gateway on the TLSRoute.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// parentRef names the Gateway.
+	// +optional
+	ParentRef *GatewayReference `json:"parentRef,omitempty"`
+}
+
+// GatewayReference names a Gateway.
+type GatewayReference struct {
+	meta.Reference `json:",inline"`
+
+	// namespace is the Gateway's namespace. The default is the cluster's.
+	// +optional
+	Namespace meta.NamespaceName `json:"namespace,omitempty"`
+
+	// sectionName picks one of its listeners. The default is the first for TLS passthrough.
+	// +optional
+	SectionName meta.ObjectName `json:"sectionName,omitempty"`
+}

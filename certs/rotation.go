@@ -1,0 +1,111 @@
+package certs
+
+import (
+	"cmp"
+	"context"
+	"encoding/pem"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+// All that a rotation must remember is in the CA's Secret, so each step is one write.
+const (
+	requestAnnotation = tenant.Domain + "/rotation"
+	stepAnnotation    = tenant.Domain + "/rotation-step"
+	nextCertKey       = "next.crt"
+	nextKeyKey        = "next.key"
+	previousCertKey   = "previous.crt"
+	// bridgesKey holds each CA as signed by the one before it, newest first.
+	bridgesKey = "bridges.crt"
+	maxBridges = 4
+)
+
+// The steps of a rotation.
+const (
+	trustingBoth = "TrustingBoth"
+	reissuing    = "Reissuing"
+	droppingOld  = "DroppingOld"
+)
+
+// Stamp changes with each step of a rotation. A pod that carries it has started with that step's files.
+func (a Authorities) Stamp() string {
+	return tenant.Hash(a.Trust(ClusterCA) + string(a[ClusterCA].CertPEM))
+}
+
+// Rotate takes the next step towards the cluster CA that the request asks for, once every component has
+// settled on the last step. It returns nil when there is nothing left to do.
+func (a Authorities) Rotate(ctx context.Context, set owned.Set, request string, settled func() error) error {
+	current := a[ClusterCA]
+	secret := current.secret.DeepCopy()
+	step := secret.Annotations[stepAnnotation]
+	if step == "" && (request == "" || request == secret.Annotations[requestAnnotation]) {
+		return nil
+	}
+	if !set.Cluster.ID().Owns(secret) {
+		return report.Waiting("OwnCA", "the Secret %q holds your own CA, which Nestling never replaces; remove the annotation", secret.Name)
+	}
+	if err := settled(); err != nil {
+		return report.Waiting(cmp.Or(step, "RotationPending"), "%v", err)
+	}
+	next, err := advance(secret, current.Pair, set.Cluster, request)
+	if err == nil {
+		err = set.Save(ctx, secret)
+	}
+	if err != nil || next == "" {
+		return err
+	}
+	return report.Waiting(next, "the step has begun")
+}
+
+// advance changes the CA's Secret for the next step, and returns that step.
+func advance(secret *corev1.Secret, current pki.Pair, cluster tenant.Cluster, request string) (step string, err error) {
+	data := secret.Data
+	switch secret.Annotations[stepAnnotation] {
+	case "":
+		step = trustingBoth
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, requestAnnotation, request)
+		data[nextCertKey], data[nextKeyKey], err = generate(cluster, ClusterCA)
+	case trustingBoth:
+		step = reissuing
+		var bridge []byte
+		if bridge, err = current.CrossSign(data[nextCertKey], data[nextKeyKey], time.Now()); err != nil {
+			return "", err
+		}
+		data[bridgesKey] = firstBlocks(slices.Concat(bridge, data[bridgesKey]), maxBridges)
+		data[previousCertKey], data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey] = current.CertPEM, data[nextCertKey], data[nextKeyKey]
+		delete(data, nextCertKey)
+		delete(data, nextKeyKey)
+	case reissuing:
+		step = droppingOld
+		delete(data, previousCertKey)
+	}
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, stepAnnotation, step)
+	return step, err
+}
+
+func firstBlocks(bundle []byte, count int) []byte {
+	rest := bundle
+	for range count {
+		_, rest = pem.Decode(rest)
+	}
+	return bundle[:len(bundle)-len(rest)]
+}
+
+// ServingChain returns the Secret from which the API server serves. Most clients read their CA only at
+// start. With the bridges in the chain, they go on trusting the server after a rotation.
+func (a Authorities) ServingChain(set owned.Set, leaf pki.Pair) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: set.Meta(APIServerChain.Secret(set.Cluster)),
+		Type:       clusterv1.ClusterSecretType,
+		Data:       pairData(slices.Concat(leaf.CertPEM, a[ClusterCA].secret.Data[bridgesKey]), leaf.KeyPEM),
+	}
+}

@@ -1,0 +1,48 @@
+package certs
+
+import (
+	"crypto/x509"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+
+	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/tenant"
+)
+
+func verifies(chain, roots []byte) bool {
+	_, err := must(cert.ParseCertsPEM(chain))[0].Verify(x509.VerifyOptions{
+		Roots: must(cert.NewPoolFromBytes(roots)), Intermediates: must(cert.NewPoolFromBytes(chain)),
+	})
+	return err == nil
+}
+
+func TestEachStepOfARotationWorksWithTheOneBefore(t *testing.T) {
+	first := must(pki.NewAuthority("first", time.Now()))
+	secret := &corev1.Secret{Data: pairData(first.CertPEM, first.KeyPEM)}
+	state := func() (leaf pki.Pair, trust []byte) {
+		signer := must(parse(secret))
+		leaf = must(signer.Issue(pki.Request{Hosts: []string{"api.test"}}, time.Now(), time.Hour))
+		return leaf, []byte(Authorities{ClusterCA: {signer, secret}}.Trust(ClusterCA))
+	}
+	firstLeaf, _ := state()
+	for _, want := range slices.Repeat([]string{trustingBoth, reissuing, droppingOld, ""}, 2) {
+		oldLeaf, oldTrust := state()
+		if step := must(advance(secret, must(parse(secret)), tenant.Cluster{Name: "dev"}, "now")); step != want {
+			t.Fatalf("got the step %q, want %q", step, want)
+		}
+		leaf, trust := state()
+		if !verifies(oldLeaf.CertPEM, trust) || !verifies(leaf.CertPEM, oldTrust) {
+			t.Errorf("%s: an old and a new pod do not trust each other", want)
+		}
+		if !verifies(slices.Concat(leaf.CertPEM, secret.Data[bridgesKey]), first.CertPEM) {
+			t.Errorf("%s: a client that still has the first CA does not trust the server", want)
+		}
+		if want == droppingOld && verifies(firstLeaf.CertPEM, trust) {
+			t.Error("the first CA is still trusted")
+		}
+	}
+}

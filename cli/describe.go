@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/cli-runtime/pkg/printers"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/clusters"
+)
+
+func describeCommand() *cobra.Command {
+	return onHost(&cobra.Command{
+		Use: "describe NAME", Short: "Show a tenant's components, certificates and addons, and what is wrong", Args: oneArgument,
+		ValidArgsFunction: completeClusters,
+	}, func(ctx context.Context, h *host, args []string) error {
+		cluster, err := h.cluster(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		parts := h.partsOf(ctx, cluster)
+		status, _ := parts.summary()
+		root := tree{name: "Cluster " + cluster.Namespace + "/" + cluster.Name, detail: status, children: []tree{
+			{name: "Tenant", detail: string(clusters.Tenant(cluster).ID())},
+			{name: "Version", detail: parts.plane.Spec.Version},
+			{name: "Address", detail: parts.endpoint()},
+			parts.components(), parts.certificates(), h.addons(ctx, cluster),
+		}}
+		table := printers.GetNewTabWriter(h.out)
+		root.print(table, "", "")
+		return table.Flush()
+	})
+}
+
+type tree struct {
+	name, detail string
+	children     []tree
+}
+
+func (t tree) print(out io.Writer, branch, indent string) {
+	fmt.Fprintf(out, "%s%s\t%s\n", branch, t.name, printers.EscapeTerminal(strings.Join(strings.Fields(t.detail), " ")))
+	for i, child := range t.children {
+		if i == len(t.children)-1 {
+			child.print(out, indent+"└─", indent+"  ")
+		} else {
+			child.print(out, indent+"├─", indent+"│ ")
+		}
+	}
+}
+
+func verdict(name string, good bool, reason, message string) tree {
+	if good {
+		return tree{name: name, detail: "✓"}
+	}
+	return tree{name: name, detail: "✗ " + reason + ": " + message}
+}
+
+func (s step) leaf() tree { return verdict(s.title, s.done(), s.Reason, s.Message) }
+
+func (p parts) components() tree {
+	components := tree{name: "Components"}
+	for _, step := range append(p.steps(), p.step("Namespaces", p.nested, infrav1.NamespacesReadyCondition)) {
+		components.children = append(components.children, step.leaf())
+	}
+	return components
+}
+
+func (p parts) certificates() tree {
+	certificates := tree{name: "Certificates"}
+	for _, notice := range []struct{ title, condition string }{
+		{"CA rotation", controlplanev1.CACurrentCondition}, {"External issuer", controlplanev1.ExternalCertificateCondition},
+	} {
+		if conditions.IsFalse(p.plane, notice.condition) {
+			certificates.children = append(certificates.children, p.step(notice.title, p.plane, notice.condition).leaf())
+		}
+	}
+	for _, certificate := range p.plane.Status.Certificates {
+		detail := "✗ expired at " + timeOrNone(certificate.ExpirationTime)
+		if left := time.Until(certificate.ExpirationTime.Time); left > 0 {
+			detail = "expires in " + duration.HumanDuration(left)
+		}
+		certificates.children = append(certificates.children, tree{name: string(certificate.SecretName), detail: detail})
+	}
+	return certificates
+}
+
+func (h *host) addons(ctx context.Context, cluster *clusterv1.Cluster) tree {
+	var all addonsv1.NestedAddonList
+	if err := h.List(ctx, &all, client.InNamespace(cluster.Namespace)); err != nil {
+		return tree{name: "Addons", detail: err.Error()}
+	}
+	addons := tree{name: "Addons"}
+	for _, addon := range all.Items {
+		if !addon.Selects(cluster) {
+			continue
+		}
+		// A problem with the addon as a whole, such as a broken source, is in no cluster's state.
+		ready := parts{}.step(addon.Name, &addon, clusterv1.ReadyCondition)
+		leaf := ready.leaf()
+		if state, known := addon.StateIn(cluster.Name); known && strings.HasPrefix(ready.Message, "cluster ") {
+			leaf = verdict(addon.Name, state.State == addonsv1.ReadyState, state.State, state.Message)
+		}
+		addons.children = append(addons.children, leaf)
+	}
+	if len(addons.children) == 0 {
+		addons.detail = "none"
+	}
+	return addons
+}

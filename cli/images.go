@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/spf13/cobra"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+
+	"nestling.example/nestling/internal/version"
+)
+
+func managerImage(registry string) string {
+	if registry != "" {
+		return registry + "/nestling:" + version.Tag()
+	}
+	return version.Repository + ":" + version.Tag()
+}
+
+func checkRegistry(registry string) error {
+	if _, err := name.NewTag(managerImage(registry), name.StrictValidation); err != nil || strings.Contains(registry, "//") || strings.HasSuffix(registry, "/") {
+		return fmt.Errorf("--registry %q is not a registry with an optional path, such as registry.example.com/mirror", registry)
+	}
+	return nil
+}
+
+func imagesCommand() *cobra.Command {
+	var (
+		registry string
+		versions []string
+	)
+	command := &cobra.Command{
+		Use: "images", Short: "List the images that a site without internet access must mirror", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := checkRegistry(registry); err != nil {
+				return err
+			}
+			images := []string{managerImage(""), version.OfficialRegistry + "/etcd:" + version.EtcdImageTag}
+			for _, asked := range versions {
+				parsed, err := utilversion.ParseSemantic(asked)
+				if err != nil {
+					return fmt.Errorf("--kubernetes-version %q is not a full version, such as %s", asked, version.Kubernetes)
+				}
+				for _, program := range []string{"kube-apiserver", "kube-controller-manager"} {
+					images = append(images, fmt.Sprintf("%s/%s:v%s", version.OfficialRegistry, program, parsed))
+				}
+			}
+			for i, image := range images {
+				switch {
+				case registry != "" && i == 0:
+					image += " " + managerImage(registry)
+				case registry != "":
+					image += " " + registry + strings.TrimPrefix(image, version.OfficialRegistry)
+				}
+				fmt.Fprintln(command.OutOrStdout(), image)
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&registry, "registry", "", "also print each image's name in this mirror")
+	command.Flags().StringSliceVar(&versions, "kubernetes-version", []string{version.Kubernetes}, "the versions that tenants will run")
+	return command
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/config"
+	"nestling.example/nestling/internal/manifest"
+)
+
+func uninstallCommand() *cobra.Command {
+	var flags *writeFlags
+	command := onHost(&cobra.Command{
+		Use: "uninstall", Short: "Remove the provider from a host that has no tenants", Args: cobra.NoArgs,
+	}, func(ctx context.Context, h *host, _ []string) error {
+		objects, err := config.Components(config.Options{Image: managerImage("")})
+		if err := cmp.Or(flags.check(), err); err != nil {
+			return err
+		}
+		if err := h.refuseWhileInUse(ctx, objects); err != nil {
+			return err
+		}
+		if flags.dryRun == noDryRun {
+			if err := h.remove(ctx, objects); err != nil {
+				return err
+			}
+		}
+		return flags.show(h.out, objects)
+	})
+	flags = addWriteFlags(command, "deleted")
+	return command
+}
+
+// refuseWhileInUse protects every resource of the provider's kinds, which would go with their CRDs.
+func (h *host) refuseWhileInUse(ctx context.Context, objects []manifest.Object) error {
+	var inUse []string
+	for _, object := range objects {
+		if object.GetKind() != "CustomResourceDefinition" {
+			continue
+		}
+		kind, err := h.RESTMapper().KindFor(schema.ParseGroupResource(object.GetName()).WithVersion(""))
+		var found metav1.PartialObjectMetadataList
+		if err == nil {
+			found.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+			err = h.List(ctx, &found)
+		}
+		if err != nil && !meta.IsNoMatchError(err) {
+			return err
+		}
+		for _, item := range found.Items {
+			inUse = append(inUse, kind.Kind+" "+client.ObjectKeyFromObject(&item).String())
+		}
+	}
+	if len(inUse) > 0 {
+		return errors.New("the provider is in use; delete these first:\n  " + strings.Join(inUse, "\n  "))
+	}
+	return nil
+}
+
+func (h *host) remove(ctx context.Context, objects []manifest.Object) error {
+	for _, object := range slices.Backward(objects) {
+		if err := h.Delete(ctx, object.DeepCopy()); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	namespace := &corev1.Namespace{}
+	if h.Get(ctx, client.ObjectKey{Name: config.Namespace}, namespace) == nil && !h.awaitGone(ctx, namespace, defaultTimeout) {
+		return fmt.Errorf("the namespace %s is still terminating", config.Namespace)
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+// routedAnnotation on the API's Service says that a TLSRoute may exist. The host need not have that kind,
+// so it is looked for only then.
+const routedAnnotation = tenant.Domain + "/routed"
+
+// ensureRoute returns the port of the Gateway's listener, once the Gateway has accepted the route.
+func (s *scope) ensureRoute(ctx context.Context) (int32, error) {
+	expose := s.nested.Spec.Expose
+	key := client.ObjectKey{Namespace: cmp.Or(string(expose.ParentRef.Namespace), s.Cluster.Namespace), Name: expose.ParentRef.Name}
+	listener, err := s.passthroughListener(ctx, key, gatewayv1.SectionName(expose.ParentRef.SectionName))
+	route := &gatewayv1.TLSRoute{ObjectMeta: s.Meta(s.service.Name), Spec: gatewayv1.TLSRouteSpec{
+		CommonRouteSpec: gatewayv1.CommonRouteSpec{ParentRefs: []gatewayv1.ParentReference{{
+			Namespace: new(gatewayv1.Namespace(key.Namespace)), Name: gatewayv1.ObjectName(key.Name), SectionName: &listener.Name,
+		}}},
+		Hostnames: []gatewayv1.Hostname{gatewayv1.Hostname(expose.Hostname)},
+		Rules: []gatewayv1.TLSRouteRule{{BackendRefs: []gatewayv1.BackendRef{{BackendObjectReference: gatewayv1.BackendObjectReference{
+			Name: gatewayv1.ObjectName(s.service.Name), Port: new(gatewayv1.PortNumber(tenant.APIPort)),
+		}}}}},
+	}}
+	route.Annotations = maps.Clone(expose.Annotations)
+	if err == nil {
+		err = s.Apply(ctx, route)
+	}
+	if meta.IsNoMatchError(err) {
+		return 0, report.Waiting("NoGatewayAPI", "the host lacks TLSRoute in gateway.networking.k8s.io/v1; install Gateway API 1.5 or later")
+	}
+	if err != nil {
+		return 0, err
+	}
+	answer := "it has not answered yet"
+	for _, parent := range route.Status.Parents {
+		if accepted := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionAccepted)); accepted != nil {
+			if accepted.Status == metav1.ConditionTrue {
+				return listener.Port, nil
+			}
+			answer = cmp.Or(accepted.Message, accepted.Reason)
+		}
+	}
+	return 0, report.Waiting("WaitingForGateway", "waiting for the Gateway %s to accept the TLSRoute %q: %s", key, route.Name, answer)
+}
+
+func (s *scope) passthroughListener(ctx context.Context, key client.ObjectKey, section gatewayv1.SectionName) (gatewayv1.Listener, error) {
+	var gateway gatewayv1.Gateway
+	if err := s.Live.Get(ctx, key, &gateway); apierrors.IsNotFound(err) {
+		return gatewayv1.Listener{}, report.Waiting("NoGateway", "there is no Gateway %s; check spec.expose.parentRef", key)
+	} else if err != nil {
+		return gatewayv1.Listener{}, err
+	}
+	for _, listener := range gateway.Spec.Listeners {
+		if listener.TLS != nil && ptr.Deref(listener.TLS.Mode, "") == gatewayv1.TLSModePassthrough && (section == "" || section == listener.Name) {
+			return listener, nil
+		}
+	}
+	return gatewayv1.Listener{}, report.Waiting("NoListener", "the Gateway %s has no such listener with tls.mode Passthrough; add one, or check spec.expose.parentRef", key)
+}
+
+// removeRoute removes the TLSRoute of a cluster that is no longer exposed through a Gateway.
+func (s *scope) removeRoute(ctx context.Context, service metav1.Object) error {
+	if service.GetAnnotations()[routedAnnotation] == "" {
+		return nil
+	}
+	if err := s.Remove(ctx, &gatewayv1.TLSRoute{ObjectMeta: s.Meta(service.GetName())}); !meta.IsNoMatchError(err) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,464 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta1
+  name: nestedcontrolplanetemplates.controlplane.cluster.x-k8s.io
+spec:
+  group: controlplane.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: NestedControlPlaneTemplate
+    listKind: NestedControlPlaneTemplateList
+    plural: nestedcontrolplanetemplates
+    singular: nestedcontrolplanetemplate
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: NestedControlPlaneTemplate is the control plane of a ClusterClass.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec holds the template.
+            properties:
+              template:
+                description: template is what each NestedControlPlane starts from.
+                properties:
+                  metadata:
+                    description: metadata holds its labels and annotations.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    description: spec is a NestedControlPlane's spec without version
+                      and replicas, which the Cluster gives.
+                    properties:
+                      apiServer:
+                        description: apiServer tunes kube-apiserver.
+                        properties:
+                          certSANs:
+                            description: certSANs are more DNS names and IP addresses
+                              for the serving certificate.
+                            items:
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a DNS name or an IP address, without
+                                  a scheme or port
+                                rule: 'isIP(self) || !format.dns1123Subdomain().validate(self.startsWith(''*.'')
+                                  ? self.substring(2) : self).hasValue()'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: set
+                          extraArgs:
+                            description: |-
+                              extraArgs are added to the command line, and replace default flags of the same name. Flags that
+                              carry the tenant's keys, storage and addresses cannot be set.
+                            items:
+                              description: Arg is a command line flag.
+                              properties:
+                                name:
+                                  description: name is the flag's name, without leading
+                                    dashes.
+                                  maxLength: 128
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a flag's name in lower case,
+                                      without leading dashes or a value
+                                    rule: self.matches('^[a-z0-9][a-z0-9-]*$')
+                                value:
+                                  description: value is passed as it is written.
+                                  maxLength: 1024
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .name
+                                message: this flag is set by Nestling and cannot be
+                                  replaced; remove it
+                                rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          resources:
+                            description: resources replaces the default requests of
+                              50m CPU and 256Mi memory.
+                            properties:
+                              claims:
+                                description: |-
+                                  Claims lists the names of resources, defined in spec.resourceClaims,
+                                  that are used by this container.
+
+                                  This field depends on the
+                                  DynamicResourceAllocation feature gate.
+
+                                  This field is immutable. It can only be set for containers.
+                                items:
+                                  description: ResourceClaim references one entry
+                                    in PodSpec.ResourceClaims.
+                                  properties:
+                                    name:
+                                      description: |-
+                                        Name must match the name of one entry in pod.spec.resourceClaims of
+                                        the Pod where this field is used. It makes that resource available
+                                        inside a container.
+                                      type: string
+                                    request:
+                                      description: |-
+                                        Request is the name chosen for a request in the referenced claim.
+                                        If empty, everything from the claim is made available, otherwise
+                                        only the result of this request.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Limits describes the maximum amount of compute resources allowed.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Requests describes the minimum amount of compute resources required.
+                                  If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                                  otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                            type: object
+                        type: object
+                      certificates:
+                        description: certificates says how the tenant's certificates
+                          are issued.
+                        properties:
+                          durationSeconds:
+                            description: |-
+                              durationSeconds is the lifetime of the certificates. The default is 90 days, the least 10 minutes
+                              (with cert-manager, an hour) and the most a year.
+                            format: int32
+                            maximum: 31536000
+                            minimum: 600
+                            type: integer
+                          externalIssuerRef:
+                            description: |-
+                              externalIssuerRef names a cert-manager issuer that signs the certificate for the NestedCluster's
+                              expose.hostname, and no other.
+                            properties:
+                              group:
+                                description: group is the issuer's API group. The
+                                  default is cert-manager.io.
+                                maxLength: 253
+                                type: string
+                              kind:
+                                description: kind is the issuer's kind. The default
+                                  is Issuer, which is in this namespace.
+                                maxLength: 63
+                                type: string
+                              name:
+                                description: name is the object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          issuer:
+                            description: issuer is Builtin (the default) or CertManager.
+                              It cannot change after creation.
+                            enum:
+                            - Builtin
+                            - CertManager
+                            type: string
+                          renewBeforeSeconds:
+                            description: |-
+                              renewBeforeSeconds is how long before it expires a certificate is renewed. The default is a third
+                              of the lifetime, and the least 5 minutes.
+                            format: int32
+                            maximum: 31536000
+                            minimum: 300
+                            type: integer
+                        type: object
+                      controllerManager:
+                        description: controllerManager tunes kube-controller-manager.
+                        properties:
+                          extraArgs:
+                            description: |-
+                              extraArgs are added to the command line, and replace default flags of the same name. Flags that
+                              carry the tenant's keys or choose its controllers cannot be set.
+                            items:
+                              description: Arg is a command line flag.
+                              properties:
+                                name:
+                                  description: name is the flag's name, without leading
+                                    dashes.
+                                  maxLength: 128
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a flag's name in lower case,
+                                      without leading dashes or a value
+                                    rule: self.matches('^[a-z0-9][a-z0-9-]*$')
+                                value:
+                                  description: value is passed as it is written.
+                                  maxLength: 1024
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .name
+                                message: this flag is set by Nestling and cannot be
+                                  replaced; remove it
+                                rule: '!self.name.matches(''^(kubeconfig|master|controllers|leader-elect|secure-port|root-ca-file|service-account-private-key-file|cluster-signing-.*-file)$'')'
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          resources:
+                            description: resources replaces the default requests of
+                              20m CPU and 64Mi memory.
+                            properties:
+                              claims:
+                                description: |-
+                                  Claims lists the names of resources, defined in spec.resourceClaims,
+                                  that are used by this container.
+
+                                  This field depends on the
+                                  DynamicResourceAllocation feature gate.
+
+                                  This field is immutable. It can only be set for containers.
+                                items:
+                                  description: ResourceClaim references one entry
+                                    in PodSpec.ResourceClaims.
+                                  properties:
+                                    name:
+                                      description: |-
+                                        Name must match the name of one entry in pod.spec.resourceClaims of
+                                        the Pod where this field is used. It makes that resource available
+                                        inside a container.
+                                      type: string
+                                    request:
+                                      description: |-
+                                        Request is the name chosen for a request in the referenced claim.
+                                        If empty, everything from the claim is made available, otherwise
+                                        only the result of this request.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Limits describes the maximum amount of compute resources allowed.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Requests describes the minimum amount of compute resources required.
+                                  If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                                  otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                            type: object
+                        type: object
+                      etcd:
+                        description: etcd tunes the tenant's etcd.
+                        properties:
+                          resources:
+                            description: resources replaces the default requests of
+                              20m CPU and 48Mi memory.
+                            properties:
+                              claims:
+                                description: |-
+                                  Claims lists the names of resources, defined in spec.resourceClaims,
+                                  that are used by this container.
+
+                                  This field depends on the
+                                  DynamicResourceAllocation feature gate.
+
+                                  This field is immutable. It can only be set for containers.
+                                items:
+                                  description: ResourceClaim references one entry
+                                    in PodSpec.ResourceClaims.
+                                  properties:
+                                    name:
+                                      description: |-
+                                        Name must match the name of one entry in pod.spec.resourceClaims of
+                                        the Pod where this field is used. It makes that resource available
+                                        inside a container.
+                                      type: string
+                                    request:
+                                      description: |-
+                                        Request is the name chosen for a request in the referenced claim.
+                                        If empty, everything from the claim is made available, otherwise
+                                        only the result of this request.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Limits describes the maximum amount of compute resources allowed.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Requests describes the minimum amount of compute resources required.
+                                  If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                                  otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                            type: object
+                          storage:
+                            description: storage is the volume that holds the tenant's
+                              API data. It cannot change after creation.
+                            properties:
+                              size:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: size is the size of the volume, at least
+                                  512Mi. The default is 4Gi.
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations:
+                                - message: must be at least 512Mi
+                                  rule: 'type(self) == int ? self >= 536870912 : quantity(self).compareTo(quantity(''512Mi''))
+                                    >= 0'
+                              storageClassName:
+                                description: storageClassName is the volume's class.
+                                  The default is the host's default class.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            type: object
+                        type: object
+                      imagePullSecrets:
+                        description: imagePullSecrets name Secrets in this namespace
+                          for pulling the control plane's and the agent's images.
+                        items:
+                          description: Reference names an object in the same namespace.
+                          properties:
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      imageRepository:
+                        description: |-
+                          imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
+                          registry.k8s.io, unless the manager was installed with another.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a registry with an optional path, such
+                            as registry.example.com/k8s, without a scheme, tag or
+                            final slash
+                          rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true

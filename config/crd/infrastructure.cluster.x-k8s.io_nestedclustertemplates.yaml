@@ -1,0 +1,217 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta1
+  name: nestedclustertemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: NestedClusterTemplate
+    listKind: NestedClusterTemplateList
+    plural: nestedclustertemplates
+    singular: nestedclustertemplate
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: NestedClusterTemplate is the infrastructure of a ClusterClass.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec holds the template.
+            properties:
+              template:
+                description: template is what each NestedCluster starts from.
+                properties:
+                  metadata:
+                    description: metadata holds its labels and annotations.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    description: spec is a NestedCluster's spec without the endpoint.
+                    properties:
+                      agent:
+                        description: agent tunes the vn-agent. A change rolls it;
+                          the tenant's pods keep running.
+                        properties:
+                          resources:
+                            description: resources replaces the agent's default requests
+                              of 20m CPU and 48Mi memory.
+                            properties:
+                              claims:
+                                description: |-
+                                  Claims lists the names of resources, defined in spec.resourceClaims,
+                                  that are used by this container.
+
+                                  This field depends on the
+                                  DynamicResourceAllocation feature gate.
+
+                                  This field is immutable. It can only be set for containers.
+                                items:
+                                  description: ResourceClaim references one entry
+                                    in PodSpec.ResourceClaims.
+                                  properties:
+                                    name:
+                                      description: |-
+                                        Name must match the name of one entry in pod.spec.resourceClaims of
+                                        the Pod where this field is used. It makes that resource available
+                                        inside a container.
+                                      type: string
+                                    request:
+                                      description: |-
+                                        Request is the name chosen for a request in the referenced claim.
+                                        If empty, everything from the claim is made available, otherwise
+                                        only the result of this request.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Limits describes the maximum amount of compute resources allowed.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: |-
+                                  Requests describes the minimum amount of compute resources required.
+                                  If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                                  otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                                  More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                type: object
+                            type: object
+                        type: object
+                      expose:
+                        description: expose says how the API is reached from outside
+                          the host. By default it is not.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: annotations are put on the Service, or for
+                              the type Gateway on the TLSRoute.
+                            maxProperties: 32
+                            type: object
+                          hostname:
+                            description: |-
+                              hostname is the DNS name under which users reach the API. You point it there. It goes into the
+                              certificate and the external kubeconfig.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a DNS name in lower case, without a
+                                scheme or port
+                              rule: '!isIP(self) && !format.dns1123Subdomain().validate(self).hasValue()'
+                          parentRef:
+                            description: parentRef names the Gateway.
+                            properties:
+                              name:
+                                description: name is the object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              namespace:
+                                description: namespace is the Gateway's namespace.
+                                  The default is the cluster's.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              sectionName:
+                                description: sectionName picks one of its listeners.
+                                  The default is the first for TLS passthrough.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type:
+                            description: |-
+                              type is ClusterIP (the default: only from inside the host), NodePort, LoadBalancer, or Gateway,
+                              which makes a TLSRoute for a listener in passthrough mode.
+                            enum:
+                            - ClusterIP
+                            - NodePort
+                            - LoadBalancer
+                            - Gateway
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .hostname
+                          message: is required for the type Gateway, which routes
+                            by host name
+                          rule: self.?type.orValue('ClusterIP') != 'Gateway' || has(self.hostname)
+                        - fieldPath: .parentRef
+                          message: is required for the type Gateway, and allowed for
+                            no other
+                          rule: (self.?type.orValue('ClusterIP') == 'Gateway') ==
+                            has(self.parentRef)
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true

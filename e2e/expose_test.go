@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+)
+
+// outside waits until the tenant's external kubeconfig has the address, and works.
+func (n *nested) outside(t testing.TB, address string) *nested {
+	t.Helper()
+	var reopened *nested
+	eventually(t, func() (err error) {
+		if reopened, err = openTenant(n.home, n.name); err != nil {
+			return err
+		}
+		if !strings.HasPrefix(reopened.config.Host, "https://"+address) {
+			return errors.New("the kubeconfig is for " + reopened.config.Host)
+		}
+		return reopened.fieldIs("namespace/default", "{.status.phase}", "Active")
+	})
+	return reopened
+}
+
+// presented returns the chain that the API server presents to a cluster's client.
+func (c *cluster) presented(t testing.TB) *tls.ConnectionState {
+	t.Helper()
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, must(url.JoinPath(c.config.Host, "version"))(t), nil))(t)
+	response, err := must(rest.HTTPClientFor(c.config))(t).Do(request)
+	check(t, err)
+	defer response.Body.Close()
+	return response.TLS
+}
+
+func TestTrafficReachesATenantInEveryWay(t *testing.T) {
+	needsSandbox(t)
+	t.Parallel()
+	dev := ownTenant(t, "--expose=LoadBalancer")
+	home, nestedCluster := dev.home, "nestedcluster/dev"
+	expose := func(spec string) {
+		home.kubectl(t, "patch", nestedCluster, "--type=json", "-p", `[{"op": "replace", "path": "/spec/expose", "value": `+spec+`}]`)
+	}
+	balancer := home.get(t, "service/dev-apiserver", "{.status.loadBalancer.ingress[0].ip}")
+	equal(t, "the status", home.get(t, nestedCluster, "{.status.externalEndpoints}"), `[{"host":"`+balancer+`","port":443}]`)
+	dev.outside(t, balancer+":443").start(t, "web", "")
+
+	expose(`{"type": "NodePort", "annotations": {"example.test/note": "$(kept)"}}`)
+	equal(t, "an exec through the node port", dev.outside(t, "10.99.0.1:3").sh(t, "web", "echo hi"), "hi")
+	equal(t, "the Service's annotation", home.get(t, "service/dev-apiserver", `{.metadata.annotations.example\.test/note}`), "$(kept)")
+
+	hostname := home.namespace + ".sandbox.test"
+	refused(home.try("patch", nestedCluster, "--type=merge", "-p", `{"spec": {"expose": {"type": "Gateway"}}}`))(t, "spec.expose.hostname", "spec.expose.parentRef")
+	expose(`{"type": "Gateway", "hostname": "` + hostname + `", "parentRef": {"name": "missing"}}`)
+	home.awaitCondition(t, nestedCluster, "Exposed", "False/NoGateway")
+	expose(`{"type": "Gateway", "hostname": "` + hostname + `", "parentRef": {"name": "sandbox", "namespace": "gateway"}}`)
+	routed := dev.outside(t, hostname+":8443")
+	routed.await(t, "hi", "exec", "web", "--", "echo", "hi")
+
+	home.apply(t, "{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: company}, spec: {ca: {secretName: company}}}")
+	company := home.createCA(t, "company", "")
+	home.patch(t, "nestedcontrolplane/dev", examples(t, "certificates.md", "yaml")[0])
+	home.awaitField(t, "deployment/dev-apiserver", "{..args}", "tls-sni-cert-key")
+	home.kubectl(t, "rollout", "status", "deployment/dev-apiserver")
+	eventually(t, func() error {
+		if routed = dev.outside(t, hostname); string(routed.config.CAData) != string(company.CertPEM) {
+			return errors.New("the external kubeconfig does not trust the company's CA")
+		}
+		return nil
+	})
+	equal(t, "the names that the company signed", strings.Join(routed.presented(t).PeerCertificates[0].DNSNames, " "), hostname)
+	internal := using(t, home.nestling(t, "kubeconfig", "dev", "--internal"))
+	contains(t, internal.presented(t).PeerCertificates[0].Issuer.CommonName, string(dev.id))
+
+	expose(`{}`)
+	home.awaitGone(t, "tlsroute/dev-apiserver", "secret/dev-kubeconfig-external")
+	dev.outside(t, "dev-apiserver."+home.namespace+".svc")
+}

@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/zip"
+
+	"nestling.example/nestling/sandbox/programs"
+)
+
+// shell is a user's terminal, in a folder outside the checkout.
+type shell struct {
+	dir string
+	env []string
+}
+
+func (s shell) try(script string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", "exec 2>&1\n"+script)
+	command.Dir, command.Env = s.dir, append(os.Environ(), s.env...)
+	return output(command)
+}
+
+func (s shell) run(t testing.TB, script string) string {
+	t.Helper()
+	return must(s.try(script))(t)
+}
+
+// This one is not parallel: it runs a second sandbox.
+func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
+	needsSandbox(t)
+	const inBox = " --name e2e-release"
+	dir := t.TempDir()
+	shell{dir: ".."}.run(t, fmt.Sprintf("make release VERSION=v0.7.1 PLATFORMS=linux/%s DIST=%q", runtime.GOARCH, dir+"/dist"))
+	clusterctl, core := must(store.Build(t.Context(), programs.Clusterctl))(t), must(store.ClusterAPIRepository(t.Context()))(t)
+	user := shell{dir, []string{
+		"PATH=" + strings.Join([]string{dir, filepath.Dir(clusterctl), filepath.Dir(kubectlProgram), os.Getenv("PATH")}, ":"),
+		"KUBECONFIG=" + dir + "/host", "KUBECACHEDIR=" + dir + "/cache", "XDG_CONFIG_HOME=" + dir, "CLUSTERCTL_DISABLE_VERSIONCHECK=true",
+	}}
+	user.run(t, "(cd dist && sha256sum --check checksums.txt); tar xzf dist/nestling_v0.7.1_linux_*.tar.gz")
+	equal(t, "the version", user.run(t, "nestling version"), "nestling v0.7.1")
+	// Without the internet, clusterctl must be told where Cluster API's core is.
+	user.run(t, fmt.Sprintf(`printf '%%s\n' '  - {name: cluster-api, type: CoreProvider, url: %q}' 'cert-manager: {externallyProvisioned: true}' >> dist/clusterctl.yaml`, core))
+	t.Cleanup(func() { _, _ = user.try("nestling sandbox down" + inBox) })
+	user.run(t, "nestling sandbox up --parts cert-manager"+inBox+"; nestling sandbox kubeconfig"+inBox+" > host; nestling sandbox load-image dist/*_image.tar"+inBox)
+	refused(user.try("nestling install"))(t, "nothing was installed", "Cluster API 1.11 or later", "Gateway API")
+
+	guide := examples(t, "getting-started.md", "sh")
+	equal(t, "the blocks of commands in the guide", len(guide), 6)
+	user.run(t, guide[0])
+	contains(t, user.run(t, guide[1]), "NestedControlPlane/dev", "kube-system")
+	contains(t, user.run(t, "cat dev.kubeconfig"), "https://dev-apiserver.default.svc:443")
+	contains(t, user.run(t, strings.Join(examples(t, "troubleshooting.md", "sh"), "")), "Cluster default/dev", "Ready")
+	user.run(t, guide[2])
+	refused(user.try("nestling uninstall"))(t, "in use", "NestedCluster default/dev")
+
+	t.Run("flavors", func(t *testing.T) {
+		generate := "clusterctl generate cluster other --config dist/clusterctl.yaml --kubernetes-version v1.34.3 --flavor "
+		contains(t, user.run(t, generate+"cert-manager | kubectl create --dry-run=server -f - -o yaml"), "issuer: CertManager")
+		contains(t, user.run(t, generate+"topology | kubectl create --dry-run=server -f - -o name"), "clusterclass.cluster.x-k8s.io/nested", "cluster.cluster.x-k8s.io/other")
+	})
+	t.Run("a host without a default StorageClass", func(t *testing.T) {
+		mark := "kubectl annotate storageclass standard --overwrite storageclass.kubernetes.io/is-default-class="
+		user.run(t, mark+"false")
+		contains(t, user.run(t, "nestling install --dry-run=server"), "no default StorageClass")
+		refused(user.try("nestling create homeless --wait"))(t, "✓ Certificates", "the host has no default StorageClass")
+		user.run(t, "nestling delete homeless; "+mark+"true")
+	})
+
+	user.run(t, guide[3]+"kubectl wait --for=delete namespace/nestling-system --timeout=3m")
+	contains(t, user.run(t, guide[4]), "deployment.apps/nestling-manager applied", "deployment.apps/nestling-manager deleted")
+	equal(t, "what is left of the provider", user.run(t, "kubectl get crds,clusterroles,namespaces,validatingwebhookconfigurations -l cluster.x-k8s.io/provider=infrastructure-nested -o name"), "")
+	contains(t, user.run(t, guide[5]), "registry.k8s.io/etcd:3.6.5-0 registry.example.com/mirror/etcd:3.6.5-0")
+	contains(t, user.run(t, "cat nestling.yaml"), "image: registry.example.com/mirror/nestling:v0.7.1", "--image-repository=registry.example.com/mirror", "- name: mirror")
+
+	contains(t, user.run(t, "nestling sandbox down"+inBox+"; nestling demo"+inBox), "Hello from hello")
+}
+
+// goInstall installs the checkout as `go install` would a published module, through a proxy in a folder.
+func goInstall(t *testing.T) (program string) {
+	t.Helper()
+	dir := t.TempDir()
+	published := module.Version{Path: "nestling.example/nestling", Version: "v0.0.1-" + unique("e2e")}
+	var archive bytes.Buffer
+	shell{dir: ".."}.run(t, fmt.Sprintf("mkdir %[1]q; tar c --exclude=./.git --exclude=./bin --exclude=./dist . | tar x -C %[1]q", dir+"/source"))
+	check(t, zip.CreateFromDir(&archive, published, dir+"/source"))
+	files := filepath.Join(dir, "proxy", published.Path, "@v")
+	check(t, os.MkdirAll(files, 0o700))
+	for name, content := range map[string][]byte{
+		"list": []byte(published.Version), published.Version + ".zip": archive.Bytes(), published.Version + ".mod": must(os.ReadFile("../go.mod"))(t),
+		published.Version + ".info": fmt.Appendf(nil, `{"Version": %q}`, published.Version),
+	} {
+		check(t, os.WriteFile(filepath.Join(files, name), content, 0o600))
+	}
+	user := shell{dir, []string{"GOBIN=" + dir, "GONOSUMDB=nestling.example", "GOPROXY=file://" + dir + "/proxy," + shell{}.run(t, "go env GOPROXY")}}
+	t.Cleanup(func() { _, _ = user.try(`rm -rf "$(go env GOMODCACHE)"/{,cache/download/}nestling.example`) })
+	user.run(t, "go install "+published.String())
+	equal(t, "the version", user.run(t, "./nestling version"), "nestling "+published.Version)
+	return filepath.Join(dir, "nestling")
+}
+
+func TestTheContributorsCommandsExist(t *testing.T) {
+	t.Parallel()
+	checkout := shell{dir: "..", env: []string{"MAKEFLAGS="}}
+	help := checkout.run(t, "make help")
+	for line := range strings.Lines(strings.Join(examples(t, "contributing.md", "sh"), "")) {
+		// Running them in full would run this suite inside itself.
+		checkout.run(t, strings.TrimSpace(line)+" --dry-run")
+		contains(t, help, "  "+strings.Fields(line)[1]+" ")
+	}
+}

@@ -1,0 +1,40 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"nestling.example/nestling/internal/manifest"
+	"nestling.example/nestling/templates"
+)
+
+func TestAClusterClassWorksWithGeneratedNames(t *testing.T) {
+	t.Parallel()
+	home := tempHome(t)
+	home.kubectl(t, "apply", "-f", "../templates/clusterclass-nested.yaml")
+	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: "v1.34.3", Flavor: "topology"}.Render())(t)
+	home.apply(t, string(must(manifest.Encode(objects))(t)))
+	home.awaitCondition(t, "cluster/dev", "Available", "True/")
+	infrastructure := "nestedcluster/" + home.get(t, "cluster/dev", "{.spec.infrastructureRef.name}")
+	plane := "nestedcontrolplane/" + home.get(t, "cluster/dev", "{.spec.controlPlaneRef.name}")
+	equal(t, "the names are generated", strings.HasPrefix(infrastructure, "nestedcluster/dev-") && strings.HasPrefix(plane, "nestedcontrolplane/dev-"), true)
+
+	home.patch(t, "cluster/dev", `{"spec": {"topology": {"variables": [{"name": "size", "value": "Medium"}, {"name": "expose", "value": {"type": "NodePort"}}]}}}`)
+	home.awaitField(t, "deployment/dev-apiserver", "{..requests.memory}", "1Gi")
+	home.awaitField(t, "service/dev-apiserver", "{.spec.type}", "NodePort")
+	home.awaitExists(t, "secret/dev-kubeconfig-external")
+	generations := func() string {
+		return home.get(t, infrastructure, "{.metadata.generation} ") + home.get(t, plane, "{.metadata.generation}")
+	}
+	before := generations()
+
+	dev := must(openTenant(home, "dev"))(t)
+	home.apply(t, dev.example(t, "providerserviceaccount.md", 0))
+	home.awaitCondition(t, "providerserviceaccount/dashboard", "Ready", "True/")
+	home.kubectl(t, "rollout", "status", "deployment/dev-apiserver")
+	home.kubectl(t, "annotate", "cluster/dev", "again=please")
+	home.awaitCondition(t, "cluster/dev", "TopologyReconciled", "True/")
+	contains(t, home.nestling(t, "connect", "dev", "--", kubectlProgram, "get", "secrets", "-n", "dashboard"), "host-access")
+	equal(t, "the generations, which a fight over a field would raise", generations(), before)
+	home.nestling(t, "delete", "dev")
+}

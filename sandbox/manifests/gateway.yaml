@@ -1,0 +1,65 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: gateway}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: traefik, namespace: gateway}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: traefik}
+rules:
+  - {apiGroups: [""], resources: [configmaps, namespaces, nodes, secrets, services], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: ["*"], verbs: [get, list, watch, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: traefik}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: traefik}
+subjects: [{kind: ServiceAccount, name: traefik, namespace: gateway}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: traefik, namespace: gateway}
+spec:
+  selector:
+    matchLabels: {app: traefik}
+  template:
+    metadata:
+      labels: {app: traefik}
+    spec:
+      serviceAccountName: traefik
+      containers:
+        - name: traefik
+          image: "${IMAGE}"
+          args:
+            - --global.checknewversion=false
+            - --global.sendanonymoususage=false
+            - --entrypoints.tls.address=:8443
+            - --providers.kubernetesgateway=true
+            - --providers.providersthrottleduration=100ms
+          resources: {requests: {cpu: 20m}}
+          startupProbe: {tcpSocket: {port: 8443}, periodSeconds: 1, failureThreshold: 120}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: traefik, namespace: gateway}
+spec:
+  type: LoadBalancer
+  selector: {app: traefik}
+  ports: [{name: tls, port: 8443, protocol: TCP}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: traefik}
+spec: {controllerName: traefik.io/gateway-controller}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: sandbox, namespace: gateway}
+spec:
+  gatewayClassName: traefik
+  listeners:
+    - {name: tls, port: 8443, protocol: TLS, tls: {mode: Passthrough}, allowedRoutes: {namespaces: {from: All}}}
