@@ -28,7 +28,7 @@ unit: ## Run the quick tests, which need no cluster
 	@go test $(UNIT_PACKAGES)
 
 e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
-	go test ./e2e -count=1 -v -timeout=45m -parallel=6 -run='$(RUN)' $(if $(SHORT),-short)
+	go test ./e2e -count=1 -v -timeout=50m -parallel=5 -run='$(RUN)' $(if $(SHORT),-short)
 
 e2e-kind: build ## Run them on a kind cluster (needs Docker and kubectl)
 	go run ./e2e/kind
@@ -40,8 +40,8 @@ generate: ## Write the CRDs, the deep-copy code and the API reference
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
-	for module in sandbox/programs/_src/*; do \
-		copy=$$(mktemp -d) && cp -R $$module/. $$copy && \
+	for module in etcd kube; do \
+		copy=$$(mktemp -d) && cp -R sandbox/programs/_src/$$module/. $$copy && \
 		(cd $$copy && mv module.mod go.mod && mv module.sum go.sum && go vet ./... && \
 			$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yaml ./...) && rm -r $$copy || exit; \
 	done

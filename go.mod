@@ -189,9 +189,11 @@ require (
 
 require golang.org/x/crypto/x509roots/fallback v0.0.0-20261202032733-168022f7de66
 
+require sigs.k8s.io/kind v0.33.0
+
 require (
 	github.com/creack/pty v1.1.18
-	sigs.k8s.io/kind v0.33.0
+	k8s.io/metrics v0.37.2
 )
 
 require (

@@ -98,6 +98,9 @@ func (s *credentialScope) publish(ctx context.Context, connection *remote.Connec
 	if err != nil {
 		return err
 	}
+	if err := s.noteExpiry(ctx, token.Expires); err != nil {
+		return err
+	}
 	if err := s.Apply(ctx, &corev1.Secret{ObjectMeta: s.Meta(string(name)), Data: map[string][]byte{kubeconfig.SecretKey: content}}); err != nil {
 		return err
 	}
@@ -119,8 +122,26 @@ func (s *credentialScope) cleanup(ctx context.Context) error {
 		_, err := grant.Grant{Cluster: connection, Name: s.credential.Name}.Revoke(ctx)
 		return err
 	})
-	if remote.IsUnreachable(err) && time.Now().After(s.credential.Status.ExpirationTime.Time) {
+	if remote.IsUnreachable(err) && time.Now().After(s.validUntil()) {
 		return nil
 	}
 	return err
+}
+
+// validUntilAnnotation says when the last of a credential's tokens expires, which need not be the newest.
+// It is not in the status, because a move or a restore loses that.
+const validUntilAnnotation = tenant.Domain + "/valid-until"
+
+func (s *credentialScope) validUntil() time.Time {
+	until, _ := time.Parse(time.RFC3339, s.credential.Annotations[validUntilAnnotation])
+	return until
+}
+
+func (s *credentialScope) noteExpiry(ctx context.Context, expires time.Time) error {
+	if !expires.After(s.validUntil()) {
+		return nil
+	}
+	noted := s.credential.DeepCopy()
+	metav1.SetMetaDataAnnotation(&noted.ObjectMeta, validUntilAnnotation, expires.UTC().Format(time.RFC3339))
+	return s.Patch(ctx, noted, client.MergeFrom(s.credential))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -83,6 +84,12 @@ func (t *target) rehearse(ctx context.Context, objects []object) error {
 			continue
 		}
 		err := t.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), client.FieldOwner(fieldManager), client.ForceOwnership, client.DryRunAll)
+		if apierrors.IsNotFound(err) && object.GetNamespace() != "" {
+			// Its namespace is yet to be made, and the cluster says so before it validates.
+			elsewhere := object.DeepCopy()
+			elsewhere.SetNamespace(metav1.NamespaceDefault)
+			err = t.Create(ctx, elsewhere, client.DryRunAll)
+		}
 		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err != nil && strings.Contains(err.Error(), "typed patch object") {
 			return refusal(object, err)
 		}

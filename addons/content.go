@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/addons/builtin"
 	"nestling.example/nestling/addons/helm"
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/api/meta"
@@ -58,7 +59,7 @@ func invalidSource(format string, args ...any) error {
 
 func loadContent(ctx context.Context, host client.Reader, addon *addonsv1.NestedAddon) (*content, error) {
 	l := &loader{host: host, addon: addon, secrets: map[string]*corev1.Secret{}}
-	for _, step := range []func(context.Context) error{l.readSecrets, l.copySecrets, l.readManifests, l.readChart} {
+	for _, step := range []func(context.Context) error{l.readSecrets, l.copySecrets, l.readManifests, l.readBuiltin, l.readChart} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -156,6 +157,20 @@ func (l *loader) readManifests(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (l *loader) readBuiltin(context.Context) error {
+	addon := l.addon.Spec.Builtin
+	if addon == nil {
+		return nil
+	}
+	text, err := builtin.Manifest(*addon)
+	if err != nil {
+		return err
+	}
+	objects, err := decode("the built-in addon "+string(addon.Name), text, false)
+	l.objects = append(l.objects, objects...)
+	return err
 }
 
 func (l *loader) files(ctx context.Context, source addonsv1.Source) (name string, files map[string][]byte, err error) {

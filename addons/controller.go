@@ -73,6 +73,11 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 	}
 	if err == nil {
 		err = s.visit(ctx, targets)
+	} else {
+		// Otherwise an addon that depends on this one would go by what it once was.
+		for i, state := range s.addon.Status.Clusters {
+			s.addon.Status.Clusters[i] = stateOf(state.Name, state.Objects, err)
+		}
 	}
 	if ref := s.addon.Spec.ClusterRef; err == nil && ref != nil && len(targets) == 0 {
 		err = clusters.Missing(ref.Name)
@@ -127,10 +132,8 @@ func (s *scope) visit(ctx context.Context, targets []*target) (first error) {
 	_ = group.Wait()
 	s.addon.Status.Clusters = nil
 	for i, target := range targets {
-		state := addonsv1.ClusterState{Name: target.cluster.Name, State: addonsv1.ReadyState, Objects: target.objects}
+		state := stateOf(target.cluster.Name, target.objects, problems[i])
 		if problems[i] != nil {
-			state.State, state.Message = report.Explain(problems[i])
-			state.Message = fmt.Sprintf("%.*s", maxStateMessage, state.Message)
 			// As a mere wait, one cluster's failure cannot push the whole addon into backoff.
 			first = cmp.Or(first, report.Waiting(state.State, "cluster %s: %s", state.Name, state.Message))
 		}
@@ -139,6 +142,15 @@ func (s *scope) visit(ctx context.Context, targets []*target) (first error) {
 		}
 	}
 	return first
+}
+
+func stateOf(cluster string, objects int32, problem error) addonsv1.ClusterState {
+	state := addonsv1.ClusterState{Name: cluster, State: addonsv1.ReadyState, Objects: objects}
+	if problem != nil {
+		state.State, state.Message = report.Explain(problem)
+		state.Message = fmt.Sprintf("%.*s", maxStateMessage, state.Message)
+	}
+	return state
 }
 
 func (t *target) reconcile(ctx context.Context) error {

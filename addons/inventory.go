@@ -75,6 +75,11 @@ func (r ref) release() (helm.Release, bool) {
 	return release, r == releaseRef(release)
 }
 
+// supports reports whether deleting this object would delete the other: it is the other, or its namespace.
+func (r ref) supports(other ref) bool {
+	return r == other || r == ref{Kind: "Namespace", Name: other.Namespace}
+}
+
 func union(lists ...[]ref) []ref {
 	all := slices.Concat(lists...)
 	slices.SortFunc(all, func(a, b ref) int {

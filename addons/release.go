@@ -21,8 +21,15 @@ func (t *target) ensureRelease(ctx context.Context, held []ref) ([]object, error
 	if !stored.Fulfils(*task) {
 		return nil, t.runHelm(ctx, *task)
 	}
-	if err := t.removeJob(ctx); err != nil {
-		return nil, err
+	// A release that this one replaces is being removed by the same Job.
+	replaces := slices.ContainsFunc(t.inventory.Objects, func(item ref) bool {
+		release, isRelease := item.release()
+		return isRelease && release != task.Release
+	})
+	if !replaces {
+		if err := t.removeJob(ctx); err != nil {
+			return nil, err
+		}
 	}
 	objects, err := decode("the release's manifest", []byte(stored.Manifest), len(task.Chart.SecretValues) > 0)
 	if err == nil {

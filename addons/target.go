@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -102,9 +101,17 @@ func (t *target) uninstall(ctx context.Context) error {
 	return client.IgnoreNotFound(t.Delete(ctx, t.inventory.record))
 }
 
-// prune removes what the inventory has and keep has not.
+// prune removes what the inventory has, unless it is to be kept or another addon needs it.
 func (t *target) prune(ctx context.Context, keep []ref) error {
-	dropped := union(sets.New(t.inventory.Objects...).Delete(keep...).UnsortedList())
+	others, err := t.inventories(ctx)
+	if err != nil {
+		return err
+	}
+	needed := slices.Clone(keep)
+	for _, other := range others {
+		needed = slices.Concat(needed, other.Objects, other.Denied)
+	}
+	dropped := slices.DeleteFunc(slices.Clone(t.inventory.Objects), func(item ref) bool { return slices.ContainsFunc(needed, item.supports) })
 	// A release goes first, since its hooks may need the Secrets that were copied for it.
 	for _, item := range dropped {
 		if release, isRelease := item.release(); isRelease {

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,8 +17,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 
+	"nestling.example/nestling/agent/extension"
 	"nestling.example/nestling/agent/kubelet"
 	"nestling.example/nestling/agent/syncer"
 	"nestling.example/nestling/agent/translate"
@@ -26,7 +29,7 @@ import (
 
 // Options name the agent's files.
 type Options struct {
-	ConfigFile, CertFile, KeyFile, CAFile string
+	ConfigFile, CertFile, KeyFile, CAFile, FrontProxyCAFile string
 }
 
 // Run serves the tenant that the certificate names, until the context ends.
@@ -52,14 +55,20 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	pods := syncer.New(translate.Tenant{ID: identity.tenant(), Config: config}, host, guest)
-	guard, err := kubelet.NewGuard(identity.tenant(), identity.verifyOptions, guest)
+	served := translate.Tenant{ID: identity.tenant(), Config: config}
+	pods := syncer.New(served, host, guest)
+	routes, err := guardedRoutes(identity, pods, guest, hostConfig, served)
 	if err != nil {
 		return err
 	}
-	routes, err := kubelet.NewHandler(guard, pods, hostConfig)
+	frontProxyCA, err := cert.NewPool(options.FrontProxyCAFile)
 	if err != nil {
 		return err
+	}
+	relayed := kubelet.OnlyRelayed(func() (x509.VerifyOptions, bool) { return clientsOf(frontProxyCA), true },
+		extension.Metrics{ID: served.ID, Host: host, Pods: pods.PodsIn}.Handler())
+	for _, path := range []string{"/apis", "/apis/", "/openapi/"} {
+		routes.Handle(path, relayed)
 	}
 
 	klog.FromContext(ctx).Info("Starting", "tenant", identity.tenant(), "prefix", identity.tenant().Prefix())
@@ -71,8 +80,28 @@ func Run(ctx context.Context, options Options) error {
 	group.Go(func() error { return serve(ctx, tenant.AgentProbePort, &http.Server{Handler: probes(&ready)}) })
 	go identity.keepCurrent(ctx)
 	awaitAPI(ctx, guest)
-	pods.Run(ctx, func() { ready.Store(true) })
+	pods.Run(ctx, func() {
+		registered, done := context.WithCancel(ctx)
+		defer done()
+		go extension.Registrar{Guest: guest, Host: host, AgentHost: config.AgentHost, Trust: identity.trust}.Run(ctx, done)
+		<-registered.Done()
+		ready.Store(true)
+	})
 	return group.Wait()
+}
+
+func guardedRoutes(identity *identity, pods *syncer.Syncer, guest kubernetes.Interface, host *rest.Config, served translate.Tenant) (*http.ServeMux, error) {
+	guard, err := kubelet.NewGuard(served.ID, identity.verifyOptions, guest)
+	if err != nil {
+		return nil, err
+	}
+	routes, err := kubelet.NewHandler(guard, pods, host)
+	if err != nil {
+		return nil, err
+	}
+	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(extension.AdmitServices(pods.Reserve)))
+	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(served)))
+	return routes, nil
 }
 
 func readConfig(name string) (tenant.Config, error) {
@@ -93,7 +122,7 @@ func newClient(config *rest.Config) (kubernetes.Interface, error) {
 
 // awaitAPI keeps the informers from backing off for half a minute while the API server starts.
 func awaitAPI(ctx context.Context, guest kubernetes.Interface) {
-	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		return guest.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(time.Second).MaxRetries(0).Do(ctx).Error() == nil, nil
 	})
 }

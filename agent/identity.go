@@ -113,5 +113,12 @@ func (i *identity) serverTLS() *tls.Config {
 }
 
 func (i *identity) verifyOptions() (x509.VerifyOptions, bool) {
-	return x509.VerifyOptions{Roots: i.current.Load().roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}, true
+	return clientsOf(i.current.Load().roots), true
 }
+
+func clientsOf(roots *x509.CertPool) x509.VerifyOptions {
+	return x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+}
+
+// trust returns the CA certificates as PEM.
+func (i *identity) trust() []byte { return i.current.Load().files[2] }

@@ -50,16 +50,16 @@ func (a Authorities) ensureWithCertManager(ctx context.Context, set owned.Set, l
 	return pair, time.Now().Add(recheckCertManager), err
 }
 
-// EnsureExternal has an outside issuer sign a certificate for the host name. It returns that
-// issuer's CA, which is empty for a public one.
-func EnsureExternal(ctx context.Context, set owned.Set, issuer controlplanev1.IssuerReference, hostname string) (ca []byte, err error) {
+// EnsureExternal has an outside issuer sign a certificate for the host name. Once there is one it returns
+// its Secret, even beside an error: a passing fault must not take it out of service.
+func EnsureExternal(ctx context.Context, set owned.Set, issuer controlplanev1.IssuerReference, hostname string) (*corev1.Secret, error) {
 	leaf := Leaf{name: External, request: pki.Request{Hosts: []string{hostname}}}
 	certificate := newCertificate(set, leaf, cmmeta.IssuerReference{Name: issuer.Name, Kind: issuer.Kind, Group: issuer.Group})
-	secret, pair, err := awaitCertificate(ctx, set, certificate)
-	if err == nil && pair.Certificate.VerifyHostname(hostname) != nil {
-		err = errPending(certificate)
+	secret, _, err := awaitCertificate(ctx, set, certificate)
+	if pair, parseErr := parse(secret); parseErr != nil || !set.Cluster.ID().Owns(secret) || pair.Certificate.VerifyHostname(hostname) != nil {
+		return nil, cmp.Or(err, errPending(certificate))
 	}
-	return secret.Data[cmmeta.TLSCAKey], err
+	return secret, err
 }
 
 // RemoveExternal takes back what EnsureExternal made.

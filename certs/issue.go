@@ -17,6 +17,8 @@ import (
 const (
 	defaultLifetime = 90 * 24 * time.Hour
 	longestLifetime = 365 * 24 * time.Hour
+	// A new file takes a kubelet up to a minute and a half to deliver, and client-go five more to notice.
+	leastOverlap = 7 * time.Minute
 	// shortestUse keeps a certificate from being renewed in a loop.
 	shortestUse = 30 * time.Second
 )
@@ -33,7 +35,7 @@ func scheduleOf(settings controlplanev1.Certificates, name Name) schedule {
 		return schedule{longestLifetime, longestLifetime / 3}
 	}
 	lifetime := cmp.Or(time.Duration(settings.DurationSeconds)*time.Second, defaultLifetime)
-	return schedule{lifetime, cmp.Or(time.Duration(settings.RenewBeforeSeconds)*time.Second, lifetime/3)}
+	return schedule{lifetime, cmp.Or(time.Duration(settings.RenewBeforeSeconds)*time.Second, max(lifetime/3, leastOverlap))}
 }
 
 // renewalTime also follows a schedule that has changed since the certificate was issued.

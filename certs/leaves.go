@@ -45,9 +45,6 @@ const (
 	External Name = "external-cert"
 )
 
-// FrontProxyUser is the name under which the API server calls aggregated APIs.
-const FrontProxyUser = "front-proxy-client"
-
 // Secret returns the name of the pair's Secret.
 func (n Name) Secret(cluster tenant.Cluster) string { return cluster.Name + "-" + string(n) }
 
@@ -97,7 +94,7 @@ func ForControlPlane(cluster tenant.Cluster, serviceDomain string, apiHosts []st
 		{EtcdClient, EtcdCA, pki.Request{CommonName: "kube-apiserver-etcd-client", Client: true}},
 		{APIServer, ClusterCA, pki.Request{CommonName: "kube-apiserver", Hosts: apiHosts}},
 		{KubeletClient, ClusterCA, pki.Request{CommonName: string(cluster.ID()), Client: true}},
-		{FrontProxyClient, FrontProxyCA, pki.Request{CommonName: FrontProxyUser, Client: true}},
+		{FrontProxyClient, FrontProxyCA, pki.Request{CommonName: tenant.FrontProxyUser, Client: true}},
 		{ControllerManager, ClusterCA, pki.Request{CommonName: user.KubeControllerManager, Client: true}},
 		{Admin, ClusterCA, pki.Request{CommonName: "kubernetes-admin", Groups: []string{user.SystemPrivilegedGroup}, Client: true}},
 	}
@@ -109,7 +106,7 @@ func ForAgent(cluster tenant.Cluster) Leaf {
 	return Leaf{Agent, ClusterCA, pki.Request{
 		CommonName: string(cluster.ID()),
 		Groups:     []string{user.SystemPrivilegedGroup},
-		Hosts:      []string{cluster.ServiceHost(tenant.Agent)},
+		Hosts:      []string{cluster.ServiceHost(tenant.Agent), tenant.MetricsService + ".kube-system.svc"},
 		Client:     true,
 	}}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -54,6 +55,9 @@ func (h *host) connectTo(ctx context.Context, name string, port uint16, command 
 	}
 	defer listener.Close()
 	for _, cluster := range config.Clusters {
+		if original, err := url.Parse(cluster.Server); err == nil {
+			cluster.TLSServerName = original.Hostname() // The certificate depends on the name that is asked for.
+		}
 		cluster.Server, cluster.ProxyURL = "https://"+listener.Addr().String(), ""
 	}
 	dir, err := os.MkdirTemp("", "nestling-")

@@ -40,7 +40,8 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&options.CertFile, "tls-cert", "", "the agent's certificate, whose CN is the tenant ID")
 	flags.StringVar(&options.KeyFile, "tls-key", "", "the key of that certificate")
 	flags.StringVar(&options.CAFile, "ca", "", "the tenant's CA certificates")
-	for _, name := range []string{"config", "tls-cert", "tls-key", "ca"} {
+	flags.StringVar(&options.FrontProxyCAFile, "front-proxy-ca", "", "the CA by which the API server is known when it relays a request")
+	for _, name := range []string{"config", "tls-cert", "tls-key", "ca", "front-proxy-ca"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command
@@ -50,5 +51,12 @@ func helmCommand() *cobra.Command {
 	return hidden(&cobra.Command{
 		Use: "helm TASK", Short: "Do one of the addon controller's Helm tasks", Args: oneArgument,
 		RunE: func(command *cobra.Command, args []string) error { return helm.Run(command.Context(), args[0]) },
+	})
+}
+
+func hostsCommand() *cobra.Command {
+	return hidden(&cobra.Command{
+		Use: "hosts HOST_NAMESPACE DOMAIN", Short: "Write a tenant pod's /etc/hosts", Args: cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error { return agent.WriteHosts(args[0], args[1]) },
 	})
 }

@@ -105,10 +105,8 @@ func (h *host) addons(ctx context.Context, cluster *clusterv1.Cluster) tree {
 		if !addon.Selects(cluster) {
 			continue
 		}
-		// A problem with the addon as a whole, such as a broken source, is in no cluster's state.
-		ready := parts{}.step(addon.Name, &addon, clusterv1.ReadyCondition)
-		leaf := ready.leaf()
-		if state, known := addon.StateIn(cluster.Name); known && strings.HasPrefix(ready.Message, "cluster ") {
+		leaf := parts{}.step(addon.Name, &addon, clusterv1.ReadyCondition).leaf()
+		if state, known := addon.StateIn(cluster.Name); known {
 			leaf = verdict(addon.Name, state.State == addonsv1.ReadyState, state.State, state.Message)
 		}
 		addons.children = append(addons.children, leaf)

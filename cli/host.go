@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	pollInterval   = 200 * time.Millisecond
+	pollInterval   = 500 * time.Millisecond
 	defaultTimeout = 5 * time.Minute
 )
 

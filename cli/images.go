@@ -36,7 +36,7 @@ func imagesCommand() *cobra.Command {
 			if err := checkRegistry(registry); err != nil {
 				return err
 			}
-			images := []string{managerImage(""), version.OfficialRegistry + "/etcd:" + version.EtcdImageTag}
+			images := []string{managerImage(""), version.OfficialRegistry + "/etcd:" + version.EtcdImageTag, version.OfficialRegistry + "/" + version.CoreDNSImage}
 			for _, asked := range versions {
 				parsed, err := utilversion.ParseSemantic(asked)
 				if err != nil {

@@ -56,6 +56,7 @@ func (p parts) steps() []step {
 		p.step("API server", p.plane, controlplanev1.APIServerAvailableCondition),
 		p.step("vn-agent", p.nested, infrav1.AgentAvailableCondition),
 		p.step("Controller manager", p.plane, controlplanev1.ControllerManagerAvailableCondition),
+		p.step("DNS", p.nested, infrav1.DNSAvailableCondition),
 	}
 	if how := p.nested.Spec.Expose.Type; how != "" && how != infrav1.ExposeClusterIP {
 		steps = append(steps, p.step(string(how), p.nested, infrav1.ExposedCondition))

@@ -22,7 +22,7 @@ var (
 	// ordinaryReasons are part of every start, and not worth a line.
 	ordinaryReasons = []string{
 		"Pending", "Starting", "WaitingForCluster", "WaitingForEndpoint", "WaitingForCertificates", "WaitingForCertManager",
-		"WaitingForEtcd", "WaitingForAPIServer",
+		"WaitingForEtcd", "WaitingForAPIServer", "WaitingForAgent", "WaitingForDNS",
 	}
 	stuckReasons = []string{
 		"ImageUnavailable", "NoStorageClass", "PodRefused", "Forbidden", "InvalidCA", "NoCertManager", "NoGatewayAPI", "NoGateway", "NoListener",

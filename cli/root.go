@@ -49,7 +49,7 @@ func newRoot() *cobra.Command {
 		{"Tenants:", []*cobra.Command{createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(), accessCommand()}},
 		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
-		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand()}},
+		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

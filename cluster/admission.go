@@ -9,13 +9,28 @@ import (
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/workload"
 )
 
-func check(_ context.Context, nested, _ *infrav1.NestedCluster) (admit.Verdict, error) {
+func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedCluster) (admit.Verdict, error) {
 	path := field.NewPath("spec")
-	return admit.Verdict{Problems: slices.Concat(
+	problems := slices.Concat(
 		workload.CheckResources(path.Child("agent", "resources"), nested.Spec.Agent.Resources),
 		validation.ValidateAnnotations(nested.Spec.Expose.Annotations, path.Child("expose", "annotations")),
-	)}, nil
+	)
+	if name := nested.Spec.Expose.Hostname; old != nil && name != "" && name != old.Spec.Expose.Hostname && r.hasExternalIssuer(ctx, old) {
+		refusal, err := admit.MayUseIssuer(ctx, r.host, nested.Namespace, path.Child("expose", "hostname"))
+		return admit.Verdict{Problems: append(problems, refusal...)}, err
+	}
+	return admit.Verdict{Problems: problems}, nil
+}
+
+func (r *reconciler) hasExternalIssuer(ctx context.Context, nested *infrav1.NestedCluster) bool {
+	cluster, _ := clusters.Owner(ctx, r.host, nested.ObjectMeta)
+	if cluster == nil {
+		return false
+	}
+	plane, _ := clusters.ControlPlane(ctx, r.host, cluster)
+	return plane.Spec.Certificates.ExternalIssuerRef != nil
 }

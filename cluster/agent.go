@@ -43,6 +43,8 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	}
 	account := &corev1.ServiceAccount{ObjectMeta: s.agentMeta(), AutomountServiceAccountToken: new(false)}
 	service := workload.Service(s.Set, tenant.Agent, workload.Port("kubelet", tenant.AgentPort, tenant.AgentPort))
+	// The API server needs the agent for its own Service, and must not wait for the next readiness probe.
+	service.Spec.PublishNotReadyAddresses = true
 	if err := s.Apply(ctx, account, s.ledgerRole(), s.ledgerBinding(), s.agentClusterBinding(), config, service); err != nil {
 		return err
 	}
@@ -78,6 +80,7 @@ func (s *scope) agentConfig() (*corev1.ConfigMap, error) {
 		APIServerIP:   s.nested.Status.APIServerIP,
 		AgentHost:     s.Cluster.ServiceHost(tenant.Agent),
 		ServiceDomain: clusters.ServiceDomain(s.cluster),
+		Image:         s.images.Agent,
 		Namespace:     s.Cluster.Namespace,
 		Ledger:        s.ledgerName(),
 	})
@@ -87,12 +90,13 @@ func (s *scope) agentConfig() (*corev1.ConfigMap, error) {
 func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config *corev1.ConfigMap, account *corev1.ServiceAccount, authority string) *appsv1.Deployment {
 	token, tokenMount := hostToken()
 	container := corev1.Container{
-		Image: s.agentImage,
+		Image: s.images.Agent,
 		Args: append([]string{"agent"}, workload.Args(map[string]string{
-			"config":   path.Join(workload.FilesPath, agentConfigFile),
-			"tls-cert": certs.Agent.CertPath(),
-			"tls-key":  certs.Agent.KeyPath(),
-			"ca":       certs.ClusterCA.TrustPath(),
+			"config":         path.Join(workload.FilesPath, agentConfigFile),
+			"tls-cert":       certs.Agent.CertPath(),
+			"tls-key":        certs.Agent.KeyPath(),
+			"front-proxy-ca": certs.FrontProxyCA.TrustPath(),
+			"ca":             certs.ClusterCA.TrustPath(),
 		}, nil)...),
 		Resources:    workload.Resources(s.nested.Spec.Agent.Resources, "20m", "48Mi"),
 		VolumeMounts: []corev1.VolumeMount{tokenMount},

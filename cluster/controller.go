@@ -13,6 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
@@ -22,24 +23,32 @@ import (
 )
 
 type reconciler struct {
-	host       *owned.Host
-	agentImage string
+	host   *owned.Host
+	images Images
 }
 
-// Register adds the controller to a manager. Agents run the given image.
-func Register(manager ctrl.Manager, host *owned.Host, agentImage string) error {
-	if err := admit.Register(manager, &infrav1.NestedCluster{}, check); err != nil {
+// Images says what a tenant's pods run.
+type Images struct {
+	Agent string
+	// Repository holds the official images, unless a control plane names another.
+	Repository string
+}
+
+// Register adds the controller to a manager.
+func Register(manager ctrl.Manager, host *owned.Host, images Images) error {
+	r := &reconciler{host, images}
+	if err := admit.Register(manager, &infrav1.NestedCluster{}, r.check); err != nil {
 		return err
 	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedCluster{})
 	for _, kind := range []client.Object{
-		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &appsv1.Deployment{},
+		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &addonsv1.NestedAddon{}, &appsv1.Deployment{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.Namespace{}, &corev1.Pod{},
 		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{},
 	} {
 		builder.Watches(kind, clusters.Wake(host, infrav1.NestedClusterKind))
 	}
-	return builder.Complete(&reconciler{host, agentImage})
+	return builder.Complete(r)
 }
 
 // scope is what one reconcile knows.
@@ -49,8 +58,8 @@ type scope struct {
 	cluster *clusterv1.Cluster
 	pass    *report.Pass
 	// service is the API's, once it has been applied.
-	service    *corev1.Service
-	agentImage string
+	service *corev1.Service
+	images  Images
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -63,7 +72,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	// The owner's name outlasts the owner, so cleaning up works even if the Cluster was forced away.
-	s := &scope{Set: r.host.For(nested, clusters.OwnerTenant(nested)), nested: nested, cluster: cluster, agentImage: r.agentImage}
+	s := &scope{Set: r.host.For(nested, clusters.OwnerTenant(nested)), nested: nested, cluster: cluster, images: r.images}
 	return report.Lifecycle{
 		Object: nested, Cluster: cluster, Summary: clusterv1.ReadyCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup,
@@ -84,6 +93,7 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 			report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
 			report.Step{Condition: infrav1.ExposedCondition, Run: s.ensureExposure},
 			report.Step{Condition: infrav1.AgentAvailableCondition, Run: s.ensureAgent},
+			report.Step{Condition: infrav1.DNSAvailableCondition, Run: s.ensureDNS},
 			report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
 		)
 	}

@@ -107,7 +107,7 @@ func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) 
 	case found && tenant.SourceUID(current) != uid:
 		return errLeftOver(current)
 	}
-	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}
+	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": tenant.PodSecurity}
 	a.Cluster.ID().Mark(&namespace.ObjectMeta, name, uid)
 	account := &corev1.ServiceAccount{
 		ObjectMeta:                   metav1.ObjectMeta{Namespace: namespace.Name, Name: tenant.WorkloadAccount},

@@ -14,7 +14,7 @@ import (
 	"nestling.example/nestling/internal/workload"
 )
 
-func check(_ context.Context, plane, old *controlplanev1.NestedControlPlane) (admit.Verdict, error) {
+func (r *reconciler) check(ctx context.Context, plane, old *controlplanev1.NestedControlPlane) (admit.Verdict, error) {
 	spec, path := plane.Spec, field.NewPath("spec")
 	problems := slices.Concat(
 		workload.CheckResources(path.Child("apiServer", "resources"), spec.APIServer.Resources),
@@ -27,6 +27,10 @@ func check(_ context.Context, plane, old *controlplanev1.NestedControlPlane) (ad
 	}
 	if old != nil && cmp.Or(spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) != cmp.Or(old.Spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) {
 		problems = append(problems, field.Forbidden(path.Child("certificates", "issuer"), "cannot change after creation"))
+	}
+	if issuer := spec.Certificates.ExternalIssuerRef; issuer != nil && (old == nil || !equality.Semantic.DeepEqual(issuer, old.Spec.Certificates.ExternalIssuerRef)) {
+		refusal, err := admit.MayUseIssuer(ctx, r.host, plane.Namespace, path.Child("certificates", "externalIssuerRef"))
+		return admit.Verdict{Problems: append(problems, refusal...)}, err
 	}
 	return admit.Verdict{Problems: problems}, nil
 }

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"path"
 	"strconv"
 	"strings"
 
@@ -26,8 +27,9 @@ func (s *scope) ensureAPIServer(ctx context.Context) error {
 	if !s.etcdReady && s.state.get(etcdVolumeKey) == "" {
 		return report.Waiting("WaitingForEtcd", "waiting for etcd")
 	}
-	deployment := s.apiServerDeployment()
-	if err := s.Apply(ctx, deployment); err != nil {
+	plugins := s.admissionPlugins()
+	deployment := s.apiServerDeployment(plugins)
+	if err := s.Apply(ctx, plugins, deployment); err != nil {
 		return err
 	}
 	s.apiServer = deployment
@@ -51,7 +53,7 @@ func (s *scope) reportReplicas() {
 	}
 }
 
-func (s *scope) apiServerDeployment() *appsv1.Deployment {
+func (s *scope) apiServerDeployment(plugins *corev1.ConfigMap) *appsv1.Deployment {
 	settings, flags := s.settings, s.apiServerFlags()
 	pairs := []certs.Name{certs.APIServerChain, certs.EtcdClient, certs.KubeletClient, certs.FrontProxyClient, certs.SigningKey}
 	if s.external != nil {
@@ -69,9 +71,9 @@ func (s *scope) apiServerDeployment() *appsv1.Deployment {
 		Component: tenant.APIServer,
 		// Restarting the API server does not mend etcd.
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, tenant.APIServerPort, "/readyz", "/livez?exclude=etcd"),
-		Files:     certs.Files(s.Cluster, pairs...),
+		Files:     append(certs.Files(s.Cluster, pairs...), workload.ConfigFiles(plugins.Name)),
 		// A new address should work now, and not when the kubelet next looks at the pod's Secrets.
-		Inputs:    append([]string{s.authorities.Trust(certs.EtcdCA)}, s.apiHosts...),
+		Inputs:    append([]string{s.authorities.Trust(certs.EtcdCA), plugins.Data[admissionFile]}, s.apiHosts...),
 		Authority: s.authorities.Stamp(),
 	}
 	return workload.Deployment(s.Set, tenant.APIServer, *s.plane.Spec.Replicas, pod.Template(s.Set, settings))
@@ -79,11 +81,14 @@ func (s *scope) apiServerDeployment() *appsv1.Deployment {
 
 func (s *scope) apiServerFlags() map[string]string {
 	return map[string]string{
-		"advertise-address":        "$(POD_IP)",
-		"secure-port":              strconv.Itoa(tenant.APIServerPort),
-		"service-cluster-ip-range": strings.Join(s.serviceRanges, ","),
-		"authorization-mode":       "RBAC",
-		"profiling":                "false",
+		"advertise-address":             "$(POD_IP)",
+		"secure-port":                   strconv.Itoa(tenant.APIServerPort),
+		"service-cluster-ip-range":      strings.Join(s.serviceRanges, ","),
+		"authorization-mode":            "RBAC",
+		"profiling":                     "false",
+		"admission-control-config-file": path.Join(workload.FilesPath, admissionFile),
+		// The host allocates node ports, from a range that it does not tell.
+		"service-node-port-range": "1-65535",
 		// The host decides what may run, and its refusal says why.
 		"allow-privileged": "true",
 		// It goes on serving while the host takes it out of its Service.
@@ -108,7 +113,7 @@ func (s *scope) apiServerFlags() map[string]string {
 		"proxy-client-cert-file":             certs.FrontProxyClient.CertPath(),
 		"proxy-client-key-file":              certs.FrontProxyClient.KeyPath(),
 		"requestheader-client-ca-file":       certs.FrontProxyCA.TrustPath(),
-		"requestheader-allowed-names":        certs.FrontProxyUser,
+		"requestheader-allowed-names":        tenant.FrontProxyUser,
 		"requestheader-username-headers":     "X-Remote-User",
 		"requestheader-group-headers":        "X-Remote-Group",
 		"requestheader-extra-headers-prefix": "X-Remote-Extra-",

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -79,9 +80,9 @@ func (s *scope) ensureExternalCertificate(ctx context.Context) {
 	case hostname == "":
 		err = report.Waiting("NoHostname", "spec.certificates.externalIssuerRef has no name to sign; set the NestedCluster's spec.expose.hostname")
 	default:
-		var ca []byte
-		if ca, err = certs.EnsureExternal(ctx, s.Set, *issuer, hostname); err == nil {
-			s.external = &externalCertificate{hostname, ca}
+		var secret *corev1.Secret
+		if secret, err = certs.EnsureExternal(ctx, s.Set, *issuer, hostname); secret != nil {
+			s.external = &externalCertificate{hostname, secret.Data["ca.crt"]}
 		}
 	}
 	s.pass.Record(controlplanev1.ExternalCertificateCondition, err)

@@ -14,6 +14,7 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
@@ -28,7 +29,8 @@ type reconciler struct {
 
 // Register adds the controller to a manager. Images come from the given repository unless a spec names one.
 func Register(manager ctrl.Manager, host *owned.Host, imageRepository string) error {
-	if err := admit.Register(manager, &controlplanev1.NestedControlPlane{}, check); err != nil {
+	r := &reconciler{host, imageRepository}
+	if err := admit.Register(manager, &controlplanev1.NestedControlPlane{}, r.check); err != nil {
 		return err
 	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&controlplanev1.NestedControlPlane{})
@@ -38,7 +40,7 @@ func Register(manager ctrl.Manager, host *owned.Host, imageRepository string) er
 	} {
 		builder.Watches(kind, clusters.Wake(host, controlplanev1.NestedControlPlaneKind))
 	}
-	return builder.Complete(&reconciler{host, imageRepository})
+	return builder.Complete(r)
 }
 
 // scope is what one reconcile knows. Each step adds what it learns for the next.
@@ -71,7 +73,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	s := &scope{Set: r.host.For(plane, clusters.OwnerTenant(plane)), plane: plane, cluster: cluster, settings: plane.Spec.NestedControlPlaneSettings}
-	s.settings.ImageRepository = cmp.Or(s.settings.ImageRepository, r.imageRepository)
+	s.settings.ImageRepository = cmp.Or(s.settings.ImageRepository, meta.ImageRepository(r.imageRepository))
 	return report.Lifecycle{
 		Object: plane, Cluster: cluster, Summary: clusterv1.AvailableCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup,

@@ -53,14 +53,17 @@ func TestAnAddonIsAppliedRepairedPrunedAndRemoved(t *testing.T) {
 	const namespace = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: greeter}}\n"
 	for broken, want := range map[string]string{
 		"---\nkind: [": "InvalidSource/ConfigMap greeter, key greeter.yaml, document 3, line 9: not valid YAML",
-		"---\n{apiVersion: v1, kind: Service, metadata: {name: Bad_Name, namespace: greeter}}":            "ConfigMap greeter, key greeter.yaml, document 3, line 9: the cluster refuses Service greeter/Bad_Name",
-		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: typo, namespace: greeter}, dta: {a: b}}": ".dta: field not declared",
-		"---\n{apiVersion: none.test/v1, kind: Thing, metadata: {name: x}}":                               "UnknownKind",
+		"---\n{apiVersion: v1, kind: Service, metadata: {name: Bad_Name, namespace: greeter}}":                                                                  "ConfigMap greeter, key greeter.yaml, document 3, line 9: the cluster refuses Service greeter/Bad_Name",
+		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: typo, namespace: greeter}, dta: {a: b}}":                                                       ".dta: field not declared",
+		"---\n{apiVersion: v1, kind: Namespace, metadata: {name: unborn}}\n---\n{apiVersion: v1, kind: Service, metadata: {name: portless, namespace: unborn}}": "the cluster refuses Service unborn/portless",
+		"---\n{apiVersion: none.test/v1, kind: Thing, metadata: {name: x}}":                                                                                     "UnknownKind",
 	} {
 		home.setFile(t, "ConfigMap", "greeter", "greeter.yaml", namespace+configMap("greeter", "next", "v")+broken)
 		home.awaitCondition(t, greeter, "Ready", want)
 		equal(t, "the objects after a broken update", inside.kubectl(t, "get", "configmap", "greeting", "next", "--ignore-not-found", "-o", "name"), "configmap/greeting")
 	}
+
+	refused(dev.try("get", "namespace", "unborn"))(t, "NotFound")
 
 	home.setFile(t, "ConfigMap", "greeter", "greeter.yaml", "\ufeff"+strings.ReplaceAll(`
 		apiVersion: greeter.test/v1
@@ -123,8 +126,9 @@ func TestTwoAddonsThatClaimOneObjectDoNotFight(t *testing.T) {
 	home.awaitCondition(t, first, "Exclusive", "False/Conflict")
 	equal(t, "the object", dev.get(t, "configmap/shared", "{.data.k}"), "first")
 
+	uid := dev.get(t, "configmap/shared", "{.metadata.uid}")
 	home.kubectl(t, "delete", first)
-	dev.awaitField(t, "configmap/shared", "{.data.k}", "second")
+	dev.awaitField(t, "configmap/shared", "{.data.k} {.metadata.uid}", "second "+uid) // Handed over, and not deleted.
 	home.setFile(t, "ConfigMap", strings.TrimPrefix(second, "nestedaddon/"), "all.yaml", configMap(dev.namespace, "other", "v"))
 	dev.awaitExists(t, "configmap/other")
 	home.kubectl(t, "delete", second)

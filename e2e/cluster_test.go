@@ -43,6 +43,8 @@ type cluster struct {
 	kubeconfig string
 	namespace  string
 	env        []string
+	// domain is the cluster's DNS domain.
+	domain string
 }
 
 func connect(kubeconfig string) (*cluster, error) {
@@ -57,7 +59,7 @@ func connect(kubeconfig string) (*cluster, error) {
 	}
 	api, err := client.New(config, client.Options{Scheme: scheme.New()})
 	kinds := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(served))
-	return &cluster{Client: api, kinds: kinds, config: config, kubeconfig: kubeconfig, namespace: "default"}, err
+	return &cluster{Client: api, kinds: kinds, config: config, kubeconfig: kubeconfig, namespace: "default", domain: "cluster.local"}, err
 }
 
 func (c cluster) in(namespace string) *cluster {

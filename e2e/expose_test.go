@@ -63,6 +63,9 @@ func TestTrafficReachesATenantInEveryWay(t *testing.T) {
 
 	home.apply(t, "{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: company}, spec: {ca: {secretName: company}}}")
 	company := home.createCA(t, "company", "")
+	home.kubectl(t, "create", "role", "operator", "--verb=get,patch", "--resource=nestedcontrolplanes")
+	home.kubectl(t, "create", "rolebinding", "operator", "--role=operator", "--user=operator")
+	refused(home.try("patch", "nestedcontrolplane/dev", "--as=operator", "--type=merge", "-p", examples(t, "certificates.md", "yaml")[0]))(t, "spec.certificates.externalIssuerRef")
 	home.patch(t, "nestedcontrolplane/dev", examples(t, "certificates.md", "yaml")[0])
 	home.awaitField(t, "deployment/dev-apiserver", "{..args}", "tls-sni-cert-key")
 	home.kubectl(t, "rollout", "status", "deployment/dev-apiserver")

@@ -103,8 +103,13 @@ func TestAChartIsInstalledUpgradedAndRemoved(t *testing.T) {
 			inside.awaitGone(t, "configmap/only-in-1")
 			home.awaitCondition(t, shop, "Ready", "True/")
 
+			home.patch(t, shop, `{"spec": {"helm": {"namespace": "moved-shop"}}}`)
+			inside.awaitGone(t, "configmap/settings")
+			inside = dev.in("moved-shop")
+			inside.awaitExists(t, "configmap/settings")
+
 			home.kubectl(t, "delete", shop)
-			equal(t, "the releases", dev.helm(t, "list", "-n", "shop", "--short"), "")
+			equal(t, "the releases", dev.helm(t, "list", "--all-namespaces", "--short"), "")
 			inside.awaitGone(t, "configmap/settings", "secret/login")
 		})
 	}

@@ -85,7 +85,7 @@ func TestWhatATenantOwnsComesBackAndGoesWithIt(t *testing.T) {
 	})
 
 	t.Run("deleted objects come back", func(t *testing.T) {
-		const kinds = "deployments,statefulsets,services,configmaps,serviceaccounts,roles,rolebindings,clusterrolebindings"
+		const kinds = "nestedaddons,deployments,statefulsets,services,configmaps,serviceaccounts,roles,rolebindings,clusterrolebindings"
 		objects := home.kubectl(t, "get", kinds, "-l", marked, "-o", "name")
 		home.kubectl(t, append([]string{"delete", "--wait=false", "secret/dev-kubeconfig", "secret/dev-apiserver-cert"}, strings.Fields(objects)...)...)
 		home.await(t, objects, "get", kinds, "-l", marked, "-o", "name")

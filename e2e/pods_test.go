@@ -112,6 +112,7 @@ func TestOnlySecretsAndConfigMapsInUseAreCopied(t *testing.T) {
 	lacks(t, dev.onHost().kubectl(t, "get", "secrets", "-o", "name"), "unused")
 
 	dev.patch(t, "secret/password", `{"stringData": {"PASSWORD": "new"}}`)
+	dev.onHost().awaitField(t, "pod/web", "{.metadata.annotations}", "/refreshed") // It makes the kubelet look at once.
 	dev.await(t, "new", "exec", "web", "--", "cat", "/password/PASSWORD")
 	dev.kubectl(t, "delete", "pod", "web")
 	dev.onHost().awaitGone(t, "secret/password", "configmap/settings")
@@ -148,7 +149,7 @@ func TestRefusalsShowOnThePod(t *testing.T) {
 		"privileged":             {"--privileged", "securityContext.privileged=true"},
 		strings.Repeat("n", 200): {`--overrides={"spec": {"containers": [{"name": "c", "image": "` + busybox + `"}]}}`, "metadata.name is not allowed"},
 	} {
-		dev.kubectl(t, "run", pod, "--image", busybox, "--labels=app=refused", c.flag)
+		refused(dev.try("run", pod, "--image", busybox, "--labels=app=refused", c.flag, "--warnings-as-errors"))(t, "created", "Warning: ", c.want)
 		dev.awaitCondition(t, "pod/"+pod, synced, c.want)
 		dev.await(t, c.want, "events", "--for", "pod/"+pod)
 	}

@@ -58,9 +58,11 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 	guide := examples(t, "getting-started.md", "sh")
 	equal(t, "the blocks of commands in the guide", len(guide), 6)
 	user.run(t, guide[0])
-	contains(t, user.run(t, guide[1]), "NestedControlPlane/dev", "kube-system")
+	contains(t, user.run(t, guide[1]), "NestedControlPlane default/dev", "kube-system")
 	contains(t, user.run(t, "cat dev.kubeconfig"), "https://dev-apiserver.default.svc:443")
 	contains(t, user.run(t, strings.Join(examples(t, "troubleshooting.md", "sh"), "")), "Cluster default/dev", "Ready")
+	lacks(t, user.run(t, "nestling connect dev -- kubectl api-resources"), "metrics.k8s.io") // This host has none.
+	user.run(t, "nestling connect dev -- sh -c 'kubectl create namespace brief && kubectl delete namespace brief'")
 	user.run(t, guide[2])
 	refused(user.try("nestling uninstall"))(t, "in use", "NestedCluster default/dev")
 

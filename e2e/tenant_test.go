@@ -74,17 +74,13 @@ var (
 )
 
 func sharedTenant(name string) func(testing.TB) *nested {
-	create := sync.OnceValues(func() (*nested, error) {
+	return lazyTenant(func() (*nested, error) {
 		home, err := sharedHome()
 		if err != nil {
 			return nil, err
 		}
 		return createTenant(home, name)
 	})
-	return func(t testing.TB) *nested {
-		t.Helper()
-		return must(create())(t)
-	}
 }
 
 func (n nested) at(view *cluster) *nested {

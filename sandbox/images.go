@@ -101,7 +101,7 @@ func (s *Sandbox) loadOnce(ctx context.Context, reference string, spec image.Spe
 
 // Busybox describes the image that BusyboxImage names.
 func Busybox(ctx context.Context, store programs.Store) (image.Spec, error) {
-	dir, err := store.Busybox(ctx)
+	dir, err := store.Packaged(ctx, "busybox", "busybox-static")
 	if err != nil {
 		return image.Spec{}, err
 	}

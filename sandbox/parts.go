@@ -24,10 +24,11 @@ const (
 	ProviderPart    = "provider"
 	CertManagerPart = "cert-manager"
 	GatewayPart     = "gateway"
+	MetricsPart     = "metrics"
 )
 
 // AllParts is what `sandbox up` brings by default.
-var AllParts = []string{ProviderPart, CertManagerPart, GatewayPart}
+var AllParts = []string{ProviderPart, CertManagerPart, GatewayPart, MetricsPart}
 
 // software is something that runs as pods in the sandbox.
 type software struct {
@@ -42,6 +43,7 @@ func (s *Sandbox) describeParts(ctx context.Context, found tools, parts []string
 		describe func(context.Context, tools) (software, error)
 	}{
 		{"", s.basics}, {ProviderPart, s.clusterAPI}, {ProviderPart, s.nestling}, {CertManagerPart, s.certManager}, {GatewayPart, s.gateway},
+		{MetricsPart, s.metrics},
 	} {
 		if candidate.part == "" || slices.Contains(parts, candidate.part) {
 			described, err := candidate.describe(ctx, found)

@@ -20,16 +20,17 @@ import (
 // The stand-ins have the names and paths of the official images, so that every default works.
 const (
 	pauseImage       = version.OfficialRegistry + "/pause:3.10.1"
-	coreDNSImage     = version.OfficialRegistry + "/coredns/coredns:v1.15.0"
+	coreDNSImage     = version.OfficialRegistry + "/" + version.CoreDNSImage
 	etcdImage        = version.OfficialRegistry + "/etcd:" + version.EtcdImageTag
 	certManagerImage = "nestling.test/cert-manager:local"
+	metricsImage     = "nestling.test/metrics-server:local"
 	traefikImage     = "nestling.test/traefik:local"
 )
 
 // basics also holds the images of Cluster API and of a tenant, for a user who installs the provider by hand.
 func (s *Sandbox) basics(ctx context.Context, found tools) (software, error) {
 	busybox, busyboxErr := Busybox(ctx, s.store)
-	images := kubernetesImages(found.kubernetes, version.Kubernetes)
+	images := KubernetesImages(found.kubernetes, version.Kubernetes)
 	images[BusyboxImage] = busybox
 	images[pauseImage] = image.Program("/pause", found.built[programs.Pause])
 	images[coreDNSImage] = image.Program("/coredns", found.built[programs.CoreDNS])
@@ -39,7 +40,8 @@ func (s *Sandbox) basics(ctx context.Context, found tools) (software, error) {
 	return software{images, objects}, errors.Join(busyboxErr, err)
 }
 
-func kubernetesImages(dir, kubernetes string) map[string]image.Spec {
+// KubernetesImages describes the stand-ins for a control plane of this version, whose programs are in dir.
+func KubernetesImages(dir, kubernetes string) map[string]image.Spec {
 	images := map[string]image.Spec{}
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager"} {
 		images[version.OfficialRegistry+"/"+program+":"+kubernetes] = image.Program("/usr/local/bin/"+program, filepath.Join(dir, "bin", program))
@@ -101,6 +103,12 @@ func (s *Sandbox) gateway(ctx context.Context, _ tools) (software, error) {
 		return software{}, err
 	}
 	return s.withCRDs(ctx, programs.GatewayCRDs, "gateway.yaml", traefikImage, image.Program("/traefik", filepath.Join(dir, "bin", "traefik")))
+}
+
+func (s *Sandbox) metrics(ctx context.Context, _ tools) (software, error) {
+	program, buildErr := s.store.Build(ctx, programs.MetricsServer)
+	objects, err := render("metrics-server.yaml", map[string]string{"IMAGE": metricsImage})
+	return software{map[string]image.Spec{metricsImage: image.Program("/metrics-server", program)}, objects}, errors.Join(buildErr, err)
 }
 
 func (s *Sandbox) withCRDs(ctx context.Context, from programs.CRDs, file, reference string, spec image.Spec) (software, error) {

@@ -13,6 +13,7 @@ const (
 	APIServer         Component = "apiserver"
 	ControllerManager Component = "controller-manager"
 	Agent             Component = "vn-agent"
+	DNS               Component = "coredns"
 	HelmJob           Component = "helm"
 )
 
@@ -25,6 +26,15 @@ const (
 	AgentPort = 10550
 	// AgentProbePort is where the agent answers health probes.
 	AgentProbePort = 10551
+)
+
+const (
+	// PodSecurity is the level that the host enforces in a tenant's namespaces.
+	PodSecurity = "baseline"
+	// FrontProxyUser is the name under which the API server calls aggregated APIs.
+	FrontProxyUser = "front-proxy-client"
+	// MetricsService is the Service in the tenant's kube-system that leads its API server to the agent.
+	MetricsService = "nestling-metrics"
 )
 
 // The longest suffix must still fit a DNS label, and a StatefulSet's name 52 characters.

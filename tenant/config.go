@@ -20,6 +20,8 @@ type Config struct {
 	AgentHost string `json:"agentHost"`
 	// ServiceDomain is the tenant's cluster domain.
 	ServiceDomain string `json:"serviceDomain"`
+	// Image is the agent's own, which also writes /etc/hosts for some of the tenant's pods.
+	Image string `json:"image"`
 	// Namespace is the control plane namespace on the host.
 	Namespace string `json:"namespace"`
 	// Ledger names the ConfigMap there in which the agent asks for host namespaces.

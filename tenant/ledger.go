@@ -55,6 +55,7 @@ type LedgerPatch struct {
 func (p *LedgerPatch) Set(current Ledger, entry Entry, namespace, value string) {
 	key := entry.Key(namespace)
 	if current[key] == value {
+		delete(p.Data, key)
 		return
 	}
 	if p.Data == nil {

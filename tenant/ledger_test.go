@@ -16,6 +16,7 @@ func TestLedgerIgnoresKeysThatNameNoNamespace(t *testing.T) {
 func TestLedgerPatchHoldsOnlyChanges(t *testing.T) {
 	current := Ledger{"wanted.same": "1", "wanted.old": "2"}
 	var patch LedgerPatch
+	patch.Set(current, Wanted, "same", "")
 	patch.Set(current, Wanted, "same", "1")
 	patch.Set(current, Wanted, "old", "")
 	patch.Set(current, Wanted, "absent", "")

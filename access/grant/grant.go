@@ -76,7 +76,7 @@ func (g Grant) Allow(ctx context.Context, spec addonsv1.NestedCredentialSpec) er
 	return g.bind(ctx, role, spec.Namespaces)
 }
 
-func (g Grant) bind(ctx context.Context, role rbacv1.RoleRef, namespaces []apimeta.NamespaceName) (missing error) {
+func (g Grant) bind(ctx context.Context, role rbacv1.RoleRef, namespaces []apimeta.NamespaceName) (problem error) {
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: metav1.NamespaceSystem, Name: g.meta("").Name}}
 	if len(namespaces) == 0 {
 		binding := &rbacv1.ClusterRoleBinding{ObjectMeta: g.meta("")}
@@ -86,12 +86,12 @@ func (g Grant) bind(ctx context.Context, role rbacv1.RoleRef, namespaces []apime
 		binding := &rbacv1.RoleBinding{ObjectMeta: g.meta(string(namespace))}
 		switch err := g.write(ctx, binding, func() { binding.RoleRef, binding.Subjects = role, subjects }); {
 		case apierrors.IsNotFound(err):
-			missing = report.Waiting("MissingNamespace", "the cluster has no namespace %q; create it, or remove it from spec.namespaces", namespace)
+			problem = report.Waiting("MissingNamespace", "the cluster has no namespace %q; create it, or remove it from spec.namespaces", namespace)
 		case err != nil:
-			return err
+			problem = err
 		}
 	}
-	return missing
+	return problem
 }
 
 func (g Grant) write(ctx context.Context, object client.Object, change func()) error {

@@ -79,3 +79,23 @@ func (g *Guard) require(verb, subresource string, next http.Handler) http.Handle
 		}
 	}
 }
+
+// OnlyAPIServer admits the tenant's API server, and nobody else.
+func (g *Guard) OnlyAPIServer(next http.Handler) http.Handler {
+	return only(g.certificates, string(g.tenant), next)
+}
+
+// OnlyRelayed admits the requests that the tenant's API server relays, which it has authorised itself.
+func OnlyRelayed(verify x509.VerifyOptionFunc, next http.Handler) http.Handler {
+	return only(x509.NewDynamic(verify, x509.CommonNameUserConversion), tenant.FrontProxyUser, next)
+}
+
+func only(certificates authenticator.Request, name string, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if caller, certified, _ := certificates.AuthenticateRequest(r); !certified || caller.User.GetName() != name {
+			http.Error(w, "Unauthorized", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}

@@ -3,6 +3,8 @@ package syncer
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,11 +19,11 @@ import (
 
 // copier keeps host copies of the objects of one kind that pods use.
 type copier interface {
-	// ensure brings the copy up to date, and reports whether the tenant has the object.
-	ensure(ctx context.Context, space *space, name string) (present bool, err error)
+	watcher
+	// ensure brings the copy up to date. It reports whether the tenant has the object, and its keys.
+	ensure(ctx context.Context, space *space, name string) (present bool, keys []string, err error)
 	// review checks soon whether the copy is current and still needed.
 	review(name key)
-	watch(space *space)
 }
 
 type copies[T object] struct {
@@ -32,6 +34,7 @@ type copies[T object] struct {
 	onHost    func(*space) view[T]
 	translate func(T) T
 	sameData  func(a, b T) bool
+	keys      func(T) []string
 }
 
 func newSecretCopies(s *Syncer) copier {
@@ -41,6 +44,7 @@ func newSecretCopies(s *Syncer) copier {
 	c.hostAPI = func(namespace string) api[*corev1.Secret] { return s.host.CoreV1().Secrets(namespace) }
 	c.onHost = func(space *space) view[*corev1.Secret] { return space.secrets }
 	c.sameData = func(a, b *corev1.Secret) bool { return equality.Semantic.DeepEqual(a.Data, b.Data) }
+	c.keys = func(secret *corev1.Secret) []string { return slices.Collect(maps.Keys(secret.Data)) }
 	return c.start("secrets")
 }
 
@@ -53,6 +57,7 @@ func newConfigMapCopies(s *Syncer) copier {
 	c.sameData = func(a, b *corev1.ConfigMap) bool {
 		return equality.Semantic.DeepEqual(a.Data, b.Data) && equality.Semantic.DeepEqual(a.BinaryData, b.BinaryData)
 	}
+	c.keys = func(configMap *corev1.ConfigMap) []string { return slices.Collect(maps.Keys(configMap.Data)) }
 	return c.start("configmaps")
 }
 
@@ -83,42 +88,37 @@ func (c *copies[T]) sync(ctx context.Context, name key) error {
 	if space == nil {
 		return nil
 	}
-	users := c.pods.using(c.name, name)
-	if len(users) == 0 {
+	if len(c.pods.using(c.name, name)) == 0 {
 		return c.removeUnused(ctx, space, name.Name)
 	}
-	_, err := c.ensure(ctx, space, name.Name)
-	for _, user := range users {
-		if !translate.Started(user) {
-			c.pods.enqueue(user)
-		}
-	}
+	_, _, err := c.ensure(ctx, space, name.Name)
+	c.pods.wakeUsers(c.name, name)
 	return err
 }
 
-func (c *copies[T]) ensure(ctx context.Context, space *space, name string) (bool, error) {
+func (c *copies[T]) ensure(ctx context.Context, space *space, name string) (bool, []string, error) {
 	var none T
 	host := c.onHost(space).get(space.hostName, translate.CopyName(name))
 	if host != none && !c.ID.Owns(host) {
-		return false, nameTaken(string(c.name), name)
+		return false, nil, nameTaken(string(c.name), name)
 	}
 	source := c.sources.get(space.name, name)
 	if source == none {
 		// A pod and its Secret often arrive together, and the pod must not start as if there were none.
 		var err error
 		if source, err = c.guestAPI(space.name).Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			return false, c.removeUnused(ctx, space, name)
+			return false, nil, c.removeUnused(ctx, space, name)
 		} else if err != nil {
-			return false, err
+			return false, nil, err
 		}
 	}
 	if host != none && !c.standsFor(host, source) {
 		if err := c.removeOrphan(ctx, space.name, host); err != nil {
-			return false, err
+			return false, nil, err
 		}
 		host = none
 	}
-	return true, c.write(ctx, space, source, host)
+	return true, c.keys(source), c.write(ctx, space, source, host)
 }
 
 func (c *copies[T]) write(ctx context.Context, space *space, source, host T) (err error) {

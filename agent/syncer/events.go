@@ -66,8 +66,13 @@ func (e *events) sync(ctx context.Context, name key) error {
 
 // subject returns the tenant's object behind the host object that an Event is about, or nil.
 func (e *events) subject(space *space, about corev1.ObjectReference) metav1.Object {
-	if about.Kind == "Pod" {
+	switch about.Kind {
+	case "Pod":
 		return sourceOf(space, space.pods, e.pods.sources, about)
+	case "Service":
+		return sourceOf(space, space.services, e.services.sources, about)
+	case "PersistentVolumeClaim":
+		return sourceOf(space, space.claims, e.claims.sources, about)
 	}
 	return nil
 }

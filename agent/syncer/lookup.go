@@ -33,3 +33,11 @@ func (s *Syncer) BoundPods() []corev1.Pod {
 	}
 	return bound
 }
+
+// PodsIn returns the tenant's pods in a namespace, or in all for "". They must not be changed.
+func (s *Syncer) PodsIn(namespace string) []*corev1.Pod {
+	if namespace == "" {
+		return s.pods.sources.all()
+	}
+	return s.pods.sources.in(namespace)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// seldomUsed namespaces exist in every cluster, and get a host namespace only once they hold a pod.
+// seldomUsed namespaces exist in every cluster, and get a host namespace only once something needs it.
 var seldomUsed = []string{metav1.NamespacePublic, corev1.NamespaceNodeLease}
 
 // namespaces asks the manager for a host namespace for each of the tenant's, through the ledger.
@@ -25,6 +26,8 @@ type namespaces struct {
 	sources     view[*corev1.Namespace]
 	ledgerCache informers.SharedInformerFactory
 	ledgers     view[*corev1.ConfigMap]
+	// needed has the names of the seldomUsed ones for which something has waited.
+	needed sync.Map
 }
 
 func newNamespaces(s *Syncer) *namespaces {
@@ -55,9 +58,16 @@ func (n *namespaces) ledger() tenant.Ledger {
 	return nil
 }
 
+// need asks for the host namespace of one that would otherwise have none.
+func (n *namespaces) need(namespace string) {
+	if slices.Contains(seldomUsed, namespace) {
+		n.needed.Store(namespace, true)
+		n.queue.Add(key{Name: namespace})
+	}
+}
+
 // whyNoSpace explains a namespace that the manager has refused. Otherwise its space is on its way.
 func (n *namespaces) whyNoSpace(namespace string) error {
-	n.queue.Add(key{Name: namespace})
 	if reason := n.ledger()[tenant.Refused.Key(namespace)]; reason != "" {
 		return blocked("NoHostNamespace", "%s", reason)
 	}
@@ -75,7 +85,7 @@ func (n *namespaces) sync(ctx context.Context, name key) error {
 	case source.DeletionTimestamp != nil && len(source.Spec.Finalizers) == 0:
 		return n.release(ctx, source, ledger)
 	case !controllerutil.ContainsFinalizer(source, hostFinalizer) && source.DeletionTimestamp == nil:
-		if slices.Contains(seldomUsed, source.Name) && len(n.pods.sources.in(source.Name)) == 0 {
+		if _, needed := n.needed.Load(source.Name); slices.Contains(seldomUsed, source.Name) && !needed {
 			return nil
 		}
 		return setFinalizer(ctx, n.guest.CoreV1().Namespaces(), source, controllerutil.AddFinalizer)

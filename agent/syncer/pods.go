@@ -66,6 +66,20 @@ func (p *pods) using(kind translate.Kind, name key) []*corev1.Pod {
 
 func (p *pods) enqueue(source *corev1.Pod) { p.queue.Add(cache.MetaObjectToName(source)) }
 
+// wakeUsers retries the pods that may be waiting for an object.
+func (p *pods) wakeUsers(kind translate.Kind, name key) { p.wake(p.using(kind, name)) }
+
+// wakeWaiting retries every pod that has not started.
+func (p *pods) wakeWaiting() { p.wake(p.sources.all()) }
+
+func (p *pods) wake(sources []*corev1.Pod) {
+	for _, source := range sources {
+		if !translate.Started(source) {
+			p.enqueue(source)
+		}
+	}
+}
+
 func (p *pods) watch(space *space) {
 	changed := func(pod *corev1.Pod) { p.queue.Add(space.key(pod.Name)) }
 	space.pods.handle(cache.ResourceEventHandlerFuncs{
@@ -96,7 +110,7 @@ func (s *Syncer) standsFor(host, source metav1.Object) bool {
 func (p *pods) sync(ctx context.Context, name key) error {
 	source, space := p.sources.get(name.Namespace, name.Name), p.spaces.get(name.Namespace)
 	if space == nil {
-		return p.awaitSpace(ctx, source)
+		return p.withoutSpace(ctx, source)
 	}
 	host := space.pods.get(space.hostName, name.Name)
 	switch {
@@ -116,10 +130,11 @@ func (p *pods) sync(ctx context.Context, name key) error {
 	return p.report(ctx, source, p.launch(ctx, space, source))
 }
 
-func (p *pods) awaitSpace(ctx context.Context, source *corev1.Pod) error {
+func (p *pods) withoutSpace(ctx context.Context, source *corev1.Pod) error {
 	if source == nil || translate.Started(source) {
 		return nil
 	}
+	p.namespaces.need(source.Namespace)
 	err := p.namespaces.whyNoSpace(source.Namespace)
 	if err != nil && source.DeletionTimestamp != nil {
 		return remove(ctx, p.guestAPI(source.Namespace), source, new(int64(0)))
@@ -129,37 +144,6 @@ func (p *pods) awaitSpace(ctx context.Context, source *corev1.Pod) error {
 		p.queue.AddAfter(cache.MetaObjectToName(source), recheckGrant)
 	}
 	return p.report(ctx, source, err)
-}
-
-// launch creates the host pod, after everything that it refers to.
-func (p *pods) launch(ctx context.Context, space *space, source *corev1.Pod) error {
-	if len(source.Spec.SchedulingGates) > 0 {
-		return nil
-	}
-	pod, err := p.Pod(source, translate.Surroundings{Namespaces: p.namespaces.sources.all()})
-	if err != nil {
-		return blocked("Refused", "%s", err)
-	}
-	for _, reference := range translate.References(source) {
-		present, err := p.copies[reference.Kind].ensure(ctx, space, reference.Name)
-		if err != nil {
-			return err
-		}
-		if !present && !reference.Optional {
-			return blocked("MissingReference", "waiting for the %s %q, which does not exist", reference.Kind, reference.Name)
-		}
-	}
-	if source.Spec.NodeName != "" {
-		p.nodes.queue.Add(key{Name: source.Spec.NodeName})
-	}
-	if _, err := p.ensureTokens(ctx, space, source); err != nil {
-		return err
-	}
-	if _, err := p.hostAPI(space.hostName).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
-		return p.hostRefusal(err)
-	}
-	p.launched.LoadOrStore(source.UID, nil)
-	return nil
 }
 
 // follow keeps a pod and its host pod in step.
@@ -178,11 +162,7 @@ func (p *pods) follow(ctx context.Context, space *space, source, host *corev1.Po
 	if renewed {
 		tokenErr = p.refresh(ctx, space, source)
 	}
-	var updateErr error
-	if updated := p.UpdatedPod(source, host); !equality.Semantic.DeepEqual(updated, host) {
-		updateErr = p.hostRefusal(patch(ctx, p.hostAPI(host.Namespace), host, updated))
-	}
-	return p.warn(source, errors.Join(tokenErr, updateErr))
+	return p.warn(source, errors.Join(tokenErr, p.passOnChanges(ctx, space, source, host)))
 }
 
 func (p *pods) passOnDeletion(ctx context.Context, source, host *corev1.Pod) error {

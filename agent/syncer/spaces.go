@@ -4,9 +4,14 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 )
 
@@ -18,11 +23,18 @@ type space struct {
 	uid            types.UID
 	stop           context.CancelFunc
 	filled         atomic.Bool
+	// owner is the host namespace, as the controller of its pods. A drain takes only pods that have one,
+	// and losing this one takes nothing that would not go anyway.
+	owner metav1.OwnerReference
 
 	pods       view[*corev1.Pod]
 	secrets    view[*corev1.Secret]
 	configMaps view[*corev1.ConfigMap]
 	events     view[*corev1.Event]
+	services   view[*corev1.Service]
+	claims     view[claim]
+	slices     view[*discoveryv1.EndpointSlice]
+	budgets    view[*policyv1.PodDisruptionBudget]
 }
 
 // spaces holds the space of each namespace that the manager has granted.
@@ -68,11 +80,27 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 	opened.secrets.informer = core.Secrets().Informer()
 	opened.configMaps.informer = core.ConfigMaps().Informer()
 	opened.events.informer = core.Events().Informer()
-	factory.StartWithContext(ctx)
+	opened.services.informer = core.Services().Informer()
+	opened.claims.informer = core.PersistentVolumeClaims().Informer()
+	opened.slices.informer = factory.Discovery().V1().EndpointSlices().Informer()
+	opened.budgets.informer = factory.Policy().V1().PodDisruptionBudgets().Informer()
 	go func() {
-		if factory.WaitForCacheSyncWithContext(ctx).Err == nil {
-			opened.filled.Store(true)
-			s.watch(opened)
+		// This also waits until the host knows of the agent's new rights, before which informers would back off.
+		err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			host, err := s.host.CoreV1().Namespaces().Get(ctx, opened.hostName, metav1.GetOptions{})
+			if err == nil {
+				opened.owner = *metav1.NewControllerRef(host, corev1.SchemeGroupVersion.WithKind("Namespace"))
+				opened.owner.BlockOwnerDeletion = nil
+			}
+			return err == nil, nil
+		})
+		factory.StartWithContext(ctx)
+		if err != nil || factory.WaitForCacheSyncWithContext(ctx).Err != nil {
+			return
+		}
+		opened.filled.Store(true)
+		for _, watcher := range s.watchers {
+			watcher.watch(opened)
 		}
 	}()
 	return opened

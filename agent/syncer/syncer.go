@@ -31,7 +31,14 @@ type Syncer struct {
 	nodes      *nodes
 	pods       *pods
 	copies     map[translate.Kind]copier
-	events     *events
+	services   *services
+	claims     *claims
+	watchers   []watcher
+}
+
+// watcher reacts to the objects in a host namespace, once its caches are full.
+type watcher interface {
+	watch(space *space)
 }
 
 // New returns a syncer that has not started.
@@ -47,13 +54,19 @@ func New(tenant translate.Tenant, host, guest kubernetes.Interface) *Syncer {
 	s.pods = newPods(s)
 	s.namespaces = newNamespaces(s)
 	s.nodes = newNodes(s)
-	s.copies = map[translate.Kind]copier{translate.Secret: newSecretCopies(s), translate.ConfigMap: newConfigMapCopies(s)}
-	s.events = newEvents(s)
+	s.services = newServices(s)
+	s.claims = newClaims(s)
+	s.copies = map[translate.Kind]copier{translate.Secret: newSecretCopies(s), translate.ConfigMap: newConfigMapCopies(s), translate.Claim: s.claims}
+	s.watchers = []watcher{s.pods, s.services, newEndpoints(s), newBudgets(s), newEvents(s)}
+	for _, copies := range s.copies {
+		s.watchers = append(s.watchers, copies)
+	}
+	startClasses(s)
 	return s
 }
 
-// Run fills the caches, calls ready, and syncs until the context ends.
-func (s *Syncer) Run(ctx context.Context, ready func()) {
+// Run fills the caches, calls prepare, and then syncs until the context ends.
+func (s *Syncer) Run(ctx context.Context, prepare func()) {
 	s.broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: s.guest.CoreV1().Events("")})
 	defer s.broadcaster.Shutdown()
 	s.spaces.lifetime = ctx
@@ -64,19 +77,10 @@ func (s *Syncer) Run(ctx context.Context, ready func()) {
 	for _, factory := range factories {
 		factory.WaitForCacheSyncWithContext(ctx)
 	}
-	ready()
+	prepare()
 	var running sync.WaitGroup
 	for _, q := range s.queues {
 		running.Go(func() { q.run(ctx) })
 	}
 	running.Wait()
-}
-
-// watch starts reacting to a host namespace whose caches are full.
-func (s *Syncer) watch(space *space) {
-	s.pods.watch(space)
-	s.events.watch(space)
-	for _, copies := range s.copies {
-		copies.watch(space)
-	}
 }

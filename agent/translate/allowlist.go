@@ -26,21 +26,22 @@ const (
 
 func of[T any]() reflect.Type { return reflect.TypeFor[T]() }
 
-// allowlist covers every type that a pod's allowed fields lead to.
+// allowlist covers every type that the allowed fields of a pod, a Service or a claim lead to.
 var allowlist = map[reflect.Type]fields{
 	of[corev1.PodSpec](): {
 		allow: `volumes initContainers containers restartPolicy terminationGracePeriodSeconds activeDeadlineSeconds
 			dnsPolicy dnsConfig nodeSelector nodeName shareProcessNamespace securityContext imagePullSecrets hostname
 			subdomain affinity schedulerName tolerations hostAliases topologySpreadConstraints setHostnameAsFQDN os
-			hostUsers resources hostnameOverride`,
+			hostUsers resources hostnameOverride ephemeralContainers readinessGates`,
 		drop: `serviceAccountName serviceAccount automountServiceAccountToken priorityClassName priority preemptionPolicy
 			enableServiceLinks overhead schedulingGates evictionResponders`,
 		refuse: map[string]string{
-			"hostNetwork hostPID hostIPC": sharesNode,
-			"runtimeClassName":            "the host chooses the runtime; remove it",
-			"ephemeralContainers readinessGates resourceClaims schedulingGroup": notSupported,
+			"hostNetwork hostPID hostIPC":    sharesNode,
+			"runtimeClassName":               "the host chooses the runtime; remove it",
+			"resourceClaims schedulingGroup": notSupported,
 		},
 	},
+	of[corev1.PodReadinessGate]():   {allow: "conditionType"},
 	of[corev1.PodOS]():              {allow: "name"},
 	of[corev1.HostAlias]():          {allow: "ip hostnames"},
 	of[corev1.PodDNSConfig]():       {allow: "nameservers searches options"},
@@ -48,19 +49,20 @@ var allowlist = map[reflect.Type]fields{
 
 	of[corev1.Volume](): {allow: "name"},
 	of[corev1.VolumeSource](): {
-		allow: "emptyDir secret configMap downwardAPI projected image",
+		allow: "emptyDir secret configMap downwardAPI projected image persistentVolumeClaim",
 		refuse: map[string]string{
-			"persistentVolumeClaim ephemeral": notSupported,
+			"ephemeral": "it is turned into a claim before it gets here",
 			`hostPath gcePersistentDisk awsElasticBlockStore gitRepo nfs iscsi glusterfs rbd flexVolume cinder cephfs flocker
-			fc azureFile vsphereVolume quobyte azureDisk photonPersistentDisk portworxVolume scaleIO storageos csi`: "it would reach the host's storage; use an emptyDir",
+			fc azureFile vsphereVolume quobyte azureDisk photonPersistentDisk portworxVolume scaleIO storageos csi`: "it would reach the host's storage; use a PersistentVolumeClaim or an emptyDir",
 		},
 	},
-	of[corev1.EmptyDirVolumeSource]():    {allow: "medium sizeLimit mode"},
-	of[corev1.SecretVolumeSource]():      {allow: "secretName items defaultMode optional defaultUser"},
-	of[corev1.ConfigMapVolumeSource]():   {allow: "items defaultMode optional defaultUser"},
-	of[corev1.DownwardAPIVolumeSource](): {allow: "items defaultMode defaultUser"},
-	of[corev1.ProjectedVolumeSource]():   {allow: "sources defaultMode defaultUser"},
-	of[corev1.ImageVolumeSource]():       {allow: "reference pullPolicy"},
+	of[corev1.PersistentVolumeClaimVolumeSource](): {allow: "claimName readOnly"},
+	of[corev1.EmptyDirVolumeSource]():              {allow: "medium sizeLimit mode"},
+	of[corev1.SecretVolumeSource]():                {allow: "secretName items defaultMode optional defaultUser"},
+	of[corev1.ConfigMapVolumeSource]():             {allow: "items defaultMode optional defaultUser"},
+	of[corev1.DownwardAPIVolumeSource]():           {allow: "items defaultMode defaultUser"},
+	of[corev1.ProjectedVolumeSource]():             {allow: "sources defaultMode defaultUser"},
+	of[corev1.ImageVolumeSource]():                 {allow: "reference pullPolicy"},
 	of[corev1.VolumeProjection](): {
 		allow:  "secret downwardAPI configMap serviceAccountToken",
 		refuse: map[string]string{"clusterTrustBundle podCertificate": "the host would fill it; use a ConfigMap or a Secret"},
@@ -75,12 +77,10 @@ var allowlist = map[reflect.Type]fields{
 	of[corev1.ResourceFieldSelector]():         {allow: "containerName resource divisor"},
 	of[corev1.LocalObjectReference]():          {allow: "name"},
 
-	of[corev1.Container](): {
-		allow: `name image command args workingDir ports envFrom env resources resizePolicy restartPolicy restartPolicyRules
-			volumeMounts livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath
-			terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty`,
-		refuse: map[string]string{"volumeDevices": notSupported},
-	},
+	of[corev1.Container]():                       {allow: containerFields},
+	of[corev1.EphemeralContainerCommon]():        {allow: containerFields},
+	of[corev1.EphemeralContainer]():              {allow: "targetContainerName"},
+	of[corev1.VolumeDevice]():                    {allow: "name devicePath"},
 	of[corev1.ContainerPort]():                   {allow: "name containerPort protocol", refuse: map[string]string{"hostPort hostIP": sharesNode}},
 	of[corev1.EnvFromSource]():                   {allow: "prefix configMapRef secretRef"},
 	of[corev1.ConfigMapEnvSource]():              {allow: "optional"},
@@ -144,6 +144,32 @@ var allowlist = map[reflect.Type]fields{
 	of[corev1.Toleration]():               {allow: "key operator value effect tolerationSeconds"},
 	of[metav1.LabelSelector]():            {allow: "matchLabels matchExpressions"},
 	of[metav1.LabelSelectorRequirement](): {allow: "key operator values"},
+
+	of[corev1.ServiceSpec](): {
+		allow: `type ports selector clusterIP clusterIPs ipFamilies ipFamilyPolicy externalName sessionAffinity sessionAffinityConfig
+			loadBalancerSourceRanges allocateLoadBalancerNodePorts externalTrafficPolicy internalTrafficPolicy
+			healthCheckNodePort publishNotReadyAddresses trafficDistribution`,
+		refuse: map[string]string{
+			"externalIPs loadBalancerIP": "it could divert the traffic of others; remove it, and let a LoadBalancer get its address",
+			"loadBalancerClass":          "the host chooses the load balancer; remove it",
+		},
+	},
+	of[corev1.ServicePort]():           {allow: "name protocol appProtocol port targetPort nodePort"},
+	of[corev1.SessionAffinityConfig](): {allow: "clientIP"},
+	of[corev1.ClientIPConfig]():        {allow: "timeoutSeconds"},
+
+	of[corev1.PersistentVolumeClaimSpec](): {
+		allow: "accessModes resources storageClassName volumeMode",
+		refuse: map[string]string{
+			"selector volumeName":                                "the host provisions every volume; remove it",
+			"dataSource dataSourceRef volumeAttributesClassName": notSupported,
+		},
+	},
+	of[corev1.VolumeResourceRequirements](): {allow: "limits requests"},
 }
+
+const containerFields = `name image command args workingDir ports envFrom env resources resizePolicy restartPolicy
+	restartPolicyRules volumeMounts volumeDevices livenessProbe readinessProbe startupProbe lifecycle
+	terminationMessagePath terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty`
 
 const affinityTerms = "requiredDuringSchedulingIgnoredDuringExecution preferredDuringSchedulingIgnoredDuringExecution"

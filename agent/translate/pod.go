@@ -28,6 +28,11 @@ var allowedAnnotations = []string{"kubectl.kubernetes.io/default-container", "ku
 // Surroundings are the tenant's other objects that shape a pod.
 type Surroundings struct {
 	Namespaces []*corev1.Namespace
+	// Services are those of the pod's namespace.
+	Services []*corev1.Service
+	DNSIP    string
+	// Keys has the keys of each Secret and ConfigMap that the pod refers to, by name.
+	Keys map[Kind]map[string][]string
 }
 
 // Pod returns the host pod that runs a tenant's pod, or a Refusal that names the field at fault.
@@ -37,19 +42,20 @@ func (t Tenant) Pod(source *corev1.Pod, around Surroundings) (*corev1.Pod, error
 		return nil, &Refusal{"metadata.name", fmt.Sprintf("the host can run pods of this namespace with names of up to %d characters; shorten it", room)}
 	}
 	spec := &pod.Spec
+	claimEphemeralVolumes(pod)
 	if err := screenSpec(spec); err != nil {
 		return nil, err
 	}
 	if err := t.schedule(spec, source, around.Namespaces); err != nil {
 		return nil, err
 	}
+	t.connect(spec, source, around)
 	visitReferences(spec, func(_ Kind, name *string, _ bool) { *name = CopyName(*name) })
 	visitFieldRefs(spec, redirectToAnnotation)
 	projectTokens(spec, source.Name)
-	t.connect(spec)
 	spec.ServiceAccountName = tenant.WorkloadAccount
 	spec.AutomountServiceAccountToken = new(false)
-	return pod, nil
+	return pod, t.correctHostname(pod, source)
 }
 
 // UpdatedPod returns a host pod with the fields that its source has changed since it was made.
@@ -60,11 +66,9 @@ func (t Tenant) UpdatedPod(source, current *corev1.Pod) *corev1.Pod {
 		return pod
 	}
 	pod.Spec.ActiveDeadlineSeconds = source.Spec.ActiveDeadlineSeconds
-	for _, container := range containers(&pod.Spec) {
-		for _, original := range containers(&source.Spec) {
-			if original.Name == container.Name {
-				container.Image = original.Image
-			}
+	for _, original := range containers(&source.Spec) {
+		if container := containerNamed(&pod.Spec, original.Name); container != nil && !isDebugger(&pod.Spec, container) {
+			container.Image = original.Image
 		}
 	}
 	return pod
@@ -81,7 +85,9 @@ func (t Tenant) podMeta(source *corev1.Pod) metav1.ObjectMeta {
 	}
 	mutable := fmt.Sprint(ptr.Deref(source.Spec.ActiveDeadlineSeconds, 0))
 	for _, container := range containers(&source.Spec) {
-		mutable += " " + container.Image
+		if !isDebugger(&source.Spec, container) {
+			mutable += " " + container.Image
+		}
 	}
 	meta.Annotations[specAnnotation] = tenant.Hash(mutable)
 	return meta
@@ -95,7 +101,14 @@ func containers(spec *corev1.PodSpec) []*corev1.Container {
 			all = append(all, &list[i])
 		}
 	}
+	for i := range spec.EphemeralContainers {
+		all = append(all, (*corev1.Container)(&spec.EphemeralContainers[i].EphemeralContainerCommon))
+	}
 	return all
+}
+
+func isDebugger(spec *corev1.PodSpec, container *corev1.Container) bool {
+	return slices.ContainsFunc(spec.EphemeralContainers, func(debugger corev1.EphemeralContainer) bool { return debugger.Name == container.Name })
 }
 
 // projections returns every source of a pod's projected volumes, for changing in place.

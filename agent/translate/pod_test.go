@@ -83,6 +83,8 @@ func TestEveryFieldIsAllowedDroppedOrRefused(t *testing.T) {
 		}
 	}
 	visit(of[corev1.PodSpec]())
+	visit(of[corev1.ServiceSpec]())
+	visit(of[corev1.PersistentVolumeClaimSpec]())
 	for listed := range allowlist {
 		if !reached[listed] {
 			t.Errorf("no allowed field leads to %v", listed)

@@ -2,6 +2,7 @@ package translate
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/utils/ptr"
 )
 
@@ -12,6 +13,7 @@ type Kind string
 const (
 	Secret    Kind = "Secret"
 	ConfigMap Kind = "ConfigMap"
+	Claim     Kind = "PersistentVolumeClaim"
 )
 
 // Reference is a pod's need for an object in its namespace.
@@ -21,7 +23,7 @@ type Reference struct {
 	Optional bool
 }
 
-// References lists the Secrets and ConfigMaps that a tenant's pod uses, each once.
+// References lists the Secrets, ConfigMaps and claims that a tenant's pod uses, each once.
 func References(pod *corev1.Pod) []Reference {
 	var references []Reference
 	visitReferences(&pod.Spec, func(kind Kind, name *string, optional bool) {
@@ -33,6 +35,13 @@ func References(pod *corev1.Pod) []Reference {
 		}
 		references = append(references, Reference{kind, *name, optional})
 	})
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			references = append(references, Reference{Kind: Claim, Name: volume.PersistentVolumeClaim.ClaimName})
+		} else if volume.Ephemeral != nil {
+			references = append(references, Reference{Kind: Claim, Name: ephemeral.VolumeClaimName(pod, &volume)})
+		}
+	}
 	return references
 }
 

@@ -10,7 +10,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// SyncedCondition is on a tenant's pod, and false, while something keeps the pod off the host.
+// SyncedCondition is on a tenant's pod or Service, and false, while something keeps it off the host.
 const SyncedCondition corev1.PodConditionType = tenant.Domain + "/Synced"
 
 const (
@@ -44,8 +44,9 @@ func (t Tenant) PodStatus(source, host *corev1.Pod) corev1.PodStatus {
 	status := corev1.PodStatus{
 		Phase: from.Phase, Reason: from.Reason, Message: t.Message(from.Message),
 		HostIP: from.HostIP, HostIPs: from.HostIPs, PodIP: from.PodIP, PodIPs: from.PodIPs, StartTime: from.StartTime,
-		InitContainerStatuses: t.containerStatuses(from.InitContainerStatuses, source),
-		ContainerStatuses:     t.containerStatuses(from.ContainerStatuses, source),
+		InitContainerStatuses:      t.containerStatuses(from.InitContainerStatuses, source),
+		ContainerStatuses:          t.containerStatuses(from.ContainerStatuses, source),
+		EphemeralContainerStatuses: t.containerStatuses(from.EphemeralContainerStatuses, source),
 		// The class may not change, and the host's defaults can give the host pod another.
 		QOSClass:           source.Status.QOSClass,
 		ObservedGeneration: source.Status.ObservedGeneration,
@@ -75,7 +76,7 @@ func (t Tenant) PodStatus(source, host *corev1.Pod) corev1.PodStatus {
 // containerStatuses leaves out containers that the host has injected.
 func (t Tenant) containerStatuses(statuses []corev1.ContainerStatus, source *corev1.Pod) []corev1.ContainerStatus {
 	statuses = slices.DeleteFunc(statuses, func(status corev1.ContainerStatus) bool {
-		return !slices.ContainsFunc(containers(&source.Spec), func(container *corev1.Container) bool { return container.Name == status.Name })
+		return containerNamed(&source.Spec, status.Name) == nil
 	})
 	for _, status := range statuses {
 		if waiting := status.State.Waiting; waiting != nil {

@@ -43,3 +43,9 @@ const (
 	Delete DeletionPolicy = "Delete"
 	Retain DeletionPolicy = "Retain"
 )
+
+// ImageRepository is a registry with an optional path.
+//
+// +kubebuilder:validation:MaxLength=255
+// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')",message="must be a registry with an optional path, such as registry.example.com/k8s, without a scheme, tag or final slash"
+type ImageRepository string

@@ -61,6 +61,33 @@ spec:
           spec:
             description: spec says what to install, and where.
             properties:
+              builtin:
+                description: builtin installs one of the addons that are embedded
+                  in the manager.
+                properties:
+                  imageRepository:
+                    description: imageRepository holds its images. The default is
+                      registry.k8s.io.
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a registry with an optional path, such as registry.example.com/k8s,
+                        without a scheme, tag or final slash
+                      rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')
+                  name:
+                    description: name says which.
+                    enum:
+                    - CoreDNS
+                    type: string
+                  serviceDomain:
+                    description: serviceDomain is the cluster's DNS domain. The default
+                      is cluster.local.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
               clusterRef:
                 description: clusterRef names the one Cluster to install into.
                 properties:
@@ -318,15 +345,17 @@ spec:
                 x-kubernetes-list-type: atomic
             type: object
             x-kubernetes-validations:
-            - message: at most one of the fields in [manifests helm] may be set
-              rule: (has(self.manifests)?1:0)+(has(self.helm)?1:0) <= 1
+            - message: at most one of the fields in [manifests helm builtin] may be
+                set
+              rule: (has(self.manifests)?1:0)+(has(self.helm)?1:0)+(has(self.builtin)?1:0)
+                <= 1
             - message: exactly one of the fields in [clusterRef clusterSelector] must
                 be set
               rule: (has(self.clusterRef)?1:0)+(has(self.clusterSelector)?1:0) ==
                 1
-            - message: at least one of the fields in [manifests helm secrets] must
-                be set
-              rule: has(self.manifests)||has(self.helm)||has(self.secrets)
+            - message: at least one of the fields in [manifests helm builtin secrets]
+                must be set
+              rule: has(self.manifests)||has(self.helm)||has(self.builtin)||has(self.secrets)
           status:
             description: status is the observed state.
             properties:

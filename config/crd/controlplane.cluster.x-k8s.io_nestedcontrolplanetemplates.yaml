@@ -118,7 +118,7 @@ spec:
                               - fieldPath: .name
                                 message: this flag is set by Nestling and cannot be
                                   replaced; remove it
-                                rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$'')'
+                                rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|secure-port|authorization-(mode|config))$'')'
                             maxItems: 64
                             type: array
                             x-kubernetes-list-type: atomic
@@ -229,10 +229,10 @@ spec:
                           renewBeforeSeconds:
                             description: |-
                               renewBeforeSeconds is how long before it expires a certificate is renewed. The default is a third
-                              of the lifetime, and the least 5 minutes.
+                              of the lifetime, and the least 7 minutes.
                             format: int32
                             maximum: 31536000
-                            minimum: 300
+                            minimum: 420
                             type: integer
                         type: object
                       controllerManager:
@@ -441,7 +441,7 @@ spec:
                         x-kubernetes-list-type: map
                       imageRepository:
                         description: |-
-                          imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
+                          imageRepository holds the kube-apiserver, kube-controller-manager, etcd and CoreDNS images. The default is
                           registry.k8s.io, unless the manager was installed with another.
                         maxLength: 255
                         type: string

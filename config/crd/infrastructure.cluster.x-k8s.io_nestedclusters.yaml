@@ -240,7 +240,7 @@ spec:
                 type: string
               conditions:
                 description: conditions are Ready, EndpointReady, Exposed, AgentAvailable,
-                  NamespacesReady and Paused.
+                  DNSAvailable, NamespacesReady and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

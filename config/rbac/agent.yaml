@@ -5,8 +5,25 @@ metadata:
   name: nestling-agent-namespace
 rules:
   - apiGroups: [""]
-    resources: [configmaps, pods, secrets]
+    resources: [configmaps, persistentvolumeclaims, pods, secrets, services]
     verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch, create, update, delete]
+  # For kubectl debug, resizing, and readiness gates.
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers, pods/resize, pods/status]
+    verbs: [patch]
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
+  # The namespace itself, which owns the pods.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
@@ -25,4 +42,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
     verbs: [list, watch]

@@ -24,6 +24,10 @@ rules:
   - apiGroups: [addons.cluster.x-k8s.io]
     resources: [nestedaddons, nestedaddons/status, nestedcredentials, nestedcredentials/status]
     verbs: [patch]
+  # Each tenant's DNS is an addon.
+  - apiGroups: [addons.cluster.x-k8s.io]
+    resources: [nestedaddons]
+    verbs: [create]
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]

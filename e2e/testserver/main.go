@@ -31,6 +31,9 @@ func main() {
 	if len(os.Args) == 2 && os.Args[1] == "poll" {
 		go poll()
 	}
+	if len(os.Args) == 2 && os.Args[1] == "extension" {
+		go func() { log.Fatal(serveExtension()) }()
+	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	<-stop

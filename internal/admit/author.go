@@ -4,6 +4,7 @@ import (
 	"context"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
@@ -24,4 +25,14 @@ func AuthorMay(ctx context.Context, host client.Client, action authorizationv1.R
 	}
 	err = host.Create(ctx, review)
 	return review.Status.Allowed, err
+}
+
+// MayUseIssuer refuses a field that has an outside issuer sign a name, unless the author could ask that of
+// cert-manager directly.
+func MayUseIssuer(ctx context.Context, host client.Client, namespace string, path *field.Path) (field.ErrorList, error) {
+	allowed, err := AuthorMay(ctx, host, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Group: "cert-manager.io", Resource: "certificates"})
+	if allowed || err != nil {
+		return nil, err
+	}
+	return field.ErrorList{field.Forbidden(path, "it has an outside issuer sign a name, and you may not create cert-manager Certificates in this namespace yourself")}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -28,6 +29,8 @@ import (
 type Spec struct {
 	// Files maps paths in the image to files on this machine. A program brings its libraries.
 	Files map[string]string
+	// LibraryDirs are searched for those libraries before the machine's own.
+	LibraryDirs []string
 	// Links maps paths in the image to the targets of symbolic links.
 	Links           map[string]string
 	Entrypoint, Cmd []string
@@ -49,7 +52,7 @@ var libraryPath = regexp.MustCompile(`(/.*\S) \(0x`)
 func (s Spec) Build(ctx context.Context) (v1.Image, error) {
 	files := maps.Clone(s.Files)
 	for _, source := range s.Files {
-		libraries, err := librariesOf(ctx, source)
+		libraries, err := librariesOf(ctx, source, s.LibraryDirs)
 		if err != nil {
 			return nil, err
 		}
@@ -79,12 +82,12 @@ func (s Spec) Build(ctx context.Context) (v1.Image, error) {
 }
 
 // librariesOf returns the loader and libraries of a dynamically linked program, by their paths in an image.
-func librariesOf(ctx context.Context, program string) (map[string]string, error) {
+func librariesOf(ctx context.Context, program string, dirs []string) (map[string]string, error) {
 	loader := loaderOf(program)
 	if loader == "" {
 		return nil, nil
 	}
-	listing, err := exec.CommandContext(ctx, loader, "--list", program).Output()
+	listing, err := exec.CommandContext(ctx, loader, "--library-path", strings.Join(dirs, ":"), "--list", program).Output()
 	if err != nil {
 		return nil, fmt.Errorf("list the libraries of %s: %w", program, err)
 	}

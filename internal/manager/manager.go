@@ -71,7 +71,7 @@ func Run(ctx context.Context, imageRepository string) error {
 	pool := remote.NewPool(host)
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
-		cluster.Register(manager, host, image),
+		cluster.Register(manager, host, cluster.Images{Agent: image, Repository: imageRepository}),
 		controlplane.Register(manager, host, imageRepository),
 		addons.Register(manager, host, pool, image),
 		access.RegisterCredentials(manager, host, pool),

@@ -13,7 +13,7 @@ import (
 const (
 	pingTimeout = 5 * time.Second
 	// A caller waits this long for a ping that it has started, and then goes by what is known.
-	pingPatience = 250 * time.Millisecond
+	pingPatience = 500 * time.Millisecond
 	// An answer and its absence are believed for this long.
 	answerTTL, silenceTTL = 5 * time.Second, time.Second
 )

@@ -5,6 +5,7 @@ package remote
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -72,7 +73,9 @@ func (p *Pool) Use(ctx context.Context, cluster *clusterv1.Cluster, work func(co
 		return unreachable("the Secret %q cannot be used: %v", secret.Name, err)
 	}
 	alive, err := connection.check(func(ctx context.Context) error { return ping(ctx, connection) })
-	if err != nil {
+	if errors.Is(err, errNotYet) {
+		return report.Waiting("Connecting", "waiting for the first answer of the cluster's API")
+	} else if err != nil {
 		return unreachable("waiting for the cluster's API to answer: %v", err)
 	}
 	ctx, cancel := context.WithCancel(ctx)

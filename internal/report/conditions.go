@@ -13,12 +13,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 const (
 	// Watches end most waits. This bounds those that none can, such as for a foreign object to go.
 	recheckWaits     = 10 * time.Second
+	retryFailures    = 3 * time.Second
 	maxMessageLength = 2048
 )
 
@@ -114,9 +116,17 @@ func (p *Pass) set(conditionType string, err error) {
 	conditions.Set(p.object, condition)
 }
 
-func (p *Pass) result() (reconcile.Result, error) {
-	if len(p.failures) > 0 || p.wake.IsZero() {
-		return reconcile.Result{}, errors.Join(p.failures...)
+func (p *Pass) result(ctx context.Context) (reconcile.Result, error) {
+	failure := errors.Join(p.failures...)
+	if p.wake.IsZero() {
+		return reconcile.Result{}, failure
+	}
+	// Returned, the error would put a growing backoff in the place of a renewal that is due.
+	if failure != nil {
+		p.WakeAt(time.Now().Add(retryFailures))
+		if !apierrors.IsConflict(failure) {
+			log.FromContext(ctx).Error(failure, "Reconcile failed; will retry")
+		}
 	}
 	return reconcile.Result{RequeueAfter: max(time.Until(p.wake), time.Millisecond)}, nil
 }

@@ -63,7 +63,7 @@ func (l Lifecycle) Reconcile(ctx context.Context, host client.Client) (reconcile
 			pass.failures = append(pass.failures, fmt.Errorf("save the status: %w", err))
 		}
 	}
-	return pass.result()
+	return pass.result(ctx)
 }
 
 func (l Lifecycle) pausedCondition() metav1.Condition {

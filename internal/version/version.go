@@ -12,6 +12,9 @@ const Kubernetes = "v1.34.3"
 // OfficialRegistry has the images of a control plane.
 const OfficialRegistry = "registry.k8s.io"
 
+// CoreDNSImage is the path and tag of the official image that every tenant runs.
+const CoreDNSImage = "coredns/coredns:v1.12.1"
+
 // EtcdImageTag is the tag of the official etcd image that every tenant runs.
 const EtcdImageTag = "3.6.5-0"
 

@@ -153,7 +153,7 @@ func FieldEnv(name, path string) corev1.EnvVar {
 
 // Image returns the image of an official program in the control plane's repository.
 func Image(settings controlplanev1.NestedControlPlaneSettings, name, tag string) string {
-	return settings.ImageRepository + "/" + name + ":" + tag
+	return string(settings.ImageRepository) + "/" + name + ":" + tag
 }
 
 // ConfigFiles projects every key of a ConfigMap.

@@ -4,6 +4,7 @@ metadata:
   name: standard
   annotations: {storageclass.kubernetes.io/is-default-class: "true"}
 provisioner: nestling.example/sandbox
+allowVolumeExpansion: true
 volumeBindingMode: WaitForFirstConsumer
 ---
 apiVersion: v1
@@ -31,6 +32,9 @@ data:
     .:5353 {
         errors
         ready
+        hosts /dev/null sandbox.test {
+            10.99.0.1 outside.sandbox.test
+        }
         kubernetes cluster.local in-addr.arpa {
             pods insecure
         }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -133,7 +134,18 @@ func mountOwnCgroups() error {
 			}
 		}
 	}
-	return err
+	return errors.Join(err, weighCgroupV1())
+}
+
+// weighCgroupV1 keeps the pods from starving. In cgroup v1 a whole group weighs as much as one thread beside
+// it, so a compiler outside, or the daemons inside, would leave them almost nothing.
+func weighCgroupV1() error {
+	cpu := filepath.Join(cgroupRoot, "cpu")
+	weigh := func(cgroup string, threadsPerCore int) error {
+		return os.WriteFile(filepath.Join(cgroup, "cpu.shares"), []byte(strconv.Itoa(1024*threadsPerCore*runtime.NumCPU())), 0)
+	}
+	daemons := filepath.Join(cpu, "daemons")
+	return errors.Join(joinCgroup(daemons, os.Getpid()), weigh(daemons, 1), weigh(cpu, 4))
 }
 
 func mountCgroupV2() error {

@@ -43,8 +43,11 @@ func runControllers(config *rest.Config) error {
 type claims struct{ client.Client }
 
 func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (ctrl.Result, error) {
-	if claim.Annotations[volume.AnnStorageProvisioner] != provisioner || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
+	if claim.Annotations[volume.AnnStorageProvisioner] != provisioner || claim.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil
+	}
+	if claim.Spec.VolumeName != "" {
+		return ctrl.Result{}, c.grow(ctx, claim)
 	}
 	var class storagev1.StorageClass
 	if err := c.Get(ctx, client.ObjectKey{Name: volume.GetPersistentVolumeClaimClass(claim)}, &class); err != nil {
@@ -64,6 +67,23 @@ func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir}},
 		},
 	}))
+}
+
+// grow has only the figures to change, since a folder has no size.
+func (c claims) grow(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	wanted := claim.Spec.Resources.Requests
+	if claim.Status.Phase != corev1.ClaimBound || wanted.Storage().Cmp(*claim.Status.Capacity.Storage()) <= 0 {
+		return nil
+	}
+	var grown corev1.PersistentVolume
+	if err := c.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &grown); err != nil {
+		return err
+	}
+	grown.Spec.Capacity, claim.Status.Capacity = wanted, wanted
+	if err := c.Update(ctx, &grown); err != nil {
+		return err
+	}
+	return c.Status().Update(ctx, claim)
 }
 
 // volumes removes the folders that are no longer claimed.

@@ -31,6 +31,7 @@ var (
 	ContainerdShim = Built{"containerd-shim-runc-v2", "kube", "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2"}
 	Ctr            = Built{"ctr", "kube", "github.com/containerd/containerd/v2/cmd/ctr"}
 	CertManager    = Built{"cert-manager", "kube", "./cert-manager"}
+	MetricsServer  = Built{"metrics-server", "metrics", "sigs.k8s.io/metrics-server/cmd/metrics-server"}
 	Clusterctl     = Built{"clusterctl", "kube", "sigs.k8s.io/cluster-api/cmd/clusterctl"}
 	ClusterAPI     = Built{"cluster-api", "kube", "sigs.k8s.io/cluster-api/core"}
 )

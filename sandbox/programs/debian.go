@@ -2,7 +2,9 @@ package programs
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,19 +34,21 @@ func (s Store) IPTables(ctx context.Context) (string, error) {
 	})
 }
 
-// Busybox returns a folder with busybox.
-func (s Store) Busybox(ctx context.Context) (string, error) {
-	return s.once(ctx, "busybox", "Getting busybox", func(dir string) error {
+// Packaged returns a folder with a program in bin, from the given Debian packages or else from PATH. Any
+// libraries that came with it are under usr/lib.
+func (s Store) Packaged(ctx context.Context, program string, packages ...string) (string, error) {
+	return s.once(ctx, program, "Getting "+program, func(dir string) error {
 		if !onPath("apt-get") {
-			return linkFromPath(dir, "busybox", map[string]string{"busybox": ""})
+			return linkFromPath(dir, program, map[string]string{program: ""})
 		}
-		if err := s.unpackDebian(ctx, dir, "busybox-static"); err != nil {
+		if err := s.unpackDebian(ctx, dir, packages...); err != nil {
 			return err
 		}
-		if _, err := os.Stat(filepath.Join(dir, "bin")); err == nil {
-			return nil
+		found, err := fs.Glob(os.DirFS(dir), "usr/*bin/"+program)
+		if err != nil || len(found) == 0 {
+			return err
 		}
-		return os.Symlink("usr/bin", filepath.Join(dir, "bin"))
+		return errors.Join(os.MkdirAll(filepath.Join(dir, "bin"), 0o755), os.Symlink("../"+found[0], filepath.Join(dir, "bin", program)))
 	})
 }
 

@@ -42,8 +42,8 @@ type NestedAddon struct {
 // NestedAddonSpec says what to install, and where.
 //
 // +kubebuilder:validation:ExactlyOneOf=clusterRef;clusterSelector
-// +kubebuilder:validation:AtMostOneOf=manifests;helm
-// +kubebuilder:validation:AtLeastOneOf=manifests;helm;secrets
+// +kubebuilder:validation:AtMostOneOf=manifests;helm;builtin
+// +kubebuilder:validation:AtLeastOneOf=manifests;helm;builtin;secrets
 type NestedAddonSpec struct {
 	// clusterRef names the one Cluster to install into.
 	// +optional
@@ -64,6 +64,10 @@ type NestedAddonSpec struct {
 	// helm installs a chart as a Helm release.
 	// +optional
 	Helm *Helm `json:"helm,omitempty"`
+
+	// builtin installs one of the addons that are embedded in the manager.
+	// +optional
+	Builtin *Builtin `json:"builtin,omitempty"`
 
 	// secrets are copied from this namespace into the cluster before anything else, and kept current.
 	// +optional
@@ -111,6 +115,29 @@ type Source struct {
 	// secretRef names a shareable Secret.
 	// +optional
 	SecretRef *meta.Reference `json:"secretRef,omitempty"`
+}
+
+// BuiltinName names an addon that is embedded in the manager.
+//
+// +kubebuilder:validation:Enum=CoreDNS
+type BuiltinName string
+
+// CoreDNS is a cluster's DNS. Each nested cluster gets it without being asked.
+const CoreDNS BuiltinName = "CoreDNS"
+
+// Builtin describes an addon that is embedded in the manager.
+type Builtin struct {
+	// name says which.
+	// +required
+	Name BuiltinName `json:"name"`
+
+	// imageRepository holds its images. The default is registry.k8s.io.
+	// +optional
+	ImageRepository meta.ImageRepository `json:"imageRepository,omitempty"`
+
+	// serviceDomain is the cluster's DNS domain. The default is cluster.local.
+	// +optional
+	ServiceDomain meta.ObjectName `json:"serviceDomain,omitempty"`
 }
 
 // Helm describes a Helm release.

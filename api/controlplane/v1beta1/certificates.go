@@ -34,9 +34,9 @@ type Certificates struct {
 	DurationSeconds int32 `json:"durationSeconds,omitempty"`
 
 	// renewBeforeSeconds is how long before it expires a certificate is renewed. The default is a third
-	// of the lifetime, and the least 5 minutes.
+	// of the lifetime, and the least 7 minutes.
 	// +optional
-	// +kubebuilder:validation:Minimum=300
+	// +kubebuilder:validation:Minimum=420
 	// +kubebuilder:validation:Maximum=31536000
 	RenewBeforeSeconds int32 `json:"renewBeforeSeconds,omitempty"`
 

@@ -9,12 +9,10 @@ import (
 
 // NestedControlPlaneSettings is the part of a NestedControlPlane's spec that clusters can share.
 type NestedControlPlaneSettings struct {
-	// imageRepository holds the kube-apiserver, kube-controller-manager and etcd images. The default is
+	// imageRepository holds the kube-apiserver, kube-controller-manager, etcd and CoreDNS images. The default is
 	// registry.k8s.io, unless the manager was installed with another.
 	// +optional
-	// +kubebuilder:validation:MaxLength=255
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')",message="must be a registry with an optional path, such as registry.example.com/k8s, without a scheme, tag or final slash"
-	ImageRepository string `json:"imageRepository,omitempty"`
+	ImageRepository meta.ImageRepository `json:"imageRepository,omitempty"`
 
 	// imagePullSecrets name Secrets in this namespace for pulling the control plane's and the agent's images.
 	// +optional
@@ -55,7 +53,7 @@ type APIServer struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
+	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
 	ExtraArgs []Arg `json:"extraArgs,omitempty"`
 
 	// resources replaces the default requests of 50m CPU and 256Mi memory.

@@ -17,6 +17,8 @@ const (
 	ExposedCondition = "Exposed"
 	// AgentAvailableCondition is true while a vn-agent is ready.
 	AgentAvailableCondition = "AgentAvailable"
+	// DNSAvailableCondition is true while the tenant's CoreDNS is ready.
+	DNSAvailableCondition = "DNSAvailable"
 	// NamespacesReadyCondition is true while each tenant namespace has its host namespace.
 	NamespacesReadyCondition = "NamespacesReady"
 )
@@ -81,7 +83,7 @@ type Agent struct {
 
 // NestedClusterStatus is the observed state of a NestedCluster.
 type NestedClusterStatus struct {
-	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, NamespacesReady and Paused.
+	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -1,0 +1,59 @@
+package syncer
+
+import (
+	"cmp"
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/agent/translate"
+)
+
+// launch creates the host pod, after everything that it refers to.
+func (p *pods) launch(ctx context.Context, space *space, source *corev1.Pod) error {
+	if len(source.Spec.SchedulingGates) > 0 {
+		return nil
+	}
+	pod, err := p.prepare(ctx, space, source)
+	if err != nil {
+		return err
+	}
+	if source.Spec.NodeName != "" {
+		p.nodes.queue.Add(key{Name: source.Spec.NodeName})
+	}
+	if _, err := p.ensureTokens(ctx, space, source); err != nil {
+		return err
+	}
+	pod.OwnerReferences = []metav1.OwnerReference{space.owner}
+	pod.Spec.EphemeralContainers = nil // They can only be added later.
+	if _, err := p.hostAPI(space.hostName).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+		return p.hostRefusal(err)
+	}
+	p.launched.LoadOrStore(source.UID, nil)
+	return nil
+}
+
+// prepare copies what a pod refers to, and returns the host pod that it should be.
+func (p *pods) prepare(ctx context.Context, space *space, source *corev1.Pod) (*corev1.Pod, error) {
+	around := translate.Surroundings{
+		Namespaces: p.namespaces.sources.all(), Services: p.services.sources.in(source.Namespace),
+		DNSIP: p.services.dnsIP(), Keys: map[translate.Kind]map[string][]string{translate.Secret: {}, translate.ConfigMap: {}, translate.Claim: {}},
+	}
+	var missing error
+	for _, reference := range translate.References(source) {
+		present, keys, err := p.copies[reference.Kind].ensure(ctx, space, reference.Name)
+		if err == nil && !present && !reference.Optional {
+			err = blocked("MissingReference", "waiting for the %s %q, which does not exist", reference.Kind, reference.Name)
+		}
+		around.Keys[reference.Kind][reference.Name], missing = keys, cmp.Or(missing, err)
+	}
+	pod, err := p.Pod(source, around)
+	switch {
+	case err != nil:
+		return nil, blocked("Refused", "%s", err)
+	case missing == nil && around.DNSIP == "" && translate.UsesClusterDNS(source):
+		return nil, blocked("WaitingForDNS", "waiting for the Service %s", dnsService)
+	}
+	return pod, missing
+}

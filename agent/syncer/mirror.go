@@ -1,0 +1,70 @@
+package syncer
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"nestling.example/nestling/tenant"
+)
+
+// mirror keeps a host copy of each object of a kind whose every field flows down.
+type mirror[T object] struct {
+	*Syncer
+	kind[T]
+	name     string
+	queue    *queue
+	onHost   func(*space) view[T]
+	hostName func(string) string
+	// translate returns nil for an object that needs no copy.
+	translate func(T) T
+	same      func(wanted, host T) bool
+}
+
+func (m *mirror[T]) start(queueName string) *mirror[T] {
+	m.queue = m.newQueue(queueName, 1, m.sync)
+	m.sources.onChange(m.enqueue)
+	return m
+}
+
+func (m *mirror[T]) enqueue(source T) { m.queue.Add(cache.MetaObjectToName(source)) }
+
+func (m *mirror[T]) watch(space *space) {
+	m.onHost(space).onChange(func(host T) {
+		if m.ID.Owns(host) {
+			m.queue.Add(space.key(tenant.SourceName(host)))
+		}
+	})
+	for _, source := range m.sources.in(space.name) {
+		m.enqueue(source)
+	}
+}
+
+func (m *mirror[T]) sync(ctx context.Context, name key) (err error) {
+	space := m.spaces.get(name.Namespace)
+	if space == nil {
+		return nil
+	}
+	var none, wanted T
+	source, host := m.sources.get(name.Namespace, name.Name), m.onHost(space).get(space.hostName, m.hostName(name.Name))
+	if source != none {
+		wanted = m.translate(source)
+	}
+	switch {
+	case wanted == none && (host == none || !m.ID.Owns(host)):
+		return nil
+	case host == none:
+		_, err = m.hostAPI(space.hostName).Create(ctx, wanted, metav1.CreateOptions{})
+	case !m.ID.Owns(host):
+		err = nameTaken(m.name, name.Name)
+	case source == none || !m.standsFor(host, source):
+		return m.removeOrphan(ctx, space.name, host)
+	case wanted == none:
+		return remove(ctx, m.hostAPI(space.hostName), host, nil)
+	case !m.same(wanted, host):
+		wanted.SetResourceVersion(host.GetResourceVersion())
+		_, err = m.hostAPI(space.hostName).Update(ctx, wanted, metav1.UpdateOptions{})
+	}
+	return m.warn(source, m.hostRefusal(err))
+}

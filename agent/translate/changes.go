@@ -1,0 +1,64 @@
+package translate
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// These are the changes to a running pod that the host takes only through a subresource. Each function
+// returns the host pod with one of them applied.
+
+// WithDebuggers adds the ephemeral containers that only the wanted pod has.
+func WithDebuggers(wanted, host *corev1.Pod) *corev1.Pod {
+	changed := host.DeepCopy()
+	for _, debugger := range wanted.Spec.EphemeralContainers {
+		if containerNamed(&changed.Spec, debugger.Name) == nil {
+			changed.Spec.EphemeralContainers = append(changed.Spec.EphemeralContainers, debugger)
+		}
+	}
+	return changed
+}
+
+// Resized applies the tenant's requests and limits, and keeps those that the host's defaults have added.
+func Resized(source, host *corev1.Pod) *corev1.Pod {
+	changed := host.DeepCopy()
+	for _, original := range containers(&source.Spec) {
+		if container := containerNamed(&changed.Spec, original.Name); container != nil {
+			container.Resources.Requests = overlaid(container.Resources.Requests, original.Resources.Requests)
+			container.Resources.Limits = overlaid(container.Resources.Limits, original.Resources.Limits)
+		}
+	}
+	return changed
+}
+
+func overlaid(base, top corev1.ResourceList) corev1.ResourceList {
+	if base == nil {
+		return top
+	}
+	maps.Copy(base, top)
+	return base
+}
+
+// WithGates passes down the conditions that the tenant's controllers set for the pod's readiness gates.
+func WithGates(source, host *corev1.Pod) *corev1.Pod {
+	changed := host.DeepCopy()
+	for _, gate := range source.Spec.ReadinessGates {
+		if condition := findCondition(source.Status.Conditions, gate.ConditionType); condition != nil && !slices.Contains(hostConditions, condition.Type) {
+			changed.Status = WithCondition(changed.Status, corev1.PodCondition{
+				Type: condition.Type, Status: condition.Status, LastTransitionTime: condition.LastTransitionTime,
+			})
+		}
+	}
+	return changed
+}
+
+func containerNamed(spec *corev1.PodSpec, name string) *corev1.Container {
+	for _, container := range containers(spec) {
+		if container.Name == name {
+			return container
+		}
+	}
+	return nil
+}

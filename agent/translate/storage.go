@@ -1,0 +1,77 @@
+package translate
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"nestling.example/nestling/tenant"
+)
+
+const defaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
+
+// Claim returns the host claim for one of the tenant's that is not bound yet.
+func (t Tenant) Claim(source *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaim, error) {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: t.meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
+	if err := screenSpec(&claim.Spec); err != nil {
+		return nil, err
+	}
+	if class := claim.Spec.StorageClassName; class != nil && *class == "" {
+		return nil, &Refusal{"spec.storageClassName", "an empty one would take a volume that the host has made for another purpose; name a class, or leave it out"}
+	}
+	return claim, nil
+}
+
+// BoundClaim returns the tenant's claim, pointed at the volume to which its host claim is bound.
+func BoundClaim(source, host *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	claim := source.DeepCopy()
+	claim.Spec.VolumeName = host.Spec.VolumeName
+	claim.Spec.StorageClassName = cmp.Or(claim.Spec.StorageClassName, host.Spec.StorageClassName)
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
+	return claim
+}
+
+// Volume returns what the tenant sees of the volume behind a bound claim: nothing of where the data is.
+func (t Tenant) Volume(source, host *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: host.Spec.VolumeName, Labels: map[string]string{tenant.Label: string(t.ID)}},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity: host.Status.Capacity, AccessModes: host.Status.AccessModes, VolumeMode: host.Spec.VolumeMode,
+			StorageClassName:              ptr.Deref(host.Spec.StorageClassName, ""),
+			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
+			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: tenant.Domain, VolumeHandle: host.Spec.VolumeName}},
+			ClaimRef: &corev1.ObjectReference{
+				APIVersion: "v1", Kind: string(Claim), Namespace: source.Namespace, Name: source.Name, UID: source.UID,
+			},
+		},
+	}
+}
+
+// StorageClass returns the tenant's view of a host class, without its parameters.
+func (t Tenant) StorageClass(host *storagev1.StorageClass) *storagev1.StorageClass {
+	class := &storagev1.StorageClass{
+		ObjectMeta:  metav1.ObjectMeta{Name: host.Name, Labels: map[string]string{tenant.Label: string(t.ID)}},
+		Provisioner: tenant.Domain, ReclaimPolicy: host.ReclaimPolicy,
+		VolumeBindingMode: host.VolumeBindingMode, AllowVolumeExpansion: host.AllowVolumeExpansion,
+	}
+	if host.Annotations[defaultClassAnnotation] == "true" {
+		class.Annotations = map[string]string{defaultClassAnnotation: "true"}
+	}
+	return class
+}
+
+// claimEphemeralVolumes points each ephemeral volume at the claim that the tenant's controller makes for it.
+func claimEphemeralVolumes(pod *corev1.Pod) {
+	for i, source := range pod.Spec.Volumes {
+		if source.Ephemeral != nil {
+			pod.Spec.Volumes[i].VolumeSource = corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: ephemeral.VolumeClaimName(pod, &source)},
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestBehaviourOfARunningPod(t *testing.T) {
+	everywhere(t, func(t *testing.T, c *cluster) {
+		c.apply(t, `
+			{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {secret: one}}
+			---
+			{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {config: one}}
+			---
+			apiVersion: v1
+			kind: Pod
+			metadata: {name: web, labels: {tier: front}, annotations: {note: 'say "$(hi)"'}}
+			spec:
+			  schedulingGates: [{name: example.test/wait}]
+			  readinessGates: [{conditionType: example.test/ready}]
+			  volumes:
+			  - {name: shared, emptyDir: {}}
+			  - name: all
+			    projected:
+			      sources:
+			      - secret: {name: s}
+			      - configMap: {name: c}
+			      - downwardAPI:
+			          items:
+			          - {path: labels, fieldRef: {fieldPath: metadata.labels}}
+			          - {path: annotations, fieldRef: {fieldPath: metadata.annotations}}
+			          - {path: uid, fieldRef: {fieldPath: metadata.uid}}
+			  initContainers:
+			  - {name: init, image: BUSYBOX, command: [sh, -c, "echo init > /shared/init"], volumeMounts: [{name: shared, mountPath: /shared}]}
+			  - {name: sidecar, image: BUSYBOX, restartPolicy: Always, `+idle+`}
+			  containers:
+			  - name: web
+			    image: BUSYBOX
+			    `+idle+`
+			    resources: {requests: {cpu: 10m}, limits: {cpu: 500m}}
+			    volumeMounts: [{name: all, mountPath: /all}, {name: shared, mountPath: /shared}]
+			    livenessProbe: {exec: {command: [test, -e, /shared/init]}, timeoutSeconds: 30}
+			    env:
+			    - {name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+			    - {name: B, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+			    - {name: C, valueFrom: {fieldRef: {fieldPath: spec.serviceAccountName}}}
+			    - {name: D, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+			    - {name: E, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+			    - {name: F, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['note']"}}}
+			    - {name: G, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1m}}}`)
+		c.awaitCondition(t, "pod/web", "PodScheduled", "False/SchedulingGated")
+		c.patch(t, "pod/web", `{"spec": {"schedulingGates": null}}`)
+		c.awaitCondition(t, "pod/web", "Ready", "False/ReadinessGatesNotReady")
+		c.kubectl(t, "patch", "pod/web", "--subresource=status", "-p", `{"status": {"conditions": [{"type": "example.test/ready", "status": "True"}]}}`)
+		c.awaitReady(t, "web")
+		equal(t, "the downward API", c.sh(t, "web", "echo $A $B $C $D $E $F $G $(cat /all/uid /shared/init)"),
+			c.get(t, "pod/web", `web {.metadata.namespace} default {.spec.nodeName} {.status.podIP} {.metadata.annotations.note} 500 {.metadata.uid}init`))
+		contains(t, c.sh(t, "web", "cat /all/annotations"), `note="say \"$(hi)\""`)
+		equal(t, "the init containers", c.get(t, "pod/web", "{.status.initContainerStatuses[*].name} {.status.initContainerStatuses[1].started}"), "init sidecar true")
+
+		c.patch(t, "secret/s", `{"stringData": {"secret": "two"}}`)
+		c.patch(t, "configmap/c", `{"data": {"config": "two"}}`)
+		c.kubectl(t, "label", "pod/web", "tier=back", "--overwrite")
+		c.awaitOutput(t, "web", "cat /all/secret /all/config /all/labels", `twotwotier="back"`)
+
+		c.kubectl(t, "patch", "pod/web", "--subresource=resize", "-p", `{"spec": {"containers": [{"name": "web", "resources": {"limits": {"cpu": "700m"}}}]}}`)
+		c.awaitField(t, "pod/web", "{.status.containerStatuses[0].resources.limits.cpu} {.status.containerStatuses[0].restartCount}", "700m 0")
+		c.kubectl(t, "debug", "web", "--image", busybox, "--container=debugger", "--target=web", "--profile=baseline", "--", "cat", "/proc/1/cmdline")
+		c.await(t, "sleep 86400", "logs", "web", "-c", "debugger")
+		c.kubectl(t, "set", "image", "pod/web", "web="+appsImage(t))
+		c.awaitOutput(t, "web", "ls /bin/nginx", "nginx")
+	})
+}
+
+func TestBehaviourOfControllersAndBudgets(t *testing.T) {
+	everywhere(t, func(t *testing.T, c *cluster) {
+		term := "{topologyKey: kubernetes.io/hostname, namespaceSelector: {}, labelSelector: {matchLabels: {place: " + c.namespace + "}}}"
+		pod := func(name, spec string) string {
+			return "---\n{apiVersion: v1, kind: Pod, metadata: {name: " + name + "}, spec: {containers: [{name: c, image: BUSYBOX, " + idle + "}], " + spec + "}}\n"
+		}
+		c.start(t, "anchor", "", "--labels=place="+c.namespace)
+		c.apply(t, pod("near", "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: ["+term+"]}}")+
+			pod("apart", "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: ["+term+"]}}")+`
+			---
+			{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: anchor}, spec: {minAvailable: 1, selector: {matchLabels: {place: `+c.namespace+`}}}}
+			---
+			apiVersion: apps/v1
+			kind: DaemonSet
+			metadata: {name: daemon}
+			spec:
+			  selector: {matchLabels: {app: daemon}}
+			  template: {metadata: {labels: {app: daemon}}, spec: {containers: [{name: c, image: BUSYBOX, `+idle+`}]}}
+			---
+			apiVersion: batch/v1
+			kind: CronJob
+			metadata: {name: tick}
+			spec:
+			  schedule: "* * * * *"
+			  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: BUSYBOX, command: ["true"]}]}}}}`)
+		c.awaitReady(t, "near")
+		c.awaitCondition(t, "pod/apart", "PodScheduled", "anti-affinity")
+		c.awaitField(t, "daemonset/daemon", "{.status.numberReady}/{.status.desiredNumberScheduled}", "1/1")
+
+		evict := func(pod string) (string, error) {
+			return c.tryWithInput(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+pod+`"}}`,
+				"create", "--raw", strings.Join([]string{"/api/v1/namespaces", c.namespace, "pods", pod, "eviction"}, "/"), "-f", "-")
+		}
+		c.awaitField(t, "poddisruptionbudget/anchor", "{.status.currentHealthy}", "1")
+		refused(evict("anchor"))(t, "disruption budget")
+		must(evict("near"))(t)
+		c.awaitGone(t, "pod/near")
+		c.awaitField(t, "cronjob/tick", "{.status.lastSuccessfulTime}", "Z")
+	})
+}
+
+func TestBehaviourOfMetricsAndAutoscaling(t *testing.T) {
+	needsSandbox(t)
+	everywhere(t, func(t *testing.T, c *cluster) {
+		c.apply(t, `
+			apiVersion: apps/v1
+			kind: Deployment
+			metadata: {name: hungry}
+			spec:
+			  selector: {matchLabels: {app: hungry}}
+			  template:
+			    metadata: {labels: {app: hungry}}
+			    spec: {containers: [{name: c, image: BUSYBOX, `+idle+`}]}
+			---
+			apiVersion: autoscaling/v2
+			kind: HorizontalPodAutoscaler
+			metadata: {name: hungry}
+			spec:
+			  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: hungry}
+			  maxReplicas: 2
+			  metrics: [{type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Ki}}}]`)
+		c.awaitField(t, "deployment/hungry", "{.status.readyReplicas}", "2")
+		contains(t, c.kubectl(t, "top", "pod", "-l", "app=hungry"), "hungry-", "Mi")
+	})
+}

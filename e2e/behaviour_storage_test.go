@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"testing"
+)
+
+func (c *cluster) redis(t testing.TB, pod, command, want string) {
+	t.Helper()
+	c.awaitOutput(t, pod, "(printf '"+command+"\\r\\nQUIT\\r\\n') | nc 127.0.0.1 6379", want)
+}
+
+func TestBehaviourOfAStatefulSetWithVolumes(t *testing.T) {
+	everywhere(t, func(t *testing.T, c *cluster) {
+		c.apply(t, `
+			{apiVersion: v1, kind: Service, metadata: {name: redis}, spec: {clusterIP: None, selector: {app: redis}}}
+			---
+			apiVersion: apps/v1
+			kind: StatefulSet
+			metadata: {name: redis}
+			spec:
+			  replicas: 2
+			  serviceName: redis
+			  selector: {matchLabels: {app: redis}}
+			  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+			  template:
+			    metadata: {labels: {app: redis}}
+			    spec:
+			      volumes:
+			      - {name: scratch, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}}}
+			      containers:
+			      - name: redis
+			        image: `+appsImage(t)+`
+			        resources: {requests: {cpu: 10m}}
+			        volumeMounts: [{name: data, mountPath: /data}, {name: scratch, mountPath: /scratch}]
+			        command:
+			        - sh
+			        - -c
+			        - |
+			          [ $(hostname) = redis-0 ] || primary="--replicaof redis-0.redis 6379"
+			          exec redis-server --dir /data --appendonly yes --protected-mode no --repl-diskless-sync-delay 0 $primary`)
+		c.awaitReady(t, "redis-1")
+		c.redis(t, "redis-0", "SET colour green", "+OK")
+		c.redis(t, "redis-1", "GET colour", "green")
+		name := "redis-1.redis." + c.namespace + ".svc." + c.domain
+		c.awaitOutput(t, "redis-1", "touch /scratch/old; hostname -f; nslookup -type=a $(hostname -f) | grep -c Name", name+"\n1")
+
+		claim := "persistentvolumeclaim/data-redis-0"
+		c.awaitField(t, claim, "{.status.phase} {.spec.storageClassName}", "Bound standard")
+		volume := "persistentvolume/" + c.get(t, claim, "{.spec.volumeName}")
+		c.awaitField(t, volume, "{.status.phase} {.spec.claimRef.namespace}", "Bound "+c.namespace)
+		c.kubectl(t, "delete", "pod", "redis-0", "redis-1")
+		c.awaitReady(t, "redis-1")
+		c.redis(t, "redis-0", "GET colour", "green")
+		equal(t, "the ephemeral volume after a restart", c.sh(t, "redis-1", "ls /scratch"), "")
+
+		if box != nil { // kind's class cannot resize.
+			c.patch(t, claim, `{"spec": {"resources": {"requests": {"storage": "2Gi"}}}}`)
+			c.awaitField(t, claim, "{.status.capacity.storage}", "2Gi")
+			c.awaitField(t, volume, "{.spec.capacity.storage}", "2Gi")
+		}
+		c.apply(t, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: late}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}")
+		c.await(t, "WaitForFirstConsumer", "events", "--for", "persistentvolumeclaim/late")
+		c.kubectl(t, "delete", "statefulset/redis", claim)
+		c.awaitGone(t, volume)
+	})
+}

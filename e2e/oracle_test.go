@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"nestling.example/nestling/internal/image"
+	"nestling.example/nestling/sandbox"
+)
+
+const olderKubernetes = "v1.33.4"
+
+// older is a tenant one minor version behind the host, with a DNS domain of its own.
+var older = lazyTenant(func() (*nested, error) {
+	dir, err := store.Kubernetes(context.Background(), olderKubernetes)
+	for reference, spec := range sandbox.KubernetesImages(dir, olderKubernetes) {
+		err = errors.Join(err, loadImage(reference, func() (image.Spec, error) { return spec, nil }))
+	}
+	home, homeErr := sharedHome()
+	if err := errors.Join(err, homeErr); err != nil {
+		return nil, err
+	}
+	manifests, err := home.tryNestling("create", "older", "--kubernetes-version", olderKubernetes, "--dry-run", "-o", "yaml")
+	if err == nil {
+		_, err = home.tryApply(strings.Replace(manifests, "spec:\n", "spec:\n  clusterNetwork: {serviceDomain: older.test}\n", 1))
+	}
+	if err == nil {
+		_, err = home.try("wait", "cluster/older", "--for=condition=Available", "--timeout", patience.String())
+	}
+	if err != nil {
+		return nil, err
+	}
+	opened, err := openTenant(home, "older")
+	if err == nil {
+		opened.domain = "older.test"
+	}
+	return opened, err
+})
+
+// everywhere runs one behaviour, unchanged, on the plain host and in two tenants. The host is the oracle: a
+// test that fails there is wrong, and one that fails only in a tenant has found a difference.
+func everywhere(t *testing.T, behaviour func(t *testing.T, c *cluster)) {
+	t.Parallel()
+	for name, place := range map[string]func(*testing.T) *cluster{
+		"host":         func(*testing.T) *cluster { return host },
+		"tenant":       func(t *testing.T) *cluster { return alpha(t).cluster },
+		"older tenant": func(t *testing.T) *cluster { return older(t).cluster },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			behaviour(t, place(t).newNamespace(t))
+		})
+	}
+}
+
+// appsImage has busybox, and nginx and Redis from their packages.
+var appsImage = testImage("nestling.test/apps:local", func() (image.Spec, error) {
+	ctx := context.Background()
+	spec, err := sandbox.Busybox(ctx, store)
+	nginx, nginxErr := store.Packaged(ctx, "nginx", "nginx")
+	redis, redisErr := store.Packaged(ctx, "redis-server", "redis-server", "redis-tools", "libjemalloc2", "liblzf1", "libatomic1")
+	if err := errors.Join(err, nginxErr, redisErr); err != nil {
+		return spec, err
+	}
+	spec.Files["/bin/nginx"], spec.Files["/bin/redis-server"] = filepath.Join(nginx, "bin", "nginx"), filepath.Join(redis, "bin", "redis-server")
+	spec.LibraryDirs, err = filepath.Glob(filepath.Join(redis, "usr", "lib", "*-linux-gnu"))
+	spec.User = "1000"
+	return spec, err
+})
+
+// idle is a container's command that ends as soon as it is asked to.
+const idle = `command: [sh, -c, "trap 'exit 0' TERM; sleep 86400 & wait"]`
+
+func (c *cluster) awaitOutput(t testing.TB, pod, script, want string) {
+	t.Helper()
+	c.await(t, want, "exec", pod, "--", "sh", "-c", script)
+}
+
+func lazyTenant(create func() (*nested, error)) func(testing.TB) *nested {
+	once := sync.OnceValues(create)
+	return func(t testing.TB) *nested {
+		t.Helper()
+		return must(once())(t)
+	}
+}
