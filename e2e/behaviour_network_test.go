@@ -31,6 +31,7 @@ func TestBehaviourOfServices(t *testing.T) {
 			kind: Pod
 			metadata: {name: web, labels: {app: web}}
 			spec:
+			  hostname: server
 			  volumes: [{name: config, configMap: {name: nginx}}]
 			  containers:
 			  - name: nginx

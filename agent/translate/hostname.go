@@ -12,7 +12,7 @@ import (
 // nothing in a pod's spec outranks that line. So an init container writes a corrected copy.
 const (
 	hostsName = "nestling-hosts"
-	hostsDir  = "/nestling"
+	hostsDir  = "/corrected"
 	// HostsCopy is where that container puts the copy.
 	HostsCopy = hostsDir + "/hosts"
 )
