@@ -7,8 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -56,17 +54,13 @@ func Components(options Options) ([]manifest.Object, error) {
 	objects, err := manifest.Decode("the provider's components", rendered)
 	for _, object := range objects {
 		if object.GetKind() == "Deployment" {
-			err = options.adapt(object.Unstructured)
+			err = manifest.Edit(object, options.adapt)
 		}
 	}
 	return objects, err
 }
 
-func (o Options) adapt(object *unstructured.Unstructured) (err error) {
-	var deployment appsv1.Deployment
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment); err != nil {
-		return err
-	}
+func (o Options) adapt(deployment *appsv1.Deployment) {
 	pod := &deployment.Spec.Template.Spec
 	pod.Containers[0].Image = o.Image
 	if o.ImageRepository != "" {
@@ -75,7 +69,4 @@ func (o Options) adapt(object *unstructured.Unstructured) (err error) {
 	for _, name := range o.ImagePullSecrets {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
-	object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&deployment)
-	delete(object.Object, "status")
-	return err
 }

@@ -69,7 +69,7 @@ func eventually(t testing.TB, condition func() error) {
 func within(t testing.TB, limit time.Duration, condition func() error) {
 	t.Helper()
 	var last error
-	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 1.4, Steps: 100, Cap: 2 * time.Second}
+	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 1.4, Steps: 100, Cap: 3 * time.Second}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	err := backoff.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {

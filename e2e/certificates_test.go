@@ -111,7 +111,7 @@ func testRotation(t *testing.T, dev *nested) {
 	}
 	home.awaitCondition(t, plane, "CACurrent", "True/")
 	lacks(t, home.get(t, "configmap/dev-trust", `{.data.ca\.crt}`), old)
-	refused(dev.try("get", "pods"))(t, "credentials")
+	refused(dev.try("get", "pods"))(t, "You must be logged in")
 	renewed := must(openTenant(home, "dev"))(t)
 	equal(t, "logs and exec", renewed.kubectl(t, "logs", "web")+renewed.sh(t, "web", "echo !"), "up!")
 }

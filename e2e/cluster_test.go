@@ -32,7 +32,7 @@ import (
 const (
 	busybox = sandbox.BusyboxImage
 	// patience is long because many tenants start at once, on few cores. A passing test never waits it out.
-	patience = 4 * time.Minute
+	patience = 6 * time.Minute
 )
 
 // cluster is a host or a tenant, as seen from one namespace.

@@ -53,7 +53,7 @@ var daemons = []node.Daemon{
 	{NeedsAPI: true, Command: strings.Fields(`kubelet --config=kubelet.yaml --kubeconfig=kubelet.conf --node-ip=` + node.IP + `
 		--node-labels=topology.kubernetes.io/zone=sandbox-a`)},
 	{NeedsAPI: true, Command: strings.Fields(`kube-proxy --kubeconfig=kube-proxy.conf --cluster-cidr=` + node.PodRange + `
-		--conntrack-max-per-core=0 --oom-score-adj=0 --iptables-min-sync-period=0s`)},
+		--conntrack-max-per-core=0 --oom-score-adj=0 --iptables-min-sync-period=500ms`)},
 }
 
 // boot starts a new node, and returns when its API answers and it has registered.

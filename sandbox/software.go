@@ -9,6 +9,10 @@ import (
 	"regexp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/image"
 	"nestling.example/nestling/internal/manifest"
@@ -84,9 +88,24 @@ func (s *Sandbox) clusterAPI(ctx context.Context, _ tools) (software, error) {
 		return software{}, err
 	}
 	objects, err := manifest.Decode("Cluster API's components", text)
+	for _, object := range objects {
+		if object.GetKind() == "Deployment" {
+			err = manifest.Edit(object, toughen)
+		}
+	}
 	objects = slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.GroupVersionKind().Group == "cert-manager.io" })
 	secret, secretErr := render("capi-certificate.yaml", map[string]string{"CERT": encode(serving.CertPEM), "KEY": encode(serving.KeyPEM)})
 	return software{objects: append(objects, secret...)}, errors.Join(err, secretErr)
+}
+
+// toughen keeps a manager alive on a small, busy machine. Without a request it would get no CPU there, and
+// then lose its lease or fail its probes.
+func toughen(deployment *appsv1.Deployment) {
+	manager := &deployment.Spec.Template.Spec.Containers[0]
+	manager.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
+	manager.Args = slices.DeleteFunc(manager.Args, func(arg string) bool { return arg == "--leader-elect" })
+	manager.LivenessProbe = nil
+	manager.ReadinessProbe.PeriodSeconds, manager.ReadinessProbe.TimeoutSeconds, manager.ReadinessProbe.FailureThreshold = 2, 10, 30
 }
 
 func (s *Sandbox) certManager(ctx context.Context, _ tools) (software, error) {

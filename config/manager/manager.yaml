@@ -42,13 +42,14 @@ spec:
             failureThreshold: 120
           readinessProbe:
             httpGet: {path: /readyz, port: probes}
-            timeoutSeconds: 5
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 20
+            failureThreshold: 6
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 50m, memory: 64Mi}
+            requests: {cpu: 100m, memory: 64Mi}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false

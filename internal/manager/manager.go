@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -112,7 +113,9 @@ func options(namespace string, trust *webhookTrust) ctrl.Options {
 		LeaderElectionID:              "nestling-manager",
 		LeaderElectionNamespace:       namespace,
 		LeaderElectionReleaseOnCancel: true,
-		HealthProbeBindAddress:        probeAddress,
+		// Losing the lease ends the process and its webhooks, which a slow host should not bring about.
+		LeaseDuration: new(time.Minute), RenewDeadline: new(40 * time.Second), RetryPeriod: new(5 * time.Second),
+		HealthProbeBindAddress: probeAddress,
 		Metrics: metricsserver.Options{
 			BindAddress: metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},

@@ -55,6 +55,7 @@ spec:
         - name: coredns
           image: ${COREDNS_IMAGE}
           args: [-conf, /etc/coredns/Corefile]
+          resources: {requests: {cpu: 50m}}
           volumeMounts: [{name: config, mountPath: /etc/coredns}]
           startupProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 1, failureThreshold: 120}
       volumes: [{name: config, configMap: {name: coredns}}]

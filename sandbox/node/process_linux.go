@@ -45,7 +45,9 @@ func Start(plan Plan, proxy *net.TCPListener, args ...string) (<-chan struct{}, 
 	}
 	defer log.Close()
 	command := &exec.Cmd{
-		Path: self, Args: append([]string{self}, args...), Dir: "/", Env: []string{"PATH=" + plan.Path},
+		Path: self, Args: append([]string{self}, args...), Dir: "/",
+		// A small machine runs short of CPU long before memory.
+		Env:    []string{"PATH=" + plan.Path, "GOGC=200"},
 		Stdout: log, Stderr: log, ExtraFiles: []*os.File{listener},
 		SysProcAttr: &syscall.SysProcAttr{
 			Setsid:     true,
