@@ -28,7 +28,7 @@ unit: ## Run the quick tests, which need no cluster
 	@go test $(UNIT_PACKAGES)
 
 e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
-	go test ./e2e -count=1 -v -timeout=50m -parallel=4 -run='$(RUN)' $(if $(SHORT),-short)
+	go test ./e2e -count=1 -v -timeout=50m -parallel=5 -run='$(RUN)' $(if $(SHORT),-short)
 
 e2e-kind: build ## Run them on a kind cluster (needs Docker and kubectl)
 	go run ./e2e/kind

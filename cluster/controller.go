@@ -20,6 +20,7 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
 )
 
 type reconciler struct {
@@ -104,7 +105,9 @@ func (s *scope) cleanup(ctx context.Context) error {
 	if s.Cluster.Name == "" {
 		return nil
 	}
-	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, s.agentClusterBinding()); err != nil {
+	// Left to the garbage collector, the addon could outlast the Cluster and keep the provider from being removed.
+	dns := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS))}
+	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, s.agentClusterBinding(), dns); err != nil {
 		return err
 	}
 	return s.removeNamespaces(ctx)

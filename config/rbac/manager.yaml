@@ -27,7 +27,7 @@ rules:
   # Each tenant's DNS is an addon.
   - apiGroups: [addons.cluster.x-k8s.io]
     resources: [nestedaddons]
-    verbs: [create]
+    verbs: [create, delete]
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]

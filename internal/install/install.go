@@ -3,6 +3,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -58,10 +59,9 @@ func AwaitWebhooks(ctx context.Context, host client.Client, namespace string) er
 	}
 	var refusal error
 	err = wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
+		refusal = nil
 		for _, probe := range probes {
-			if refusal = host.Create(ctx, probe.DeepCopy(), client.DryRunAll); refusal != nil {
-				break
-			}
+			refusal = errors.Join(refusal, host.Create(ctx, probe.DeepCopy(), client.DryRunAll))
 		}
 		return refusal == nil, nil
 	})

@@ -55,6 +55,8 @@ func cgroupsFor(stateDir string) ([]string, error) {
 	name := "nestling-" + tenant.Hash(stateDir)
 	if usesCgroupV2() {
 		// A v2 cgroup that holds processes, as the caller's does, cannot hand controllers down.
+		// Some machines hand down only a few by default. The kubelet says so if one that it needs is missing.
+		_ = handDownControllers()
 		return []string{filepath.Join(cgroupRoot, name)}, nil
 	}
 	hierarchies, err := mountedHierarchies()
@@ -156,6 +158,10 @@ func mountCgroupV2() error {
 	if err := joinCgroup(filepath.Join(cgroupRoot, "daemons"), os.Getpid()); err != nil {
 		return err
 	}
+	return handDownControllers()
+}
+
+func handDownControllers() error {
 	controllers, err := os.ReadFile(filepath.Join(cgroupRoot, "cgroup.controllers"))
 	for controller := range strings.FieldsSeq(string(controllers)) {
 		err = errors.Join(err, os.WriteFile(filepath.Join(cgroupRoot, "cgroup.subtree_control"), []byte("+"+controller), 0))
