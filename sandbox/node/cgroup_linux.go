@@ -139,15 +139,16 @@ func mountOwnCgroups() error {
 	return errors.Join(err, weighCgroupV1())
 }
 
-// weighCgroupV1 keeps the pods from starving. In cgroup v1 a whole group weighs as much as one thread beside
-// it, so a compiler outside, or the daemons inside, would leave them almost nothing.
+// weighCgroupV1 keeps the pods from starving. In cgroup v1 a whole group weighs only as much as one thread
+// beside it, so the node and its daemons each get the weight of one thread per core.
 func weighCgroupV1() error {
 	cpu := filepath.Join(cgroupRoot, "cpu")
-	weigh := func(cgroup string, threadsPerCore int) error {
-		return os.WriteFile(filepath.Join(cgroup, "cpu.shares"), []byte(strconv.Itoa(1024*threadsPerCore*runtime.NumCPU())), 0)
-	}
-	daemons := filepath.Join(cpu, "daemons")
-	return errors.Join(joinCgroup(daemons, os.Getpid()), weigh(daemons, 1), weigh(cpu, 4))
+	daemons, shares := filepath.Join(cpu, "daemons"), []byte(strconv.Itoa(1024*runtime.NumCPU()))
+	return errors.Join(
+		joinCgroup(daemons, os.Getpid()),
+		os.WriteFile(filepath.Join(daemons, "cpu.shares"), shares, 0),
+		os.WriteFile(filepath.Join(cpu, "cpu.shares"), shares, 0),
+	)
 }
 
 func mountCgroupV2() error {
