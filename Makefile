@@ -7,10 +7,11 @@ VERSION ?= v0.1.0
 IMAGE ?= nestling.example/nestling
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 DIST ?= dist
+FUZZTIME ?= 1m
 UNIT_PACKAGES = $(shell go list ./... | grep -v /e2e)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test unit e2e e2e-kind generate lint release clean
+.PHONY: help build demo test unit e2e e2e-kind fuzz generate lint release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -33,6 +34,9 @@ e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves ou
 e2e-kind: build ## Run them on a kind cluster (needs Docker and kubectl)
 	go run ./e2e/kind
 
+fuzz: ## Fuzz each parser for FUZZTIME; the quick tests do a short seeded run
+	for package in ./tenant ./internal/manifest ./agent/kubelet; do go test $$package -run='^$$' -fuzz=. -fuzztime=$(FUZZTIME) || exit; done
+
 generate: ## Write the CRDs, the deep-copy code and the API reference
 	go tool controller-gen object crd paths=./api/... output:crd:dir=config/crd
 	go run ./hack/apidocs > docs/api.md
@@ -40,7 +44,7 @@ generate: ## Write the CRDs, the deep-copy code and the API reference
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
-	for module in etcd kube; do \
+	for module in etcd kube router; do \
 		copy=$$(mktemp -d) && cp -R sandbox/programs/_src/$$module/. $$copy && \
 		(cd $$copy && mv module.mod go.mod && mv module.sum go.sum && go vet ./... && \
 			$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yaml ./...) && rm -r $$copy || exit; \

@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -13,24 +12,14 @@ import (
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/policy"
+	"nestling.example/nestling/tenant"
 )
 
-// Each right costs one request to the host at admission.
-const maxRights = 256
+// grantableLabel gathers ClusterRoles into one that the manager holds.
+const grantableLabel = tenant.Domain + "/grantable"
 
-var (
-	rulesPath = field.NewPath("spec", "rules")
-	reading   = []string{"get", "list", "watch"}
-	// builtinLimits are what a ProviderServiceAccount may be given. Bootstrap configs are left out,
-	// because they hold join tokens.
-	builtinLimits = []rbacv1.PolicyRule{
-		{Verbs: reading, APIGroups: []string{""}, Resources: []string{"configmaps", "events"}},
-		{Verbs: reading, APIGroups: []string{"events.k8s.io"}, Resources: []string{"events"}},
-		{Verbs: reading, Resources: []string{"*"}, APIGroups: []string{
-			"cluster.x-k8s.io", "infrastructure.cluster.x-k8s.io", "controlplane.cluster.x-k8s.io", "addons.cluster.x-k8s.io",
-		}},
-	}
-)
+var rulesPath = field.NewPath("spec", "rules")
 
 func checkCredential(_ context.Context, credential, _ *addonsv1.NestedCredential) (admit.Verdict, error) {
 	return admit.Verdict{Problems: malformed(credential.Spec.Rules, len(credential.Spec.Namespaces) > 0)}, nil
@@ -44,23 +33,34 @@ func (r *providers) check(ctx context.Context, provider, _ *infrav1.ProviderServ
 	if verdict.Problems = malformed(rules, true); len(verdict.Problems) > 0 {
 		return verdict, nil
 	}
-	if verdict.Problems = beyondLimits(rules, builtinLimits); len(verdict.Problems) > 0 {
-		return verdict, nil
+	limits, err := policy.Fresh(ctx, r.host, provider.Namespace)
+	if verdict.Problems = limits.ExceededByRules(rules); err != nil || len(verdict.Problems) > 0 {
+		return verdict, err
 	}
 	for i, rule := range rules {
-		for _, right := range validation.BreakdownRule(rule) {
-			action := actionOf(right, provider.Namespace)
-			held, err := admit.AuthorMay(ctx, r.host, action)
-			if err != nil {
-				return verdict, err
-			}
-			if !held {
-				verdict.Problems = append(verdict.Problems, field.Forbidden(rulesPath.Index(i), "you may not "+describe(right)+" in this namespace yourself, and so cannot grant it"))
-				break
-			}
+		obstacle, err := r.whyNotGrant(ctx, rule, provider.Namespace)
+		if err != nil {
+			return verdict, err
+		}
+		if obstacle != "" {
+			verdict.Problems = append(verdict.Problems, field.Forbidden(rulesPath.Index(i), obstacle))
 		}
 	}
 	return verdict, nil
+}
+
+func (r *providers) whyNotGrant(ctx context.Context, rule rbacv1.PolicyRule, namespace string) (string, error) {
+	for _, right := range validation.BreakdownRule(rule) {
+		action := actionOf(right, namespace)
+		if held, err := admit.AuthorMay(ctx, r.host, action); !held {
+			return "you may not " + policy.Describe(right) + " in this namespace yourself, and so cannot grant it", err
+		}
+		own := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &action}}
+		if err := r.host.Create(ctx, own); !own.Status.Allowed {
+			return "the manager may not " + policy.Describe(right) + ", and so cannot grant it; the host's admin can add it to a ClusterRole labelled " + grantableLabel + "=true", err
+		}
+	}
+	return "", nil
 }
 
 func malformed(rules []rbacv1.PolicyRule, namespaced bool) (problems field.ErrorList) {
@@ -81,19 +81,6 @@ func malformed(rules []rbacv1.PolicyRule, namespaced bool) (problems field.Error
 	return problems
 }
 
-func beyondLimits(rules, limits []rbacv1.PolicyRule) (problems field.ErrorList) {
-	rights := 0
-	for i, rule := range rules {
-		if rights += len(rule.Verbs) * len(rule.APIGroups) * len(rule.Resources) * max(len(rule.ResourceNames), 1); rights > maxRights {
-			return append(problems, field.Forbidden(rulesPath, fmt.Sprintf("more than %d combinations of verb, group, resource and name; split the resource", maxRights)))
-		}
-		if covered, beyond := validation.Covers(limits, []rbacv1.PolicyRule{rule}); !covered {
-			problems = append(problems, field.Forbidden(rulesPath.Index(i), "the limits do not allow "+describe(beyond[0])+"; they allow reading events, ConfigMaps and Cluster API objects"))
-		}
-	}
-	return problems
-}
-
 // actionOf takes a rule with one of each, as BreakdownRule gives them.
 func actionOf(right rbacv1.PolicyRule, namespace string) authorizationv1.ResourceAttributes {
 	resource, subresource, _ := strings.Cut(right.Resources[0], "/")
@@ -101,9 +88,4 @@ func actionOf(right rbacv1.PolicyRule, namespace string) authorizationv1.Resourc
 		Namespace: namespace, Verb: right.Verbs[0], Group: right.APIGroups[0],
 		Resource: resource, Subresource: subresource, Name: strings.Join(right.ResourceNames, ""),
 	}
-}
-
-func describe(right rbacv1.PolicyRule) string {
-	resource := strings.TrimSuffix(strings.Join(right.Resources, "")+"."+strings.Join(right.APIGroups, ""), ".")
-	return fmt.Sprintf("%q", right.Verbs[0]+" "+resource)
 }

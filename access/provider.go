@@ -22,6 +22,7 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
@@ -46,7 +47,7 @@ func RegisterProviderAccounts(manager ctrl.Manager, host *owned.Host, pool *remo
 	if err := admit.Register(manager, &infrav1.ProviderServiceAccount{}, r.check); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(manager).For(&infrav1.ProviderServiceAccount{}).
+	return policy.Watch(ctrl.NewControllerManagedBy(manager), host, &infrav1.ProviderServiceAccountList{}).For(&infrav1.ProviderServiceAccount{}).
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&clusterv1.Cluster{}, clusters.WakeMembers(host, &infrav1.ProviderServiceAccountList{})).
 		Complete(r)
@@ -98,9 +99,13 @@ func (s *providerScope) ensure(ctx context.Context) error {
 	if s.cluster == nil {
 		return cmp.Or(s.revoke(ctx), clusters.Missing(cmp.Or(spec.ClusterRef, spec.Ref).Name))
 	}
-	// Admission has checked this too, unless the resource was restored past it.
-	if problems := beyondLimits(spec.Rules, builtinLimits); len(problems) > 0 {
-		return cmp.Or(s.revoke(ctx), report.Waiting("BeyondLimits", "%v", problems.ToAggregate()))
+	limits, err := policy.For(ctx, s.host, s.provider.Namespace)
+	if err != nil {
+		return err
+	}
+	// The policy was tightened, or the resource restored past admission.
+	if problems := limits.ExceededByRules(spec.Rules); len(problems) > 0 {
+		return report.Waiting("BeyondLimits", "its token is not renewed: %v", problems.ToAggregate())
 	}
 	target := strings.Join([]string{s.Cluster.Name, string(spec.TargetNamespace), string(spec.TargetSecretName)}, "/")
 	current := &corev1.ServiceAccount{ObjectMeta: s.accountMeta()}

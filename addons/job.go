@@ -20,6 +20,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -114,8 +115,13 @@ func (t *target) startJob(ctx context.Context, task helm.Task, identity string) 
 	// A nested cluster's pull Secrets reach the agent's image, which this is too.
 	var settings controlplanev1.NestedControlPlaneSettings
 	if plane, err := clusters.ControlPlane(ctx, t.host, t.cluster); err == nil {
-		settings.ImagePullSecrets = plane.Spec.ImagePullSecrets
+		settings = plane.Spec.NestedControlPlaneSettings
 	}
+	limits, err := policy.For(ctx, t.host, t.cluster.Namespace)
+	if err != nil {
+		return err
+	}
+	settings.Placement = limits.PlaceControlPlane(settings.Placement)
 	set, input := t.jobSet(), &corev1.Secret{ObjectMeta: t.jobMeta(), Data: map[string][]byte{taskFile: encoded}}
 	template := workload.Pod{
 		Component: tenant.HelmJob,

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 
 	"nestling.example/nestling/agent/extension"
@@ -25,6 +26,13 @@ import (
 	"nestling.example/nestling/agent/syncer"
 	"nestling.example/nestling/agent/translate"
 	"nestling.example/nestling/tenant"
+)
+
+// What one tenant may ask of the host and of its agent.
+const (
+	hostRate, hostBurst = 500, 2000
+	maxRequestBytes     = 4 << 20
+	maxHeaderBytes      = 256 << 10
 )
 
 // Options name the agent's files.
@@ -47,11 +55,12 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return fmt.Errorf("the agent must run in a pod on the host: %w", err)
 	}
+	hostConfig.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(hostRate, hostBurst)
 	host, err := newClient(hostConfig)
 	if err != nil {
 		return err
 	}
-	guest, err := newClient(&rest.Config{Host: config.APIServerURL, Transport: identity})
+	guest, err := newClient(&rest.Config{Host: config.APIServerURL, Transport: identity, QPS: -1})
 	if err != nil {
 		return err
 	}
@@ -75,7 +84,9 @@ func Run(ctx context.Context, options Options) error {
 	var ready atomic.Bool
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return serve(ctx, tenant.AgentPort, &http.Server{Handler: routes, TLSConfig: identity.serverTLS()})
+		return serve(ctx, tenant.AgentPort, &http.Server{
+			Handler: http.MaxBytesHandler(routes, maxRequestBytes), MaxHeaderBytes: maxHeaderBytes, TLSConfig: identity.serverTLS(),
+		})
 	})
 	group.Go(func() error { return serve(ctx, tenant.AgentProbePort, &http.Server{Handler: probes(&ready)}) })
 	go identity.keepCurrent(ctx)
@@ -116,7 +127,6 @@ func newClient(config *rest.Config) (kubernetes.Interface, error) {
 	config = rest.CopyConfig(config)
 	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, "nestling-vn-agent"
 	config.DisableCompression = true
-	config.QPS = -1 // The number of workers bounds the load.
 	return kubernetes.NewForConfig(config)
 }
 

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +25,7 @@ import (
 
 func describeCommand() *cobra.Command {
 	return onHost(&cobra.Command{
-		Use: "describe NAME", Short: "Show a tenant's components, certificates and addons, and what is wrong", Args: oneArgument,
+		Use: "describe NAME", Short: "Show a tenant's components, quota, certificates and addons, and what is wrong", Args: oneArgument,
 		ValidArgsFunction: completeClusters,
 	}, func(ctx context.Context, h *host, args []string) error {
 		cluster, err := h.cluster(ctx, args[0])
@@ -35,7 +38,7 @@ func describeCommand() *cobra.Command {
 			{name: "Tenant", detail: string(clusters.Tenant(cluster).ID())},
 			{name: "Version", detail: parts.plane.Spec.Version},
 			{name: "Address", detail: parts.endpoint()},
-			parts.components(), parts.certificates(), h.addons(ctx, cluster),
+			parts.components(), parts.limits(), parts.certificates(), h.addons(ctx, cluster),
 		}}
 		table := printers.GetNewTabWriter(h.out)
 		root.print(table, "", "")
@@ -74,6 +77,19 @@ func (p parts) components() tree {
 		components.children = append(components.children, step.leaf())
 	}
 	return components
+}
+
+func (p parts) limits() tree {
+	status := p.nested.Status
+	limits := tree{name: "Policy", detail: cmp.Or(status.Policy, "built-in")}
+	if conditions.IsFalse(p.nested, infrav1.WithinPolicyCondition) {
+		limits.detail += " " + p.step("", p.nested, infrav1.WithinPolicyCondition).leaf().detail
+	}
+	for _, name := range slices.Sorted(maps.Keys(status.Quota.Hard)) {
+		used, hard := status.Quota.Used[name], status.Quota.Hard[name]
+		limits.children = append(limits.children, tree{name: string(name), detail: used.String() + " of " + hard.String()})
+	}
+	return limits
 }
 
 func (p parts) certificates() tree {

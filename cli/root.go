@@ -47,9 +47,9 @@ func newRoot() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Tenants:", []*cobra.Command{createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(), accessCommand()}},
-		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand()}},
+		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand(), doctorCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
-		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand()}},
+		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand(), probeCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -56,7 +56,9 @@ func inSandbox(command *cobra.Command, run func(*cobra.Command, *sandbox.Sandbox
 func sandboxUpCommand() *cobra.Command {
 	up := &cobra.Command{Use: "up", Short: "Start the sandbox, with the provider installed", Args: cobra.NoArgs}
 	parts := up.Flags().StringSlice("parts", sandbox.AllParts, "what to install on the plain host")
+	ignore := up.Flags().Bool("ignore-network-policies", false, "start a host that does not enforce NetworkPolicies")
 	return inSandbox(up, func(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
+		box.IgnoreNetworkPolicies = *ignore
 		if err := box.Up(command.Context(), *parts...); err != nil {
 			return err
 		}

@@ -10,14 +10,25 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/workload"
 )
 
 func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedCluster) (admit.Verdict, error) {
+	limits, err := policy.Fresh(ctx, r.host, nested.Namespace)
+	if err != nil {
+		return admit.Verdict{}, err
+	}
+	excess := limits.ExceededByCluster(nested.Namespace, nested.Spec.NestedClusterSettings)
+	if old != nil {
+		excess = policy.Added(excess, limits.ExceededByCluster(old.Namespace, old.Spec.NestedClusterSettings))
+	}
 	path := field.NewPath("spec")
-	problems := slices.Concat(
+	problems := slices.Concat(excess,
 		workload.CheckResources(path.Child("agent", "resources"), nested.Spec.Agent.Resources),
 		validation.ValidateAnnotations(nested.Spec.Expose.Annotations, path.Child("expose", "annotations")),
+		policy.CheckQuota(path.Child("workloads", "quota"), nested.Spec.Workloads.Quota),
+		policy.CheckPlacement(path.Child("workloads"), nested.Spec.Workloads.Placement),
 	)
 	if name := nested.Spec.Expose.Hostname; old != nil && name != "" && name != old.Spec.Expose.Hostname && r.hasExternalIssuer(ctx, old) {
 		refusal, err := admit.MayUseIssuer(ctx, r.host, nested.Namespace, path.Child("expose", "hostname"))

@@ -80,9 +80,10 @@ func (s *scope) agentConfig() (*corev1.ConfigMap, error) {
 		APIServerIP:   s.nested.Status.APIServerIP,
 		AgentHost:     s.Cluster.ServiceHost(tenant.Agent),
 		ServiceDomain: clusters.ServiceDomain(s.cluster),
-		Image:         s.images.Agent,
+		Image:         s.options.AgentImage,
 		Namespace:     s.Cluster.Namespace,
 		Ledger:        s.ledgerName(),
+		Limits:        s.limits,
 	})
 	return &corev1.ConfigMap{ObjectMeta: s.agentMeta(), Data: map[string]string{agentConfigFile: string(content)}}, err
 }
@@ -90,7 +91,7 @@ func (s *scope) agentConfig() (*corev1.ConfigMap, error) {
 func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config *corev1.ConfigMap, account *corev1.ServiceAccount, authority string) *appsv1.Deployment {
 	token, tokenMount := hostToken()
 	container := corev1.Container{
-		Image: s.images.Agent,
+		Image: s.options.AgentImage,
 		Args: append([]string{"agent"}, workload.Args(map[string]string{
 			"config":         path.Join(workload.FilesPath, agentConfigFile),
 			"tls-cert":       certs.Agent.CertPath(),
@@ -101,6 +102,8 @@ func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config
 		Resources:    workload.Resources(s.nested.Spec.Agent.Resources, "20m", "48Mi"),
 		VolumeMounts: []corev1.VolumeMount{tokenMount},
 	}
+	settings := plane.Spec.NestedControlPlaneSettings
+	settings.Placement = s.policy.PlaceControlPlane(settings.Placement)
 	template := workload.Pod{
 		Component: tenant.Agent,
 		Container: workload.Probed(container, corev1.URISchemeHTTP, tenant.AgentProbePort, "/readyz", "/healthz"),
@@ -108,7 +111,7 @@ func (s *scope) agentDeployment(plane *controlplanev1.NestedControlPlane, config
 		// A ServiceAccount that was made again does not accept the old one's token.
 		Inputs:    []string{config.Data[agentConfigFile], string(account.UID)},
 		Authority: authority,
-	}.Template(s.Set, plane.Spec.NestedControlPlaneSettings)
+	}.Template(s.Set, settings)
 	template.Spec.ServiceAccountName = account.Name
 	template.Spec.Volumes = append(template.Spec.Volumes, token)
 	deployment := workload.Deployment(s.Set, tenant.Agent, 1, template)

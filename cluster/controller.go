@@ -4,9 +4,12 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -16,28 +19,32 @@ import (
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cluster/fence"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
 
 type reconciler struct {
-	host   *owned.Host
-	images Images
+	host    *owned.Host
+	options Options
 }
 
-// Images says what a tenant's pods run.
-type Images struct {
-	Agent string
-	// Repository holds the official images, unless a control plane names another.
-	Repository string
+// Options are the facts of one installation.
+type Options struct {
+	// Namespace is the manager's own.
+	Namespace  string
+	AgentImage string
+	// ImageRepository holds the official images, unless a control plane names another.
+	ImageRepository string
 }
 
 // Register adds the controller to a manager.
-func Register(manager ctrl.Manager, host *owned.Host, images Images) error {
-	r := &reconciler{host, images}
+func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
+	r := &reconciler{host, options}
 	if err := admit.Register(manager, &infrav1.NestedCluster{}, r.check); err != nil {
 		return err
 	}
@@ -45,11 +52,13 @@ func Register(manager ctrl.Manager, host *owned.Host, images Images) error {
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &addonsv1.NestedAddon{}, &appsv1.Deployment{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.Namespace{}, &corev1.Pod{},
-		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{},
+		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{}, &networkingv1.NetworkPolicy{}, &infrav1.ProviderServiceAccount{},
 	} {
 		builder.Watches(kind, clusters.Wake(host, infrav1.NestedClusterKind))
 	}
-	return builder.Complete(r)
+	builder.Watches(&corev1.ResourceQuota{}, clusters.WakeLater(host, infrav1.NestedClusterKind, quotaDelay))
+	builder.Watches(&discoveryv1.EndpointSlice{}, clusters.WakeAll(host, &infrav1.NestedClusterList{})) // Only the host API's is cached.
+	return errors.Join(policy.Watch(builder, host, &infrav1.NestedClusterList{}).Complete(r), registerFairness(manager, host))
 }
 
 // scope is what one reconcile knows.
@@ -58,9 +67,14 @@ type scope struct {
 	nested  *infrav1.NestedCluster
 	cluster *clusterv1.Cluster
 	pass    *report.Pass
-	// service is the API's, once it has been applied.
+	options Options
+
+	policy    policy.Policy
+	limits    tenant.Limits
+	providers []infrav1.ProviderServiceAccount
+	// service is the API's, and fence the tenant's, once they have been applied.
 	service *corev1.Service
-	images  Images
+	fence   *fence.Fence
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -73,7 +87,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	// The owner's name outlasts the owner, so cleaning up works even if the Cluster was forced away.
-	s := &scope{Set: r.host.For(nested, clusters.OwnerTenant(nested)), nested: nested, cluster: cluster, images: r.images}
+	s := &scope{Set: r.host.For(nested, clusters.OwnerTenant(nested)), nested: nested, cluster: cluster, options: r.options}
 	return report.Lifecycle{
 		Object: nested, Cluster: cluster, Summary: clusterv1.ReadyCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup,
@@ -90,6 +104,10 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Record(clusterv1.ReadyCondition, report.Waiting("Deleting", "the Cluster is being deleted"))
 	default:
 		s.nested.Status.TenantID = string(s.Cluster.ID())
+		if err := s.learnLimits(ctx); err != nil {
+			pass.Record(clusterv1.ReadyCondition, err)
+			return
+		}
 		pass.Run(ctx, clusterv1.ReadyCondition,
 			report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
 			report.Step{Condition: infrav1.ExposedCondition, Run: s.ensureExposure},
@@ -97,6 +115,7 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 			report.Step{Condition: infrav1.DNSAvailableCondition, Run: s.ensureDNS},
 			report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
 		)
+		pass.Note(infrav1.WithinPolicyCondition, s.withinPolicy(ctx))
 	}
 }
 

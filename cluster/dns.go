@@ -28,7 +28,7 @@ func (s *scope) ensureDNS(ctx context.Context) error {
 		ClusterRef: &meta.Reference{Name: s.Cluster.Name},
 		Builtin: &addonsv1.Builtin{
 			Name: addonsv1.CoreDNS, ServiceDomain: meta.ObjectName(clusters.ServiceDomain(s.cluster)),
-			ImageRepository: cmp.Or(plane.Spec.ImageRepository, meta.ImageRepository(s.images.Repository)),
+			ImageRepository: cmp.Or(plane.Spec.ImageRepository, meta.ImageRepository(s.options.ImageRepository)),
 		},
 		// If this addon is deleted it comes back, and the tenant's DNS should not blink.
 		DeletionPolicy: meta.Retain,

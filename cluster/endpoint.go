@@ -36,6 +36,15 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 		return err
 	}
 	s.service, s.nested.Status.APIServerIP = service, service.Spec.ClusterIP
+	planned, err := s.planFence(ctx)
+	if err != nil {
+		return fmt.Errorf("find the host's API servers: %w", err)
+	}
+	// The control plane waits for the endpoint, and so never runs without its fence.
+	if err := s.applyPolicies(ctx, planned.ControlPlane()); err != nil {
+		return err
+	}
+	s.fence = &planned
 	if err := s.defaultEndpoint(ctx); err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -15,13 +17,17 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const maxNamespaces = 200
+// errUncounted is no refusal: the host is about to count a new namespace for its quota.
+var errUncounted = errors.New("not counted yet")
 
 func (s *scope) ledgerName() string { return s.Cluster.ObjectName(tenant.Agent) + "-namespaces" }
 
 // ensureNamespaces answers the agent's ledger: it deletes the host namespaces that the tenant has
 // released, and grants those that it wants.
 func (s *scope) ensureNamespaces(ctx context.Context) error {
+	if s.fence == nil {
+		return report.Waiting("WaitingForEndpoint", "waiting for the endpoint")
+	}
 	record := &corev1.ConfigMap{ObjectMeta: s.Meta(s.ledgerName())}
 	if err := s.Apply(ctx, record); err != nil {
 		return err
@@ -44,7 +50,8 @@ func (s *scope) ensureNamespaces(ctx context.Context) error {
 	if err := answer.send(ctx, record); err != nil {
 		return err
 	}
-	return answer.problem
+	s.nested.Status.Namespaces = int32(len(existing))
+	return cmp.Or(answer.problem, s.reportUsage(ctx))
 }
 
 type ledgerAnswer struct {
@@ -82,9 +89,12 @@ func (a *ledgerAnswer) release(ctx context.Context, name string, uid types.UID) 
 func (a *ledgerAnswer) grant(ctx context.Context, name string, uid types.UID) error {
 	err := a.prepare(ctx, name, uid)
 	switch {
+	case errors.Is(err, errUncounted):
+		return nil
 	case err == nil:
 		a.patch.Set(a.ledger, tenant.Granted, name, string(uid))
 		a.patch.Set(a.ledger, tenant.Refused, name, "")
+		return a.narrowFence(ctx, a.Cluster.ID().HostNamespace(name))
 	case report.IsWaiting(err):
 		a.patch.Set(a.ledger, tenant.Granted, name, "")
 		a.patch.Set(a.ledger, tenant.Refused, name, err.Error())
@@ -94,8 +104,10 @@ func (a *ledgerAnswer) grant(ctx context.Context, name string, uid types.UID) er
 
 func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Cluster.ID().HostNamespace(name)}}
-	if a.existing[namespace.Name] == nil && len(a.existing) >= maxNamespaces {
-		return report.Waiting("TooManyNamespaces", "namespace %q would exceed the limit of %d; delete one that is not needed", name, maxNamespaces)
+	// Without these two, a tenant would have no DNS.
+	essential := name == metav1.NamespaceDefault || name == metav1.NamespaceSystem
+	if a.existing[namespace.Name] == nil && len(a.existing) >= int(a.policy.Namespaces) && !essential {
+		return report.Waiting("TooManyNamespaces", "namespace %q would exceed the %d that %s allows; delete one that is not needed", name, a.policy.Namespaces, a.policy)
 	}
 	current := namespace.DeepCopy()
 	found, err := a.Load(ctx, current)
@@ -107,14 +119,26 @@ func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) 
 	case found && tenant.SourceUID(current) != uid:
 		return errLeftOver(current)
 	}
-	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": tenant.PodSecurity}
+	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": a.policy.SecurityLevel(a.nested.Spec.Workloads.PodSecurity)}
+	namespace.Annotations = a.limitAnnotations()
 	a.Cluster.ID().Mark(&namespace.ObjectMeta, name, uid)
 	account := &corev1.ServiceAccount{
 		ObjectMeta:                   metav1.ObjectMeta{Namespace: namespace.Name, Name: tenant.WorkloadAccount},
 		AutomountServiceAccountToken: new(false),
 	}
 	a.existing[namespace.Name] = namespace
-	return a.Apply(ctx, namespace, a.agentNamespaceBinding(namespace.Name), account)
+	if err := a.Apply(ctx, namespace); err != nil {
+		return err
+	}
+	counted, err := a.ensureBackstop(ctx, namespace.Name)
+	if err := cmp.Or(err, a.applyPolicies(ctx, a.fence.Namespace(namespace.Name))); err != nil {
+		return err
+	}
+	// The agent's rights come last, so that nothing can run here unfenced.
+	if err := a.Apply(ctx, account, a.agentNamespaceBinding(namespace.Name)); err != nil || counted {
+		return err
+	}
+	return errUncounted
 }
 
 // leftOver reports a host namespace whose source went missing without being deleted, as after a restore.

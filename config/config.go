@@ -13,7 +13,7 @@ import (
 	"nestling.example/nestling/internal/manifest"
 )
 
-//go:embed crd default manager rbac webhook
+//go:embed crd default isolation manager rbac webhook
 var bases embed.FS
 
 // Namespace is where the manager runs.

@@ -56,7 +56,7 @@ func (s *scope) learnAddresses(ctx context.Context) (err error) {
 		return err
 	}
 	spec, status := s.nested.Spec, s.nested.Status
-	if !spec.ControlPlaneEndpoint.IsValid() || status.APIServerIP == "" {
+	if !spec.ControlPlaneEndpoint.IsValid() || status.APIServerIP == "" || status.Initialization.Provisioned == nil {
 		return report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to have an endpoint", s.nested.Name)
 	}
 	kubernetesIP, err := s.learnServiceRanges(ctx)

@@ -19,6 +19,7 @@ import (
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -40,7 +41,7 @@ func Register(manager ctrl.Manager, host *owned.Host, imageRepository string) er
 	} {
 		builder.Watches(kind, clusters.Wake(host, controlplanev1.NestedControlPlaneKind))
 	}
-	return builder.Complete(r)
+	return policy.Watch(builder, host, &controlplanev1.NestedControlPlaneList{}).Complete(r)
 }
 
 // scope is what one reconcile knows. Each step adds what it learns for the next.
@@ -51,6 +52,7 @@ type scope struct {
 	pass    *report.Pass
 	// settings are the spec's, with the manager's defaults.
 	settings controlplanev1.NestedControlPlaneSettings
+	policy   policy.Policy
 
 	state         state
 	authorities   certs.Authorities
@@ -74,6 +76,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	s := &scope{Set: r.host.For(plane, clusters.OwnerTenant(plane)), plane: plane, cluster: cluster, settings: plane.Spec.NestedControlPlaneSettings}
 	s.settings.ImageRepository = cmp.Or(s.settings.ImageRepository, meta.ImageRepository(r.imageRepository))
+	if s.policy, err = policy.For(ctx, r.host, plane.Namespace); err != nil {
+		return ctrl.Result{}, err
+	}
+	s.settings.Placement = s.policy.PlaceControlPlane(s.settings.Placement)
 	return report.Lifecycle{
 		Object: plane, Cluster: cluster, Summary: clusterv1.AvailableCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup,

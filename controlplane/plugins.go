@@ -41,7 +41,7 @@ users:
 func (s *scope) admissionPlugins() *corev1.ConfigMap {
 	agent := net.JoinHostPort(s.Cluster.ServiceHost(tenant.Agent), strconv.Itoa(tenant.AgentPort))
 	return &corev1.ConfigMap{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.APIServer)), Data: map[string]string{
-		admissionFile: fmt.Sprintf(admissionConfig, path.Join(workload.FilesPath, webhookUsers), tenant.PodSecurity),
+		admissionFile: fmt.Sprintf(admissionConfig, path.Join(workload.FilesPath, webhookUsers), s.policy.SecurityLevel(s.nested.Spec.Workloads.PodSecurity)),
 		webhookUsers:  fmt.Sprintf(webhookKubeconfig, agent, certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath()),
 	}}
 }

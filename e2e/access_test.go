@@ -78,8 +78,8 @@ func TestProviderRulesExceedNeitherTheAuthorNorTheLimits(t *testing.T) {
 			"spec: {" + target + " targetNamespace: " + dev.namespace + ", targetSecretName: s, rules: [{apiGroups: [''], resources: [events], verbs: [get]}, " + rule + "]}"
 	}
 	const byName, byRef = "clusterRef: {name: beta},", "ref: {name: beta},"
-	refused(home.tryApply(account(byName, "{apiGroups: [''], resources: [secrets], verbs: [get]}")))(t, "spec.rules[1]", `the limits do not allow "get secrets"`)
-	refused(home.tryApply(account(byName, "{apiGroups: [''], resources: [configmaps], verbs: ['*']}")))(t, "spec.rules[1]", "the limits do not allow")
+	refused(home.tryApply(account(byName, "{apiGroups: [''], resources: [secrets], verbs: [get]}")))(t, "spec.rules[1]", `the built-in NestedPolicy does not allow "get secrets"`)
+	refused(home.tryApply(account(byName, "{apiGroups: [''], resources: [configmaps], verbs: ['*']}")))(t, "spec.rules[1]", "does not allow")
 	refused(home.tryApply(account(byName, "{resources: [configmaps], verbs: [get]}")))(t, "spec.rules[1].apiGroups")
 	refused(home.tryApply(account(byName, "{apiGroups: [''], resources: [configmaps], verbs: [get]}"), "--as", author))(t, "spec.rules[1]", `you may not "get configmaps"`)
 	refused(home.tryApply(account("", "")))(t, "exactly one", "clusterRef")

@@ -96,7 +96,7 @@ func TestBehaviourOfDNS(t *testing.T) {
 		equal(t, "None", c.sh(t, "none", "cat /etc/resolv.conf"), "nameserver 127.0.0.53")
 		lacks(t, c.sh(t, "node", "cat /etc/resolv.conf"), "svc.")
 		if box != nil {
-			c.awaitOutput(t, "merged", "nslookup -type=a outside.sandbox.test.", "Address: 10.99.0.1")
+			c.awaitOutput(t, "merged", "nslookup -type=a outside.sandbox.test.", "Address: 203.0.113.1")
 		}
 	})
 }

@@ -49,6 +49,7 @@ func TestTrafficReachesATenantInEveryWay(t *testing.T) {
 	equal(t, "the status", home.get(t, nestedCluster, "{.status.externalEndpoints}"), `[{"host":"`+balancer+`","port":443}]`)
 	dev.outside(t, balancer+":443").start(t, "web", "")
 
+	home.setPolicy(t, "limits: {serviceAnnotations: [example.test/note]}")
 	expose(`{"type": "NodePort", "annotations": {"example.test/note": "$(kept)"}}`)
 	equal(t, "an exec through the node port", dev.outside(t, "10.99.0.1:3").sh(t, "web", "echo hi"), "hi")
 	equal(t, "the Service's annotation", home.get(t, "service/dev-apiserver", `{.metadata.annotations.example\.test/note}`), "$(kept)")

@@ -35,6 +35,20 @@ func TestAHostDrainNeedsNoForceAndRespectsTheTenantsBudget(t *testing.T) {
 	dev.await(t, "Running", "get", "pods", "-l", "app=web", "--field-selector=status.phase=Running")
 }
 
+func TestABudgetBlocksADrainOnlyAsLongAsThePolicyAllows(t *testing.T) {
+	home := tempHome(t)
+	home.setPolicy(t, "limits: {drainBlockSeconds: 12}")
+	dev := must(createTenant(home, "dev"))(t)
+	dev.start(t, "stubborn", "")
+	dev.kubectl(t, "create", "poddisruptionbudget", "never", "--selector=run=stubborn", "--min-available=1")
+	dev.onHost().awaitField(t, "poddisruptionbudget/never", "{.status.currentHealthy}/{.status.desiredHealthy}", "1/1")
+	node := dev.get(t, "pod/stubborn", "{.spec.nodeName}")
+	t.Cleanup(func() { host.kubectl(t, "uncordon", node) })
+	drain := []string{"drain", node, "--pod-selector", "label." + tenant.Domain + "/run=stubborn"}
+	refused(host.try(append(drain, "--timeout=2s")...))(t, "disruption budget")
+	host.kubectl(t, drain...)
+}
+
 func TestPodsSpreadOverZonesThatTheTenantCanSee(t *testing.T) {
 	needsSandbox(t)
 	// The second node has no kubelet. The host believes its status for most of a minute.

@@ -52,7 +52,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 	// Without the internet, clusterctl must be told where Cluster API's core is.
 	user.run(t, fmt.Sprintf(`printf '%%s\n' '  - {name: cluster-api, type: CoreProvider, url: %q}' 'cert-manager: {externallyProvisioned: true}' >> dist/clusterctl.yaml`, core))
 	t.Cleanup(func() { _, _ = user.try("nestling sandbox down" + inBox) })
-	user.run(t, "nestling sandbox up --parts cert-manager"+inBox+"; nestling sandbox kubeconfig"+inBox+" > host; nestling sandbox load-image dist/*_image.tar"+inBox)
+	user.run(t, "nestling sandbox up --parts cert-manager --ignore-network-policies"+inBox+"; nestling sandbox kubeconfig"+inBox+" > host; nestling sandbox load-image dist/*_image.tar"+inBox)
 	refused(user.try("nestling install"))(t, "nothing was installed", "Cluster API 1.11 or later", "Gateway API")
 
 	guide := examples(t, "getting-started.md", "sh")
@@ -64,6 +64,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 	lacks(t, user.run(t, "nestling connect dev -- kubectl api-resources"), "metrics.k8s.io") // This host has none.
 	user.run(t, "nestling connect dev -- sh -c 'kubectl create namespace brief && kubectl delete namespace brief'")
 	user.run(t, guide[2])
+	refused(user.try("nestling doctor --timeout=30s"))(t, "✓ Storage", "✗ NetworkPolicy", "NOT isolated", "! Metrics")
 	refused(user.try("nestling uninstall"))(t, "in use", "NestedCluster default/dev")
 
 	t.Run("flavors", func(t *testing.T) {
@@ -81,7 +82,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 
 	user.run(t, guide[3]+"kubectl wait --for=delete namespace/nestling-system --timeout=3m")
 	contains(t, user.run(t, guide[4]), "deployment.apps/nestling-manager applied", "deployment.apps/nestling-manager deleted")
-	equal(t, "what is left of the provider", user.run(t, "kubectl get crds,clusterroles,namespaces,validatingwebhookconfigurations -l cluster.x-k8s.io/provider=infrastructure-nested -o name"), "")
+	equal(t, "what is left of the provider", user.run(t, "kubectl get crds,clusterroles,validatingadmissionpolicies,namespaces,validatingwebhookconfigurations -l cluster.x-k8s.io/provider=infrastructure-nested -o name"), "")
 	contains(t, user.run(t, guide[5]), "registry.k8s.io/etcd:3.6.5-0 registry.example.com/mirror/etcd:3.6.5-0")
 	contains(t, user.run(t, "cat nestling.yaml"), "image: registry.example.com/mirror/nestling:v0.7.1", "--image-repository=registry.example.com/mirror", "- name: mirror")
 

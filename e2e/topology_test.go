@@ -19,10 +19,12 @@ func TestAClusterClassWorksWithGeneratedNames(t *testing.T) {
 	plane := "nestedcontrolplane/" + home.get(t, "cluster/dev", "{.spec.controlPlaneRef.name}")
 	equal(t, "the names are generated", strings.HasPrefix(infrastructure, "nestedcluster/dev-") && strings.HasPrefix(plane, "nestedcontrolplane/dev-"), true)
 
-	home.patch(t, "cluster/dev", `{"spec": {"topology": {"variables": [{"name": "size", "value": "Medium"}, {"name": "expose", "value": {"type": "NodePort"}}]}}}`)
+	home.patch(t, "cluster/dev", `{"spec": {"topology": {"variables": [{"name": "size", "value": "Medium"}, {"name": "expose", "value": {"type": "NodePort"}},
+		{"name": "quota", "value": {"pods": 20, "requests.memory": "4Gi"}}]}}}`)
 	home.awaitField(t, "deployment/dev-apiserver", "{..requests.memory}", "1Gi")
 	home.awaitField(t, "service/dev-apiserver", "{.spec.type}", "NodePort")
 	home.awaitExists(t, "secret/dev-kubeconfig-external")
+	home.awaitField(t, infrastructure, `{.status.quota.hard.pods} {.status.quota.hard.requests\.memory}`, "20 4Gi")
 	generations := func() string {
 		return home.get(t, infrastructure, "{.metadata.generation} ") + home.get(t, plane, "{.metadata.generation}")
 	}

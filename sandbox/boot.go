@@ -56,6 +56,9 @@ var daemons = []node.Daemon{
 		--conntrack-max-per-core=0 --oom-score-adj=0 --iptables-min-sync-period=500ms`)},
 }
 
+var policyEnforcer = node.Daemon{NeedsAPI: true, Command: strings.Fields(`kube-router --kubeconfig=admin.conf
+	--hostname-override=` + node.Name + ` --service-cluster-ip-range=` + node.ServiceRange)}
+
 // boot starts a new node, and returns when its API answers and it has registered.
 func (s *Sandbox) boot(ctx context.Context, found tools) error {
 	s.say("Starting the node")
@@ -74,6 +77,9 @@ func (s *Sandbox) boot(ctx context.Context, found tools) error {
 	plan := node.Plan{
 		StateDir: s.dir, ProgramsDir: s.store.Dir, Path: s.nodePath(found), Daemons: daemons,
 		Kubeconfig: node.StatePath + "/admin.conf", Password: rand.Text(),
+	}
+	if !s.IgnoreNetworkPolicies {
+		plan.Daemons = append(plan.Daemons, policyEnforcer)
 	}
 	proxy := url.URL{Scheme: "http", User: url.UserPassword("nestling", plan.Password), Host: listener.Addr().String()}
 	if err := errors.Join(s.writeCredentials(proxy), s.writeSettings(found)); err != nil {
@@ -116,7 +122,7 @@ func expand(name string, values map[string]string) ([]byte, error) {
 		return nil, err
 	}
 	all := map[string]string{
-		"STATE": node.StatePath, "DNS_IP": node.DNSIP, "POD_RANGE": node.PodRange,
+		"STATE": node.StatePath, "DNS_IP": node.DNSIP, "POD_RANGE": node.PodRange, "OUTSIDE_IP": node.OutsideIP,
 		"PAUSE_IMAGE": pauseImage, "COREDNS_IMAGE": coreDNSImage,
 	}
 	maps.Copy(all, values)

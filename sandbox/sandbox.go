@@ -34,6 +34,9 @@ const advice = "on another system, run it in a Linux virtual machine, or use any
 
 // Sandbox is one host, which may or may not be running.
 type Sandbox struct {
+	// IgnoreNetworkPolicies starts a host that, like many, stores them and does not enforce them.
+	IgnoreNetworkPolicies bool
+
 	store    programs.Store
 	name     string
 	dir      string
@@ -52,7 +55,7 @@ func Open(name string, progress io.Writer) (*Sandbox, error) {
 		return nil, fmt.Errorf("%q cannot name a sandbox; use lower-case letters, digits and dashes", name)
 	}
 	store, err := Programs(progress)
-	return &Sandbox{store, name, filepath.Join(filepath.Dir(store.Dir), "sandboxes", name), progress}, err
+	return &Sandbox{store: store, name: name, dir: filepath.Join(filepath.Dir(store.Dir), "sandboxes", name), progress: progress}, err
 }
 
 // Programs returns the store that all sandboxes share.

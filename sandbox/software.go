@@ -39,6 +39,7 @@ func (s *Sandbox) basics(ctx context.Context, found tools) (software, error) {
 	images[pauseImage] = image.Program("/pause", found.built[programs.Pause])
 	images[coreDNSImage] = image.Program("/coredns", found.built[programs.CoreDNS])
 	images[etcdImage] = image.Program("/usr/local/bin/etcd", found.built[programs.Etcd])
+	images[etcdImage].Files["/usr/local/bin/etcdutl"] = found.built[programs.Etcdutl]
 	images[programs.ClusterAPIImage] = image.Program("/manager", found.built[programs.ClusterAPI])
 	objects, err := render("basics.yaml", nil)
 	return software{images, objects}, errors.Join(busyboxErr, err)

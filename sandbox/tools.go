@@ -12,8 +12,8 @@ import (
 
 // tools are the folders and programs that a sandbox runs, as the machine sees them.
 type tools struct {
-	kubernetes, runtime, iptables string
-	built                         map[programs.Built]string
+	kubernetes, runtime, iptables, ipset string
+	built                                map[programs.Built]string
 }
 
 func (s *Sandbox) fetchTools(ctx context.Context) (found tools, err error) {
@@ -26,9 +26,13 @@ func (s *Sandbox) fetchTools(ctx context.Context) (found tools, err error) {
 	if found.iptables, err = s.store.IPTables(ctx); err != nil {
 		return tools{}, err
 	}
+	if found.ipset, err = s.store.IPSet(ctx); err != nil {
+		return tools{}, err
+	}
 	found.built = map[programs.Built]string{}
 	for _, program := range []programs.Built{
 		programs.Pause, programs.Etcd, programs.Containerd, programs.ContainerdShim, programs.Ctr, programs.CoreDNS, programs.ClusterAPI,
+		programs.KubeRouter, programs.Etcdutl,
 	} {
 		if found.built[program], err = s.store.Build(ctx, program); err != nil {
 			return tools{}, err
@@ -50,7 +54,7 @@ func (s *Sandbox) inside(path string) string {
 
 func (s *Sandbox) nodePath(found tools) string {
 	var dirs []string
-	for _, dir := range []string{found.kubernetes, found.runtime, found.iptables} {
+	for _, dir := range []string{found.kubernetes, found.runtime, found.iptables, found.ipset} {
 		dirs = append(dirs, s.inside(filepath.Join(dir, "bin")))
 	}
 	for _, program := range found.built {

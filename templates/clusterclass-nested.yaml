@@ -34,7 +34,24 @@ spec:
                 name: {type: string, maxLength: 253}
                 namespace: {type: string, maxLength: 63}
                 sectionName: {type: string, maxLength: 253}
+    - name: quota
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The tenant's totals, as in a NestedCluster's spec.workloads.quota.
+          type: object
+          additionalProperties: {x-kubernetes-int-or-string: true}
   patches:
+    - name: quota
+      enabledIf: '{{ if .quota }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+            kind: NestedClusterTemplate
+            matchResources: {infrastructureCluster: true}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/workloads, value: {}}
+            - {op: add, path: /spec/template/spec/workloads/quota, valueFrom: {variable: quota}}
     - name: expose
       definitions:
         - selector:

@@ -26,11 +26,13 @@ const (
 	AgentPort = 10550
 	// AgentProbePort is where the agent answers health probes.
 	AgentProbePort = 10551
+	// EtcdPort is where etcd serves its clients.
+	EtcdPort = 2379
+	// EtcdPeerPort is where its members talk to each other.
+	EtcdPeerPort = 2380
 )
 
 const (
-	// PodSecurity is the level that the host enforces in a tenant's namespaces.
-	PodSecurity = "baseline"
 	// FrontProxyUser is the name under which the API server calls aggregated APIs.
 	FrontProxyUser = "front-proxy-client"
 	// MetricsService is the Service in the tenant's kube-system that leads its API server to the agent.

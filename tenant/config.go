@@ -26,6 +26,8 @@ type Config struct {
 	Namespace string `json:"namespace"`
 	// Ledger names the ConfigMap there in which the agent asks for host namespaces.
 	Ledger string `json:"ledger"`
+	// Limits are what the tenant may have on the host.
+	Limits Limits `json:"limits"`
 }
 
 // ParseConfig reads an agent's configuration file.

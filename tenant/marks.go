@@ -22,6 +22,12 @@ const (
 // WorkloadAccount is the host ServiceAccount of every tenant pod. It has no rights and no token.
 const WorkloadAccount = "nestling-workload"
 
+// WorkloadPriority is the host PriorityClass of every tenant pod. It preempts nothing.
+const WorkloadPriority = "nestling-workload"
+
+// ManagedByLabel has the value ManagedBy on every host object that the manager needs to see.
+const ManagedByLabel, ManagedBy = "app.kubernetes.io/managed-by", "nestling"
+
 // Mark records on a host object that it stands for the named object of this tenant.
 func (id ID) Mark(object *metav1.ObjectMeta, sourceName string, source types.UID) {
 	metav1.SetMetaDataLabel(object, Label, string(id))

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	metricsv1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
+	"nestling.example/nestling/agent/respond"
 	"nestling.example/nestling/tenant"
 )
 
@@ -32,7 +33,7 @@ type Metrics struct {
 func (m Metrics) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+MetricsPath, func(w http.ResponseWriter, _ *http.Request) {
-		respond(w, http.StatusOK, metav1.APIResourceList{
+		respond.JSON(w, http.StatusOK, metav1.APIResourceList{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: metricsv1.SchemeGroupVersion.String(),
 			APIResources: []metav1.APIResource{{Name: "pods", Namespaced: true, Kind: "PodMetrics", Verbs: []string{"get", "list"}}},
 		})
@@ -46,7 +47,7 @@ func (m Metrics) Handler() http.Handler {
 func (m Metrics) serve(w http.ResponseWriter, r *http.Request) {
 	selector, err := labels.Parse(r.URL.Query().Get("labelSelector"))
 	if err != nil {
-		fail(w, apierrors.NewBadRequest(err.Error()))
+		respond.Error(w, apierrors.NewBadRequest(err.Error()))
 		return
 	}
 	name := r.PathValue("name")
@@ -56,13 +57,13 @@ func (m Metrics) serve(w http.ResponseWriter, r *http.Request) {
 	found, err := m.measure(r.Context(), pods)
 	switch {
 	case err != nil:
-		fail(w, apierrors.NewServiceUnavailable("the host's metrics API does not answer: "+err.Error()))
+		respond.Error(w, apierrors.NewServiceUnavailable("the host's metrics API does not answer: "+err.Error()))
 	case name == "":
-		respond(w, http.StatusOK, metricsv1.PodMetricsList{TypeMeta: metricsKind("PodMetricsList"), Items: found})
+		respond.JSON(w, http.StatusOK, metricsv1.PodMetricsList{TypeMeta: metricsKind("PodMetricsList"), Items: found})
 	case len(found) == 0:
-		fail(w, apierrors.NewNotFound(metricsv1.Resource("pods"), name))
+		respond.Error(w, apierrors.NewNotFound(metricsv1.Resource("pods"), name))
 	default:
-		respond(w, http.StatusOK, found[0])
+		respond.JSON(w, http.StatusOK, found[0])
 	}
 }
 
@@ -104,16 +105,4 @@ func (m Metrics) onHost(ctx context.Context, namespace string) (map[string]metri
 
 func metricsKind(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: metricsv1.SchemeGroupVersion.String(), Kind: kind}
-}
-
-func fail(w http.ResponseWriter, err *apierrors.StatusError) {
-	status := err.Status()
-	status.APIVersion, status.Kind = "v1", "Status"
-	respond(w, int(status.Code), status)
-}
-
-func respond[T any](w http.ResponseWriter, code int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body)
 }

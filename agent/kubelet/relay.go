@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -10,11 +9,15 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"nestling.example/nestling/agent/respond"
 )
 
 var openStreams = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
@@ -60,10 +63,15 @@ func (s subresource) query(kubelet url.Values, container string) url.Values {
 	return query
 }
 
+// The host's Priority and Fairness does not count streams, so the agent must.
+const maxStreams, streamsPerSecond = 256, 100
+
 type relay struct {
 	pods      Pods
 	host      *url.URL
 	transport http.RoundTripper
+	streams   *semaphore.Weighted
+	opening   flowcontrol.RateLimiter
 }
 
 func newRelay(pods Pods, host *rest.Config) (*relay, error) {
@@ -75,20 +83,32 @@ func newRelay(pods Pods, host *rest.Config) (*relay, error) {
 		return nil, err
 	}
 	address, _, err := rest.DefaultServerUrlFor(config)
-	return &relay{pods, address, transport}, err
+	return &relay{pods, address, transport, semaphore.NewWeighted(maxStreams), flowcontrol.NewTokenBucketRateLimiter(streamsPerSecond, 2*maxStreams)}, err
 }
 
 func (r *relay) to(subresource subresource) http.HandlerFunc {
 	open := openStreams.WithLabelValues(subresource.name)
 	return func(w http.ResponseWriter, request *http.Request) {
-		pod := request.PathValue("pod")
-		hostNamespace, found, err := r.pods.Locate(request.Context(), request.PathValue("namespace"), pod)
+		if !r.streams.TryAcquire(1) {
+			respond.Error(w, apierrors.NewTooManyRequests(fmt.Sprintf("this cluster has %d logs, exec, attach and port-forward streams open, which is the most; close one", maxStreams), 0))
+			return
+		}
+		defer r.streams.Release(1)
+		namespace, pod := request.PathValue("namespace"), request.PathValue("pod")
+		if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(pod)) > 0 {
+			respond.Error(w, apierrors.NewNotFound(corev1.Resource("pods"), pod))
+			return
+		}
+		hostNamespace, found, err := r.pods.Locate(request.Context(), namespace, pod)
+		if err == nil {
+			err = r.opening.Wait(request.Context())
+		}
 		if err != nil {
 			unreachable(w, request, err)
 			return
 		}
 		if !found {
-			fail(w, apierrors.NewNotFound(schema.GroupResource{Resource: "pods"}, pod).Status())
+			respond.Error(w, apierrors.NewNotFound(corev1.Resource("pods"), pod))
 			return
 		}
 		target := r.host.JoinPath("/api/v1/namespaces", hostNamespace, "pods", pod, subresource.name)
@@ -120,12 +140,5 @@ func keep(header http.Header, names []string) http.Header {
 }
 
 func unreachable(w http.ResponseWriter, _ *http.Request, err error) {
-	fail(w, apierrors.NewServiceUnavailable(fmt.Sprintf("the agent cannot reach the host: %v", err)).Status())
-}
-
-func fail(w http.ResponseWriter, status metav1.Status) {
-	status.APIVersion, status.Kind = "v1", "Status"
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(int(status.Code))
-	_ = json.NewEncoder(w).Encode(status)
+	respond.Error(w, apierrors.NewServiceUnavailable(fmt.Sprintf("the agent cannot reach the host: %v", err)))
 }

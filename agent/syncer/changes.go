@@ -3,6 +3,8 @@ package syncer
 import (
 	"context"
 	"errors"
+	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,9 +20,10 @@ func (p *pods) passOnChanges(ctx context.Context, space *space, source, host *co
 		}
 		return p.hostRefusal(patch(ctx, p.hostAPI(host.Namespace), host, changed, subresource...))
 	}
+	resized := translate.Resized(source, host)
 	err := errors.Join(
 		send(p.UpdatedPod(source, host)),
-		send(translate.Resized(source, host), "resize"),
+		p.meters.spend(ctx, chargeFor(host), translate.PodUsage(resized), func() error { return send(resized, "resize") }),
 		send(translate.WithGates(source, host), "status"),
 	)
 	if len(source.Spec.EphemeralContainers) <= len(host.Spec.EphemeralContainers) {
@@ -31,4 +34,21 @@ func (p *pods) passOnChanges(ctx context.Context, space *space, source, host *co
 		debugErr = send(translate.WithDebuggers(wanted, host), "ephemeralcontainers")
 	}
 	return errors.Join(err, debugErr)
+}
+
+// passOnRoles is a write of its own, so that nothing the tenant puts into a pod can make the host refuse it.
+func (p *pods) passOnRoles(ctx context.Context, space *space, source, host *corev1.Pod) error {
+	around := p.neighbours(space)
+	if node := p.nodes.visible.get("", host.Spec.NodeName); node != nil {
+		deadline := p.DrainDeadline(node)
+		around.DrainOverdue = !deadline.IsZero() && !time.Now().Before(deadline)
+		if left := time.Until(deadline); left > 0 {
+			p.queue.AddAfter(space.key(host.Name), left)
+		}
+	}
+	changed := translate.WithRoles(host, translate.Roles(source, around))
+	if maps.Equal(changed.Labels, host.Labels) {
+		return nil
+	}
+	return patch(ctx, p.hostAPI(host.Namespace), host, changed)
 }

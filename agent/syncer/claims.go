@@ -34,7 +34,9 @@ func newClaims(s *Syncer) *claims {
 	c.queue = s.newQueue("claims", 2, c.sync)
 	c.sources.informer = s.guestCache.Core().V1().PersistentVolumeClaims().Informer()
 	c.guestAPI = func(namespace string) api[claim] { return s.guest.CoreV1().PersistentVolumeClaims(namespace) }
-	c.hostAPI = func(namespace string) api[claim] { return s.host.CoreV1().PersistentVolumeClaims(namespace) }
+	c.hostAPI = func(namespace string) api[claim] {
+		return meter(s.meters, s.host.CoreV1().PersistentVolumeClaims(namespace), translate.ClaimUsage)
+	}
 	c.sources.onChange(func(source claim) { c.review(cache.MetaObjectToName(source)) })
 	c.volumes.informer = s.guestCache.Core().V1().PersistentVolumes().Informer()
 	c.volumes.onChange(func(volume *corev1.PersistentVolume) {
@@ -145,7 +147,9 @@ func (c *claims) follow(ctx context.Context, source, host claim) error {
 	}
 	resized := host.DeepCopy()
 	resized.Spec.Resources.Requests = source.Spec.Resources.Requests
-	return c.hostRefusal(patch(ctx, c.hostAPI(host.Namespace), host, resized))
+	return c.meters.spend(ctx, chargeFor(resized), translate.ClaimUsage(resized), func() error {
+		return c.hostRefusal(patch(ctx, c.hostAPI(host.Namespace), host, resized))
+	})
 }
 
 func (c *claims) setStatus(ctx context.Context, source claim, status corev1.PersistentVolumeClaimStatus) error {

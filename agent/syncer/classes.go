@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// classes shows the tenant the host's StorageClasses.
+// classes shows the tenant those of the host's StorageClasses that it may use.
 type classes struct {
 	*Syncer
 	onHost, mirrors view[*storagev1.StorageClass]
@@ -27,6 +27,9 @@ func startClasses(s *Syncer) {
 
 func (c *classes) sync(ctx context.Context, name key) (err error) {
 	host, current, inTenant := c.onHost.get("", name.Name), c.mirrors.get("", name.Name), c.guest.StorageV1().StorageClasses()
+	if !c.Limits.StorageClasses.Has(name.Name) {
+		host = nil
+	}
 	switch {
 	case current == nil && host != nil:
 		_, err = inTenant.Create(ctx, c.StorageClass(host), metav1.CreateOptions{})

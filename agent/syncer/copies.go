@@ -41,18 +41,24 @@ func newSecretCopies(s *Syncer) copier {
 	c := &copies[*corev1.Secret]{Syncer: s, name: translate.Secret, translate: s.Secret}
 	c.sources.informer = s.guestCache.Core().V1().Secrets().Informer()
 	c.guestAPI = func(namespace string) api[*corev1.Secret] { return s.guest.CoreV1().Secrets(namespace) }
-	c.hostAPI = func(namespace string) api[*corev1.Secret] { return s.host.CoreV1().Secrets(namespace) }
+	c.hostAPI = s.hostSecrets
 	c.onHost = func(space *space) view[*corev1.Secret] { return space.secrets }
 	c.sameData = func(a, b *corev1.Secret) bool { return equality.Semantic.DeepEqual(a.Data, b.Data) }
 	c.keys = func(secret *corev1.Secret) []string { return slices.Collect(maps.Keys(secret.Data)) }
 	return c.start("secrets")
 }
 
+func (s *Syncer) hostSecrets(namespace string) api[*corev1.Secret] {
+	return meter(s.meters, s.host.CoreV1().Secrets(namespace), translate.CopyUsage[*corev1.Secret])
+}
+
 func newConfigMapCopies(s *Syncer) copier {
 	c := &copies[*corev1.ConfigMap]{Syncer: s, name: translate.ConfigMap, translate: s.ConfigMap}
 	c.sources.informer = s.guestCache.Core().V1().ConfigMaps().Informer()
 	c.guestAPI = func(namespace string) api[*corev1.ConfigMap] { return s.guest.CoreV1().ConfigMaps(namespace) }
-	c.hostAPI = func(namespace string) api[*corev1.ConfigMap] { return s.host.CoreV1().ConfigMaps(namespace) }
+	c.hostAPI = func(namespace string) api[*corev1.ConfigMap] {
+		return meter(s.meters, s.host.CoreV1().ConfigMaps(namespace), translate.CopyUsage[*corev1.ConfigMap])
+	}
 	c.onHost = func(space *space) view[*corev1.ConfigMap] { return space.configMaps }
 	c.sameData = func(a, b *corev1.ConfigMap) bool {
 		return equality.Semantic.DeepEqual(a.Data, b.Data) && equality.Semantic.DeepEqual(a.BinaryData, b.BinaryData)
@@ -74,7 +80,7 @@ func (c *copies[T]) watch(space *space) {
 		switch {
 		case !c.ID.Owns(host):
 			c.review(space.key(host.GetName()))
-		case !translate.IsTokenSecret(host.GetName()):
+		case !translate.IsTokenSecret(host.GetName()) && host.GetName() != tenant.PoliciesConfigMap:
 			c.review(space.key(tenant.SourceName(host)))
 		}
 	})
@@ -88,7 +94,7 @@ func (c *copies[T]) sync(ctx context.Context, name key) error {
 	if space == nil {
 		return nil
 	}
-	if len(c.pods.using(c.name, name)) == 0 {
+	if len(c.pods.using(c.name, name)) == 0 && (c.name != translate.Secret || !c.ingresses.useSecret(space, name.Name)) {
 		return c.removeUnused(ctx, space, name.Name)
 	}
 	_, _, err := c.ensure(ctx, space, name.Name)

@@ -23,21 +23,23 @@ func newEndpoints(s *Syncer) watcher {
 	m := &mirror[slice]{Syncer: s, name: "EndpointSlice", hostName: translate.SliceName}
 	m.sources.informer = s.guestCache.Discovery().V1().EndpointSlices().Informer()
 	m.guestAPI = func(namespace string) api[slice] { return s.guest.DiscoveryV1().EndpointSlices(namespace) }
-	m.hostAPI = func(namespace string) api[slice] { return s.host.DiscoveryV1().EndpointSlices(namespace) }
+	m.hostAPI = func(namespace string) api[slice] {
+		return meter(s.meters, s.host.DiscoveryV1().EndpointSlices(namespace), translate.CopyUsage[slice])
+	}
 	m.onHost = func(space *space) view[slice] { return space.slices }
 	m.same = func(wanted, host slice) bool {
 		return equality.Semantic.DeepEqual(wanted.Endpoints, host.Endpoints) && equality.Semantic.DeepEqual(wanted.Ports, host.Ports) &&
 			wanted.Labels[discoveryv1.LabelServiceName] == host.Labels[discoveryv1.LabelServiceName]
 	}
-	m.translate = func(source slice) slice {
+	m.translate = func(source, _ slice) (slice, error) {
 		if !isHandMade(source) {
-			return nil
+			return nil, nil
 		}
 		wanted, refused := s.Slice(source, s.ownsAddress)
 		if len(refused) > 0 {
 			s.recorder.Eventf(source, corev1.EventTypeWarning, "Refused", "%s gets no traffic: endpoints must be this cluster's own pods; for an outside name use an ExternalName Service", strings.Join(refused, ", "))
 		}
-		return wanted
+		return wanted, nil
 	}
 	m.sources.index(addressIndex, func(source slice) (addresses []string) {
 		for _, endpoint := range source.Endpoints {

@@ -19,6 +19,10 @@ func (p *pods) launch(ctx context.Context, space *space, source *corev1.Pod) err
 	if err != nil {
 		return err
 	}
+	// A pod that must wait for room gets no token yet.
+	if err := p.meters.reserve(ctx, chargeFor(pod), translate.PodUsage(pod), true); err != nil {
+		return err
+	}
 	if source.Spec.NodeName != "" {
 		p.nodes.queue.Add(key{Name: source.Spec.NodeName})
 	}
@@ -36,10 +40,9 @@ func (p *pods) launch(ctx context.Context, space *space, source *corev1.Pod) err
 
 // prepare copies what a pod refers to, and returns the host pod that it should be.
 func (p *pods) prepare(ctx context.Context, space *space, source *corev1.Pod) (*corev1.Pod, error) {
-	around := translate.Surroundings{
-		Namespaces: p.namespaces.sources.all(), Services: p.services.sources.in(source.Namespace),
-		DNSIP: p.services.dnsIP(), Keys: map[translate.Kind]map[string][]string{translate.Secret: {}, translate.ConfigMap: {}, translate.Claim: {}},
-	}
+	around := p.neighbours(space)
+	around.Namespaces, around.DNSIP = p.namespaces.sources.all(), p.services.dnsIP()
+	around.Keys = map[translate.Kind]map[string][]string{translate.Secret: {}, translate.ConfigMap: {}, translate.Claim: {}}
 	var missing error
 	for _, reference := range translate.References(source) {
 		present, keys, err := p.copies[reference.Kind].ensure(ctx, space, reference.Name)
@@ -56,4 +59,9 @@ func (p *pods) prepare(ctx context.Context, space *space, source *corev1.Pod) (*
 		return nil, blocked("WaitingForDNS", "waiting for the Service %s", dnsService)
 	}
 	return pod, missing
+}
+
+// neighbours returns what in a namespace decides its pods' roles.
+func (p *pods) neighbours(space *space) translate.Surroundings {
+	return translate.Surroundings{Services: p.services.sources.in(space.name), Backends: p.ingresses.backends(space), Policies: p.policies.sources.in(space.name)}
 }

@@ -17,9 +17,11 @@ type mirror[T object] struct {
 	queue    *queue
 	onHost   func(*space) view[T]
 	hostName func(string) string
-	// translate returns nil for an object that needs no copy.
-	translate func(T) T
-	same      func(wanted, host T) bool
+	// translate returns nil for an object that needs no copy. The host's, if there is one, is for its own fields.
+	translate func(source, host T) (T, error)
+	// passUp, if set, shows the tenant the copy's status.
+	passUp func(ctx context.Context, source, host T) error
+	same   func(wanted, host T) bool
 }
 
 func (m *mirror[T]) start(queueName string) *mirror[T] {
@@ -49,9 +51,11 @@ func (m *mirror[T]) sync(ctx context.Context, name key) (err error) {
 	var none, wanted T
 	source, host := m.sources.get(name.Namespace, name.Name), m.onHost(space).get(space.hostName, m.hostName(name.Name))
 	if source != none {
-		wanted = m.translate(source)
+		wanted, err = m.translate(source, host)
 	}
 	switch {
+	case err != nil && (host == none || m.standsFor(host, source)):
+		// What the host has already stays, since a tightened policy deletes nothing.
 	case wanted == none && (host == none || !m.ID.Owns(host)):
 		return nil
 	case host == none:
@@ -65,6 +69,8 @@ func (m *mirror[T]) sync(ctx context.Context, name key) (err error) {
 	case !m.same(wanted, host):
 		wanted.SetResourceVersion(host.GetResourceVersion())
 		_, err = m.hostAPI(space.hostName).Update(ctx, wanted, metav1.UpdateOptions{})
+	case m.passUp != nil:
+		return m.passUp(ctx, source, host)
 	}
 	return m.warn(source, m.hostRefusal(err))
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/translate"
@@ -32,6 +33,13 @@ func newNodes(s *Syncer) *nodes {
 	n.mirrors.informer = s.guestCache.Core().V1().Nodes().Informer()
 	changed := func(node *corev1.Node) { n.queue.Add(key{Name: node.Name}) }
 	n.visible.onChange(changed)
+	n.visible.handle(cache.ResourceEventHandlerFuncs{UpdateFunc: func(old, item any) {
+		if node := item.(*corev1.Node); !s.DrainDeadline(node).Equal(s.DrainDeadline(old.(*corev1.Node))) {
+			for _, source := range s.pods.sources.by(nodeIndex, node.Name) {
+				s.pods.enqueue(source)
+			}
+		}
+	}})
 	n.mirrors.onChange(changed)
 	return n
 }

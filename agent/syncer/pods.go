@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -39,7 +40,9 @@ func newPods(s *Syncer) *pods {
 	p.queue = s.newQueue("pods", podWorkers, p.sync)
 	p.sources.informer = s.guestCache.Core().V1().Pods().Informer()
 	p.guestAPI = func(namespace string) api[*corev1.Pod] { return s.guest.CoreV1().Pods(namespace) }
-	p.hostAPI = func(namespace string) api[*corev1.Pod] { return s.host.CoreV1().Pods(namespace) }
+	p.hostAPI = func(namespace string) api[*corev1.Pod] {
+		return meter(s.meters, s.host.CoreV1().Pods(namespace), translate.PodUsage)
+	}
 	p.sources.index(nodeIndex, func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} })
 	p.sources.index(referenceIndex, func(pod *corev1.Pod) (values []string) {
 		for _, reference := range translate.References(pod) {
@@ -65,6 +68,13 @@ func (p *pods) using(kind translate.Kind, name key) []*corev1.Pod {
 }
 
 func (p *pods) enqueue(source *corev1.Pod) { p.queue.Add(cache.MetaObjectToName(source)) }
+
+// review looks again at a namespace's pods, whose roles may have changed.
+func (p *pods) review(namespace string) {
+	for _, source := range p.sources.in(namespace) {
+		p.enqueue(source)
+	}
+}
 
 // wakeUsers retries the pods that may be waiting for an object.
 func (p *pods) wakeUsers(kind translate.Kind, name key) { p.wake(p.using(kind, name)) }
@@ -97,9 +107,7 @@ func (p *pods) watch(space *space) {
 			p.queue.Add(space.key(tenant.SourceName(secret)))
 		}
 	})
-	for _, source := range p.sources.in(space.name) {
-		p.enqueue(source)
-	}
+	p.review(space.name)
 }
 
 // standsFor reports whether a host object is the copy of exactly this object of the tenant.
@@ -149,7 +157,7 @@ func (p *pods) withoutSpace(ctx context.Context, source *corev1.Pod) error {
 // follow keeps a pod and its host pod in step.
 func (p *pods) follow(ctx context.Context, space *space, source, host *corev1.Pod) error {
 	p.launched.LoadOrStore(source.UID, nil)
-	if err := p.passOnDeletion(ctx, source, host); err != nil {
+	if err := cmp.Or(p.passOnRoles(ctx, space, source, host), p.passOnDeletion(ctx, source, host)); err != nil {
 		return err
 	}
 	if source.Spec.NodeName == "" && host.Spec.NodeName != "" {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -94,4 +96,16 @@ func (s *Syncer) hostRefusal(err error) error {
 		return blocked("Refused", "the host refused it: %s", s.Message(err.Error()))
 	}
 	return err
+}
+
+// isRejection reports whether a write is known to have had no effect.
+func isRejection(err error) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.Status().Code < http.StatusInternalServerError
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Op == "dial"
+	}
+	_, refused := errors.AsType[*obstacle](err)
+	return refused
 }

@@ -121,6 +121,10 @@ func fits(wanted, reserved corev1.ServiceSpec) bool {
 func (v *services) reserveMore(ctx context.Context, space *space, service *corev1.Service, old corev1.ServiceSpec) error {
 	// The API server fills in what an update leaves open only after admission.
 	translate.Inherit(&service.Spec, old)
+	wanted, err := v.Service(service)
+	if err := cmp.Or(err, v.meters.reserve(ctx, chargeFor(wanted), translate.ServiceUsage(wanted), true)); err != nil {
+		return err
+	}
 	hold := v.Hold(service, old)
 	if hold == nil {
 		return nil

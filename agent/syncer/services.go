@@ -38,8 +38,13 @@ func newServices(s *Syncer) *services {
 	v.queue = s.newQueue("services", 4, v.sync)
 	v.sources.informer = s.guestCache.Core().V1().Services().Informer()
 	v.guestAPI = func(namespace string) api[*corev1.Service] { return s.guest.CoreV1().Services(namespace) }
-	v.hostAPI = func(namespace string) api[*corev1.Service] { return s.host.CoreV1().Services(namespace) }
-	v.sources.onChange(func(source *corev1.Service) { v.queue.Add(cache.MetaObjectToName(source)) })
+	v.hostAPI = func(namespace string) api[*corev1.Service] {
+		return meter(s.meters, s.host.CoreV1().Services(namespace), translate.ServiceUsage)
+	}
+	v.sources.onChange(func(source *corev1.Service) {
+		v.queue.Add(cache.MetaObjectToName(source))
+		s.pods.review(source.Namespace)
+	})
 	return v
 }
 
@@ -142,7 +147,11 @@ func (v *services) write(ctx context.Context, space *space, source, host *corev1
 		_, err = v.hostAPI(space.hostName).Create(ctx, wanted, metav1.CreateOptions{})
 		return v.hostRefusal(err)
 	}
-	if v.standsFor(host, source) && equality.Semantic.DeepEqual(wanted.Spec, host.Spec) {
+	updated := host.DeepCopy()
+	updated.Spec = wanted.Spec
+	v.ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
+	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, v.Limits.ServiceAnnotations)
+	if equality.Semantic.DeepEqual(updated, host) {
 		return nil
 	}
 	for _, hold := range space.services.all() {
@@ -150,11 +159,9 @@ func (v *services) write(ctx context.Context, space *space, source, host *corev1
 			if err := remove(ctx, v.hostAPI(hold.Namespace), hold, nil); err != nil {
 				return err
 			}
+			v.meters.see(chargeFor(hold), nil) // Its node ports must not count twice.
 		}
 	}
-	updated := host.DeepCopy()
-	updated.Spec = wanted.Spec
-	v.ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
 	_, err = v.hostAPI(host.Namespace).Update(ctx, updated, metav1.UpdateOptions{})
 	return v.hostRefusal(err)
 }

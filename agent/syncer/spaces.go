@@ -13,6 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+
+	"nestling.example/nestling/agent/translate"
 )
 
 // space is the agent's view of the host namespace that stands for one tenant namespace. The agent may
@@ -35,6 +38,9 @@ type space struct {
 	claims     view[claim]
 	slices     view[*discoveryv1.EndpointSlice]
 	budgets    view[*policyv1.PodDisruptionBudget]
+	ingresses  view[ingress]
+	// counting tells when the quota knows of all that is here.
+	counting []cache.DoneChecker
 }
 
 // spaces holds the space of each namespace that the manager has granted.
@@ -64,6 +70,7 @@ func (s *spaces) set(namespace string, uid types.UID) {
 			return
 		}
 		current.stop()
+		s.meters.forget(current.hostName)
 		delete(s.open, namespace)
 	}
 	if uid != "" {
@@ -76,14 +83,15 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 	opened := &space{name: namespace, hostName: s.ID.HostNamespace(namespace), uid: uid, stop: stop}
 	factory := informers.NewSharedInformerFactoryWithOptions(s.host, 0, informers.WithNamespace(opened.hostName), informers.WithTransform(withoutManagedFields))
 	core := factory.Core().V1()
-	opened.pods.informer = core.Pods().Informer()
-	opened.secrets.informer = core.Secrets().Informer()
-	opened.configMaps.informer = core.ConfigMaps().Informer()
 	opened.events.informer = core.Events().Informer()
-	opened.services.informer = core.Services().Informer()
-	opened.claims.informer = core.PersistentVolumeClaims().Informer()
-	opened.slices.informer = factory.Discovery().V1().EndpointSlices().Informer()
-	opened.budgets.informer = factory.Policy().V1().PodDisruptionBudgets().Informer()
+	opened.pods = counted(s.meters, opened, core.Pods().Informer(), translate.PodUsage)
+	opened.services = counted(s.meters, opened, core.Services().Informer(), translate.ServiceUsage)
+	opened.claims = counted(s.meters, opened, core.PersistentVolumeClaims().Informer(), translate.ClaimUsage)
+	opened.secrets = counted(s.meters, opened, core.Secrets().Informer(), translate.CopyUsage[*corev1.Secret])
+	opened.configMaps = counted(s.meters, opened, core.ConfigMaps().Informer(), translate.CopyUsage[*corev1.ConfigMap])
+	opened.slices = counted(s.meters, opened, factory.Discovery().V1().EndpointSlices().Informer(), translate.CopyUsage[*discoveryv1.EndpointSlice])
+	opened.budgets = counted(s.meters, opened, factory.Policy().V1().PodDisruptionBudgets().Informer(), translate.CopyUsage[*policyv1.PodDisruptionBudget])
+	opened.ingresses = counted(s.meters, opened, factory.Networking().V1().Ingresses().Informer(), translate.CopyUsage[ingress])
 	go func() {
 		// This also waits until the host knows of the agent's new rights, before which informers would back off.
 		err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
@@ -95,7 +103,7 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 			return err == nil, nil
 		})
 		factory.StartWithContext(ctx)
-		if err != nil || factory.WaitForCacheSyncWithContext(ctx).Err != nil {
+		if err != nil || factory.WaitForCacheSyncWithContext(ctx).Err != nil || !cache.WaitFor(ctx, "", opened.counting...) {
 			return
 		}
 		opened.filled.Store(true)

@@ -33,6 +33,9 @@ type Syncer struct {
 	copies     map[translate.Kind]copier
 	services   *services
 	claims     *claims
+	policies   *policies
+	ingresses  *ingresses
+	meters     *meters
 	watchers   []watcher
 }
 
@@ -51,13 +54,16 @@ func New(tenant translate.Tenant, host, guest kubernetes.Interface) *Syncer {
 	}
 	s.recorder = s.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "vn-agent"})
 	s.spaces = &spaces{Syncer: s, open: map[string]*space{}}
+	s.meters = &meters{Syncer: s, hard: s.Quota(), charges: map[charged]charge{}}
 	s.pods = newPods(s)
 	s.namespaces = newNamespaces(s)
 	s.nodes = newNodes(s)
 	s.services = newServices(s)
 	s.claims = newClaims(s)
+	s.policies = newPolicies(s)
+	s.ingresses = newIngresses(s)
 	s.copies = map[translate.Kind]copier{translate.Secret: newSecretCopies(s), translate.ConfigMap: newConfigMapCopies(s), translate.Claim: s.claims}
-	s.watchers = []watcher{s.pods, s.services, newEndpoints(s), newBudgets(s), newEvents(s)}
+	s.watchers = []watcher{s.pods, s.services, s.policies, s.ingresses, newEndpoints(s), newBudgets(s), newEvents(s)}
 	for _, copies := range s.copies {
 		s.watchers = append(s.watchers, copies)
 	}

@@ -41,7 +41,7 @@ func (p *pods) ensureTokens(ctx context.Context, space *space, source *corev1.Po
 			return false, fmt.Errorf("request a token: %w", err)
 		}
 	}
-	secret, secrets := p.TokenSecret(source, requests, time.Now()), p.host.CoreV1().Secrets(space.hostName)
+	secret, secrets := p.TokenSecret(source, requests, time.Now()), p.hostSecrets(space.hostName)
 	if current == nil {
 		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 	} else {
@@ -60,7 +60,7 @@ func (p *pods) removeTokens(ctx context.Context, space *space, pod string) error
 	if client.IgnoreNotFound(err) != nil || err == nil && source.UID == tenant.SourceUID(secret) {
 		return err
 	}
-	return remove(ctx, p.host.CoreV1().Secrets(space.hostName), secret, nil)
+	return remove(ctx, p.hostSecrets(space.hostName), secret, nil)
 }
 
 // refresh makes a running pod see a changed Secret or ConfigMap. The kubelet notices those only about

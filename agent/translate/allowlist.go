@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -26,7 +27,7 @@ const (
 
 func of[T any]() reflect.Type { return reflect.TypeFor[T]() }
 
-// allowlist covers every type that the allowed fields of a pod, a Service or a claim lead to.
+// allowlist covers every type that the allowed fields of a pod, a Service, a claim or an Ingress lead to.
 var allowlist = map[reflect.Type]fields{
 	of[corev1.PodSpec](): {
 		allow: `volumes initContainers containers restartPolicy terminationGracePeriodSeconds activeDeadlineSeconds
@@ -166,6 +167,19 @@ var allowlist = map[reflect.Type]fields{
 		},
 	},
 	of[corev1.VolumeResourceRequirements](): {allow: "limits requests"},
+
+	of[networkingv1.IngressSpec](): {
+		allow: "tls rules", drop: "ingressClassName",
+		refuse: map[string]string{"defaultBackend": "it would take every other tenant's traffic; use a rule with a host"},
+	},
+	of[networkingv1.IngressTLS]():            {allow: "hosts secretName"},
+	of[networkingv1.IngressRule]():           {allow: "host"},
+	of[networkingv1.IngressRuleValue]():      {allow: "http"},
+	of[networkingv1.HTTPIngressRuleValue]():  {allow: "paths"},
+	of[networkingv1.HTTPIngressPath]():       {allow: "path pathType backend"},
+	of[networkingv1.IngressBackend]():        {allow: "service", refuse: map[string]string{"resource": notSupported}},
+	of[networkingv1.IngressServiceBackend](): {allow: "name port"},
+	of[networkingv1.ServiceBackendPort]():    {allow: "name number"},
 }
 
 const containerFields = `name image command args workingDir ports envFrom env resources resizePolicy restartPolicy

@@ -84,7 +84,7 @@ func isOurs(key string) bool {
 func replaceOurs(current, wanted map[string]string) map[string]string {
 	merged := make(map[string]string, len(wanted))
 	for key, value := range current {
-		if !isOurs(key) || key == RefreshAnnotation {
+		if !isOurs(key) || key == RefreshAnnotation || slices.Contains(roleLabels, key) {
 			merged[key] = value
 		}
 	}

@@ -45,6 +45,8 @@ func (t Tenant) connect(spec *corev1.PodSpec, source *corev1.Pod, around Surroun
 	}
 	if UsesClusterDNS(source) {
 		spec.DNSPolicy, spec.DNSConfig = corev1.DNSNone, t.clusterDNS(source.Namespace, around.DNSIP, spec.DNSConfig)
+	} else if spec.DNSPolicy == corev1.DNSDefault {
+		spec.DNSPolicy = corev1.DNSClusterFirst // The node's own resolver is outside the fence, and the host's DNS leads there.
 	}
 }
 

@@ -1,11 +1,13 @@
 package translate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -30,7 +32,12 @@ type Surroundings struct {
 	Namespaces []*corev1.Namespace
 	// Services are those of the pod's namespace.
 	Services []*corev1.Service
+	// Backends names those that an Ingress leads to.
+	Backends []string
+	Policies []*networkingv1.NetworkPolicy
 	DNSIP    string
+	// DrainOverdue is set once the pod's node has been cordoned for longer than the tenant may block a drain.
+	DrainOverdue bool
 	// Keys has the keys of each Secret and ConfigMap that the pod refers to, by name.
 	Keys map[Kind]map[string][]string
 }
@@ -46,16 +53,19 @@ func (t Tenant) Pod(source *corev1.Pod, around Surroundings) (*corev1.Pod, error
 	if err := screenSpec(spec); err != nil {
 		return nil, err
 	}
-	if err := t.schedule(spec, source, around.Namespaces); err != nil {
+	if err := cmp.Or(t.checkImages(spec), t.schedule(spec, source, around.Namespaces), t.impose(spec)); err != nil {
 		return nil, err
 	}
+	maps.Copy(pod.Labels, Roles(source, around))
 	t.connect(spec, source, around)
 	visitReferences(spec, func(_ Kind, name *string, _ bool) { *name = CopyName(*name) })
 	visitFieldRefs(spec, redirectToAnnotation)
 	projectTokens(spec, source.Name)
 	spec.ServiceAccountName = tenant.WorkloadAccount
 	spec.AutomountServiceAccountToken = new(false)
-	return pod, t.correctHostname(pod, source)
+	err := t.correctHostname(pod, source)
+	t.defaultResources(spec)
+	return pod, err
 }
 
 // UpdatedPod returns a host pod with the fields that its source has changed since it was made.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,7 +20,11 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-var dev = Tenant{ID: "dev-aaaaaaaaaaaa", Config: tenant.Config{APIServerIP: "10.96.0.7", ServiceDomain: "cluster.local", AgentHost: "dev-vn-agent.team.svc"}}
+var dev = Tenant{ID: "dev-aaaaaaaaaaaa", Config: tenant.Config{APIServerIP: "10.96.0.7", ServiceDomain: "cluster.local", AgentHost: "dev-vn-agent.team.svc",
+	Limits: tenant.Limits{Source: `NestedPolicy "strict"`, Images: anything, ServiceTypes: anything, StorageClasses: anything},
+}}
+
+var anything = tenant.Allowed{"*"}
 
 func parse[T any](t *testing.T, text string) *T {
 	t.Helper()
@@ -83,6 +88,7 @@ func TestEveryFieldIsAllowedDroppedOrRefused(t *testing.T) {
 		}
 	}
 	visit(of[corev1.PodSpec]())
+	visit(of[networkingv1.IngressSpec]())
 	visit(of[corev1.ServiceSpec]())
 	visit(of[corev1.PersistentVolumeClaimSpec]())
 	for listed := range allowlist {
@@ -122,7 +128,7 @@ func TestAHostPodHasNothingThatSpeaksToTheHost(t *testing.T) {
 	pod := translated(t, source, Surroundings{})
 
 	same(t, "identity", []string{pod.Namespace, pod.Name, pod.Labels[tenant.Label], string(tenant.SourceUID(pod))}, []string{"dev-aaaaaaaaaaaa--shop", "web", "dev-aaaaaaaaaaaa", "uid-1"})
-	same(t, "account, priority and node", []string{pod.Spec.ServiceAccountName, pod.Spec.PriorityClassName, pod.Spec.NodeName}, []string{tenant.WorkloadAccount, "", ""})
+	same(t, "account, priority and node", []string{pod.Spec.ServiceAccountName, pod.Spec.PriorityClassName, pod.Spec.NodeName}, []string{tenant.WorkloadAccount, tenant.WorkloadPriority, ""})
 	same(t, "tolerations", pod.Spec.Tolerations, source.Spec.Tolerations[1:])
 	same(t, "affinity", pod.Spec.Affinity.NodeAffinity, parse[corev1.NodeAffinity](t,
 		"requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [node-1]}]}]}"))

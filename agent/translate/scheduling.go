@@ -17,8 +17,8 @@ func (t Tenant) schedule(spec *corev1.PodSpec, source *corev1.Pod, namespaces []
 	}
 	// Other tolerations would open the nodes that the host keeps for itself.
 	spec.Tolerations = slices.DeleteFunc(spec.Tolerations, func(toleration corev1.Toleration) bool {
-		return toleration.Effect != corev1.TaintEffectNoExecute ||
-			toleration.Key != corev1.TaintNodeNotReady && toleration.Key != corev1.TaintNodeUnreachable
+		ownFault := toleration.Effect == corev1.TaintEffectNoExecute && (toleration.Key == corev1.TaintNodeNotReady || toleration.Key == corev1.TaintNodeUnreachable)
+		return !ownFault && !t.Limits.TolerationKeys.Has(toleration.Key)
 	})
 	for _, term := range podAffinityTerms(spec.Affinity) {
 		t.narrow(term, namespaces)

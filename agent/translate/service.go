@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"nestling.example/nestling/tenant"
 )
@@ -26,7 +27,11 @@ func (t Tenant) Service(source *corev1.Service) (*corev1.Service, error) {
 	if len(service.Spec.Selector) > 0 {
 		service.Spec.Selector = t.selector(&metav1.LabelSelector{MatchLabels: service.Spec.Selector}).MatchLabels
 	}
-	return service, screenSpec(&service.Spec)
+	PassAnnotations(&service.ObjectMeta, source.Annotations, t.Limits.ServiceAnnotations)
+	if service.Spec.ExternalName != "" {
+		service.Spec.ExternalName = "nestling.invalid" // The tenant's DNS answers for it. An ingress controller would follow it anywhere.
+	}
+	return service, cmp.Or(screenSpec(&service.Spec), t.require("spec.type", string(cmp.Or(service.Spec.Type, corev1.ServiceTypeClusterIP)), t.Limits.ServiceTypes))
 }
 
 // IsHold reports whether a host Service only keeps addresses for another.
@@ -34,6 +39,10 @@ func IsHold(name string) bool { return strings.HasPrefix(name, holdPrefix) }
 
 func hasNodePorts(spec corev1.ServiceSpec) bool {
 	return spec.Type == corev1.ServiceTypeNodePort || spec.Type == corev1.ServiceTypeLoadBalancer
+}
+
+func allocatesNodePorts(spec corev1.ServiceSpec) bool {
+	return spec.Type == corev1.ServiceTypeNodePort || ptr.Deref(spec.AllocateLoadBalancerNodePorts, true)
 }
 
 func hasHealthPort(spec corev1.ServiceSpec) bool {
@@ -72,7 +81,6 @@ func nodePorts(spec corev1.ServiceSpec) (ports []int32) {
 // or the one that the user has asked for.
 func openPorts(spec *corev1.ServiceSpec, old corev1.ServiceSpec) (open []*int32) {
 	known := nodePorts(old)
-	allocates := spec.Type == corev1.ServiceTypeNodePort || spec.AllocateLoadBalancerNodePorts == nil || *spec.AllocateLoadBalancerNodePorts
 	need := func(port *int32, allocate bool) {
 		if *port == 0 && allocate || *port != 0 && !slices.Contains(known, *port) {
 			open = append(open, port)
@@ -83,7 +91,7 @@ func openPorts(spec *corev1.ServiceSpec, old corev1.ServiceSpec) (open []*int32)
 	}
 	for i := range spec.Ports {
 		if hasNodePorts(*spec) {
-			need(&spec.Ports[i].NodePort, allocates)
+			need(&spec.Ports[i].NodePort, allocatesNodePorts(*spec))
 		}
 	}
 	if hasHealthPort(*spec) {
@@ -133,7 +141,7 @@ func Holds(held, spec corev1.ServiceSpec) bool {
 }
 
 // Slice returns the host's copy of a hand-made EndpointSlice with only the addresses that are the tenant's
-// own, and the addresses that it has left out.
+// own or granted to it, and the addresses that it has left out.
 func (t Tenant) Slice(source *discoveryv1.EndpointSlice, isOwn func(address string) bool) (slice *discoveryv1.EndpointSlice, refused []string) {
 	slice = &discoveryv1.EndpointSlice{
 		ObjectMeta:  t.meta(source, SliceName(source.Name)),
@@ -144,7 +152,7 @@ func (t Tenant) Slice(source *discoveryv1.EndpointSlice, isOwn func(address stri
 	})
 	for _, endpoint := range source.Endpoints {
 		// Only an endpoint's first address is ever used.
-		if address := endpoint.Addresses[0]; isOwn(address) {
+		if address := endpoint.Addresses[0]; isOwn(address) || t.IsGranted(address) {
 			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: []string{address}, Conditions: endpoint.Conditions, NodeName: endpoint.NodeName})
 		} else {
 			refused = append(refused, address)

@@ -24,7 +24,7 @@ func (t Tenant) Claim(source *corev1.PersistentVolumeClaim) (*corev1.PersistentV
 	if class := claim.Spec.StorageClassName; class != nil && *class == "" {
 		return nil, &Refusal{"spec.storageClassName", "an empty one would take a volume that the host has made for another purpose; name a class, or leave it out"}
 	}
-	return claim, nil
+	return claim, t.require("spec.storageClassName", ptr.Deref(claim.Spec.StorageClassName, ""), t.Limits.StorageClasses)
 }
 
 // BoundClaim returns the tenant's claim, pointed at the volume to which its host claim is bound.

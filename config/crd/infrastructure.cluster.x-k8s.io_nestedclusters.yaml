@@ -223,6 +223,104 @@ spec:
                 - fieldPath: .parentRef
                   message: is required for the type Gateway, and allowed for no other
                   rule: (self.?type.orValue('ClusterIP') == 'Gateway') == has(self.parentRef)
+              workloads:
+                description: workloads shapes what the tenant runs on the host. A
+                  change applies to what is made from then on.
+                properties:
+                  network:
+                    description: network says what the tenant reaches.
+                    properties:
+                      privateRanges:
+                        description: privateRanges are open to the tenant's pods and
+                          API server, and may be a Service's endpoints.
+                        items:
+                          description: AddressRange is a range of IP addresses in
+                            CIDR notation.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a range such as 10.20.0.0/16, with no
+                              bits set past its prefix
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: nodeSelector holds labels that a node must have.
+                    maxProperties: 32
+                    type: object
+                  podSecurity:
+                    description: podSecurity is the level that the host enforces.
+                      The default is Baseline, or the policy's if that is stricter.
+                    enum:
+                    - Restricted
+                    - Baseline
+                    - Privileged
+                    type: string
+                  quota:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      quota lowers the policy's totals for the whole tenant. It takes a ResourceQuota's names: pods, services,
+                      services.loadbalancers, services.nodeports, persistentvolumeclaims, requests.NAME and limits.NAME.
+                    maxProperties: 32
+                    type: object
+                  runtimeClassName:
+                    description: runtimeClassName is the host's RuntimeClass for every
+                      pod.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tolerations:
+                    description: tolerations open tainted nodes.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
             x-kubernetes-validations:
             - fieldPath: .controlPlaneEndpoint
@@ -239,8 +337,9 @@ spec:
                 maxLength: 45
                 type: string
               conditions:
-                description: conditions are Ready, EndpointReady, Exposed, AgentAvailable,
-                  DNSAvailable, NamespacesReady and Paused.
+                description: |-
+                  conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
+                  WithinPolicy and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -332,11 +431,43 @@ spec:
                     description: provisioned is true once the cluster has an endpoint.
                     type: boolean
                 type: object
+              namespaces:
+                description: namespaces counts the tenant's host namespaces.
+                format: int32
+                type: integer
               observedGeneration:
                 description: observedGeneration is the generation of the spec that
                   this status describes.
                 format: int64
                 type: integer
+              policy:
+                description: policy names the NestedPolicy that applies. Without one,
+                  the built-in limits do.
+                maxLength: 253
+                type: string
+              quota:
+                description: quota is the tenant's quota, and how much of it is used.
+                properties:
+                  hard:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: hard holds the totals that are enforced.
+                    type: object
+                  used:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: used sums what the host counts in the tenant's namespaces.
+                      It lags by a few seconds.
+                    type: object
+                type: object
               tenantID:
                 description: tenantID starts the names of the tenant's host namespaces,
                   and is the CN of its agent's certificate.

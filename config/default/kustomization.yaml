@@ -2,6 +2,7 @@ namespace: nestling-system
 resources:
   - ../crd
   - ../rbac
+  - ../isolation
   - ../manager
   - ../webhook
 labels:

@@ -1,3 +1,4 @@
 resources:
   - manager.yaml
   - agent.yaml
+  - users.yaml

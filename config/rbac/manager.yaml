@@ -18,6 +18,9 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [nestedclusters, nestedclusters/status, providerserviceaccounts, providerserviceaccounts/status]
     verbs: [patch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [nestedpolicies/status]
+    verbs: [update]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [nestedcontrolplanes, nestedcontrolplanes/status]
     verbs: [patch]
@@ -44,6 +47,23 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings, roles]
     verbs: [get, list, watch, create, patch, delete]
+  # Each tenant's fence, quota and share of the host's API.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [flowcontrol.apiserver.k8s.io]
+    resources: [flowschemas]
+    verbs: [list, watch]
+  - apiGroups: [flowcontrol.apiserver.k8s.io]
+    resources: [flowschemas]
+    resourceNames: [nestling-agents]
+    verbs: [create, patch, delete]
   # It hands these rights to agents without holding them.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
@@ -107,5 +127,22 @@ kind: RoleBinding
 metadata:
   name: nestling-leader-election
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nestling-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: nestling-manager}
+---
+# What the manager may grant to a ProviderServiceAccount beyond its own rights. It starts out empty.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nestling-grantable
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {nestling.cluster.x-k8s.io/grantable: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nestling-grantable
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nestling-grantable}
 subjects:
   - {kind: ServiceAccount, name: nestling-manager}

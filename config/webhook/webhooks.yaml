@@ -39,3 +39,9 @@ webhooks:
       service: {name: nestling-manager, namespace: nestling-system, path: /validate-addons-cluster-x-k8s-io-v1beta1-nestedcredential}
     rules:
       - {apiGroups: [addons.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedcredentials], operations: [CREATE, UPDATE]}
+  - <<: *webhook
+    name: nestedpolicies.infrastructure.cluster.x-k8s.io
+    clientConfig:
+      service: {name: nestling-manager, namespace: nestling-system, path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-nestedpolicy}
+    rules:
+      - {apiGroups: [infrastructure.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedpolicies], operations: [CREATE, UPDATE]}

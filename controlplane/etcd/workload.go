@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	clientPort  = 2379
-	peerPort    = 2380
 	metricsPort = 2381
 	volumeName  = "data"
 	dataPath    = "/var/lib/etcd"
@@ -38,12 +36,12 @@ func StateSecret(cluster tenant.Cluster) string { return cluster.Name + "-state"
 
 // ClientURL is where the API server reaches etcd.
 func ClientURL(cluster tenant.Cluster) string {
-	return fmt.Sprintf("https://%s:%d", cluster.ServiceHost(tenant.Etcd), clientPort)
+	return fmt.Sprintf("https://%s:%d", cluster.ServiceHost(tenant.Etcd), tenant.EtcdPort)
 }
 
 // Service gives each member a stable name.
 func Service(set owned.Set) *corev1.Service {
-	service := workload.Service(set, tenant.Etcd, workload.Port("client", clientPort, clientPort), workload.Port("peer", peerPort, peerPort))
+	service := workload.Service(set, tenant.Etcd, workload.Port("client", tenant.EtcdPort, tenant.EtcdPort), workload.Port("peer", tenant.EtcdPeerPort, tenant.EtcdPeerPort))
 	service.Spec.ClusterIP = corev1.ClusterIPNone
 	service.Spec.PublishNotReadyAddresses = true
 	return service
@@ -102,12 +100,12 @@ func container(cluster tenant.Cluster, settings controlplanev1.NestedControlPlan
 		Args: workload.Args(map[string]string{
 			"name":                        "$(POD_NAME)",
 			"data-dir":                    dataPath + "/data",
-			"listen-client-urls":          fmt.Sprintf("https://0.0.0.0:%d", clientPort),
-			"listen-peer-urls":            fmt.Sprintf("https://0.0.0.0:%d", peerPort),
+			"listen-client-urls":          fmt.Sprintf("https://0.0.0.0:%d", tenant.EtcdPort),
+			"listen-peer-urls":            fmt.Sprintf("https://0.0.0.0:%d", tenant.EtcdPeerPort),
 			"listen-metrics-urls":         fmt.Sprintf("http://0.0.0.0:%d", metricsPort),
-			"advertise-client-urls":       fmt.Sprintf("%s:%d", self, clientPort),
-			"initial-advertise-peer-urls": fmt.Sprintf("%s:%d", self, peerPort),
-			"initial-cluster":             fmt.Sprintf("$(POD_NAME)=%s:%d", self, peerPort),
+			"advertise-client-urls":       fmt.Sprintf("%s:%d", self, tenant.EtcdPort),
+			"initial-advertise-peer-urls": fmt.Sprintf("%s:%d", self, tenant.EtcdPeerPort),
+			"initial-cluster":             fmt.Sprintf("$(POD_NAME)=%s:%d", self, tenant.EtcdPeerPort),
 			"initial-cluster-state":       "$(CLUSTER_STATE)",
 			"initial-cluster-token":       string(cluster.ID()),
 			"client-cert-auth":            "true",

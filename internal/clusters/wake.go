@@ -2,11 +2,14 @@ package clusters
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -16,7 +19,24 @@ import (
 // Wake maps an event on a Cluster, on one of its parts or on a marked host object to that Cluster's part
 // of the given kind.
 func Wake(host client.Client, kind string) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+	return handler.EnqueueRequestsFromMapFunc(partOf(host, kind))
+}
+
+// WakeLater is Wake for a kind whose updates may wait, so that many of them cause one reconcile.
+func WakeLater(host client.Client, kind string, delay func(before, after client.Object) time.Duration) handler.EventHandler {
+	now := Wake(host, kind)
+	return handler.Funcs{
+		CreateFunc: now.Create, DeleteFunc: now.Delete,
+		UpdateFunc: func(ctx context.Context, update event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			for _, request := range partOf(host, kind)(ctx, update.ObjectNew) {
+				queue.AddAfter(request, delay(update.ObjectOld, update.ObjectNew))
+			}
+		},
+	}
+}
+
+func partOf(host client.Client, kind string) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) []reconcile.Request {
 		cluster := clusterOf(ctx, host, object)
 		if cluster == nil {
 			return nil
@@ -27,7 +47,7 @@ func Wake(host client.Client, kind string) handler.EventHandler {
 			}
 		}
 		return nil
-	})
+	}
 }
 
 func clusterOf(ctx context.Context, host client.Client, object client.Object) *clusterv1.Cluster {
@@ -47,9 +67,27 @@ func clusterOf(ctx context.Context, host client.Client, object client.Object) *c
 
 // WakeMembers maps an event on a Cluster to the objects of a list's kind that are labelled with its name.
 func WakeMembers(host client.Client, kind client.ObjectList) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cluster client.Object) (requests []reconcile.Request) {
+	return wakeListed(host, kind, func(cluster client.Object) []client.ListOption {
+		return []client.ListOption{client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()}}
+	})
+}
+
+// WakeInside maps an event on a namespace to the objects of a list's kind in it.
+func WakeInside(host client.Client, kind client.ObjectList) handler.EventHandler {
+	return wakeListed(host, kind, func(namespace client.Object) []client.ListOption {
+		return []client.ListOption{client.InNamespace(namespace.GetName())}
+	})
+}
+
+// WakeAll maps any event to every object of a list's kind.
+func WakeAll(host client.Client, kind client.ObjectList) handler.EventHandler {
+	return wakeListed(host, kind, func(client.Object) []client.ListOption { return nil })
+}
+
+func wakeListed(host client.Client, kind client.ObjectList, options func(client.Object) []client.ListOption) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cause client.Object) (requests []reconcile.Request) {
 		members := kind.DeepCopyObject().(client.ObjectList)
-		if host.List(ctx, members, client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()}) == nil {
+		if host.List(ctx, members, options(cause)...) == nil {
 			_ = meta.EachListItem(members, func(member runtime.Object) error {
 				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(member.(client.Object))})
 				return nil

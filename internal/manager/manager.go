@@ -11,6 +11,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -35,6 +36,7 @@ import (
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/scheme"
 )
@@ -72,7 +74,8 @@ func Run(ctx context.Context, imageRepository string) error {
 	pool := remote.NewPool(host)
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
-		cluster.Register(manager, host, cluster.Images{Agent: image, Repository: imageRepository}),
+		cluster.Register(manager, host, cluster.Options{Namespace: self.Namespace, AgentImage: image, ImageRepository: imageRepository}),
+		policy.Register(manager),
 		controlplane.Register(manager, host, imageRepository),
 		addons.Register(manager, host, pool, image),
 		access.RegisterCredentials(manager, host, pool),
@@ -100,8 +103,13 @@ func options(namespace string, trust *webhookTrust) ctrl.Options {
 				&infrav1.ProviderServiceAccount{}:    everything,
 				&addonsv1.NestedAddon{}:              everything,
 				&addonsv1.NestedCredential{}:         everything,
-				&networkingv1.ServiceCIDR{}:          everything,
-				&corev1.Node{}:                       {Label: labels.Everything(), Transform: onlyAddresses},
+				&infrav1.NestedPolicy{}:              everything,
+				&corev1.Namespace{}:                  everything,
+				&discoveryv1.EndpointSlice{}: {Label: labels.Everything(), Field: fields.Set{
+					"metadata.namespace": metav1.NamespaceDefault, metav1.ObjectNameField: "kubernetes",
+				}.AsSelector()},
+				&networkingv1.ServiceCIDR{}: everything,
+				&corev1.Node{}:              {Label: labels.Everything(), Transform: onlyAddresses},
 				&admissionv1.ValidatingWebhookConfiguration{}: {
 					Label: labels.Everything(), Field: fields.OneTermEqualSelector(metav1.ObjectNameField, webhookName),
 				},

@@ -25,7 +25,7 @@ import (
 const FieldManager = "nestling"
 
 // Managed labels everything that the manager writes on the host. Its cache holds nothing else.
-var Managed = labels.Set{"app.kubernetes.io/managed-by": "nestling"}
+var Managed = labels.Set{tenant.ManagedByLabel: tenant.ManagedBy}
 
 // Host is the manager's access to the host cluster.
 type Host struct {

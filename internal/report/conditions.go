@@ -97,6 +97,9 @@ func (p *Pass) Record(condition string, err error) {
 	}
 }
 
+// Note sets a condition that no retry would change.
+func (p *Pass) Note(condition string, err error) { p.set(condition, err) }
+
 // WakeAt asks for another reconcile by this time.
 func (p *Pass) WakeAt(when time.Time) {
 	if !when.IsZero() && (p.wake.IsZero() || when.Before(p.wake)) {

@@ -49,6 +49,7 @@ func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneS
 	spec.Volumes = []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{
 		Projected: &corev1.ProjectedVolumeSource{Sources: p.Files, DefaultMode: new(int32(0o440))},
 	}}}
+	spec.NodeSelector, spec.Tolerations = settings.Placement.NodeSelector, settings.Placement.Tolerations
 	for _, secret := range settings.ImagePullSecrets {
 		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret.Name})
 	}

@@ -33,7 +33,7 @@ data:
         errors
         ready
         hosts /dev/null sandbox.test {
-            10.99.0.1 outside.sandbox.test
+            ${OUTSIDE_IP} outside.sandbox.test
         }
         kubernetes cluster.local in-addr.arpa {
             pods insecure

@@ -12,6 +12,7 @@ metadata: {name: traefik}
 rules:
   - {apiGroups: [""], resources: [configmaps, namespaces, nodes, secrets, services], verbs: [get, list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses, ingresses/status], verbs: [get, list, watch, update]}
   - {apiGroups: [gateway.networking.k8s.io], resources: ["*"], verbs: [get, list, watch, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -38,7 +39,9 @@ spec:
             - --global.checknewversion=false
             - --global.sendanonymoususage=false
             - --entrypoints.tls.address=:8443
+            - --entrypoints.web.address=:8000
             - --providers.kubernetesgateway=true
+            - --providers.kubernetesingress.ingressendpoint.publishedservice=gateway/traefik
             - --providers.providersthrottleduration=100ms
           resources: {requests: {cpu: 20m}}
           startupProbe: {tcpSocket: {port: 8443}, periodSeconds: 1, failureThreshold: 120}
@@ -49,7 +52,14 @@ metadata: {name: traefik, namespace: gateway}
 spec:
   type: LoadBalancer
   selector: {app: traefik}
-  ports: [{name: tls, port: 8443, protocol: TCP}]
+  ports: [{name: tls, port: 8443, protocol: TCP}, {name: web, port: 80, targetPort: 8000, protocol: TCP}]
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  name: traefik
+  annotations: {ingressclass.kubernetes.io/is-default-class: "true"}
+spec: {controller: traefik.io/ingress-controller}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass

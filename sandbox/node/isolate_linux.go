@@ -111,12 +111,14 @@ func startNetwork() error {
 		}
 	}
 	address, parseErr := netlink.ParseAddr(IP + "/24")
-	if err := errors.Join(err, parseErr); err != nil {
+	outside, outsideErr := netlink.ParseAddr(OutsideIP + "/32")
+	if err := errors.Join(err, parseErr, outsideErr); err != nil {
 		return err
 	}
 	_, everywhere, _ := net.ParseCIDR("0.0.0.0/0")
 	err = errors.Join(
 		netlink.AddrAdd(uplink, address),
+		netlink.AddrAdd(uplink, outside),
 		netlink.RouteAdd(&netlink.Route{LinkIndex: uplink.Index, Dst: everywhere, Scope: netlink.SCOPE_LINK}),
 	)
 	if err != nil {

@@ -9,6 +9,8 @@ const (
 	PodRange     = "10.244.0.0/20"
 	ServiceRange = "10.96.0.0/16"
 	DNSIP        = "10.96.0.10"
+	// OutsideIP is the node's too. It is in no private range, and so stands in for the internet.
+	OutsideIP = "203.0.113.1"
 )
 
 // Where the node sees its folders. Fixed paths keep the user's folder name out of flags and mount options.

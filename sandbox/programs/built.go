@@ -25,6 +25,8 @@ type Built struct {
 // The programs that are built from source.
 var (
 	Etcd           = Built{"etcd", "etcd", "."}
+	Etcdutl        = Built{"etcdutl", "etcd", "go.etcd.io/etcd/etcdutl/v3"}
+	KubeRouter     = Built{"kube-router", "router", "."}
 	Pause          = Built{"pause", "kube", "./pause"}
 	CoreDNS        = Built{"coredns", "kube", "./coredns"}
 	Containerd     = Built{"containerd", "kube", "github.com/containerd/containerd/v2/cmd/containerd"}

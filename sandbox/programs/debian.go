@@ -34,6 +34,20 @@ func (s Store) IPTables(ctx context.Context) (string, error) {
 	})
 }
 
+// IPSet returns a folder with ipset, which kube-router needs.
+func (s Store) IPSet(ctx context.Context) (string, error) {
+	commands := map[string]string{"ipset": "*bin/ipset"}
+	return s.once(ctx, "ipset", "Getting ipset", func(dir string) error {
+		if !onPath("apt-get") {
+			return linkFromPath(dir, "ipset", commands)
+		}
+		if err := s.unpackDebian(ctx, dir, "ipset", "libipset13*", "libmnl0"); err != nil {
+			return err
+		}
+		return wrap(dir, commands)
+	})
+}
+
 // Packaged returns a folder with a program in bin, from the given Debian packages or else from PATH. Any
 // libraries that came with it are under usr/lib.
 func (s Store) Packaged(ctx context.Context, program string, packages ...string) (string, error) {

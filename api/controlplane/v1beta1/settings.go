@@ -21,6 +21,10 @@ type NestedControlPlaneSettings struct {
 	// +kubebuilder:validation:MaxItems=16
 	ImagePullSecrets []meta.Reference `json:"imagePullSecrets,omitempty"`
 
+	// placement says on which nodes the control plane and the agent run.
+	// +optional
+	Placement meta.Placement `json:"placement,omitempty,omitzero"`
+
 	// apiServer tunes kube-apiserver.
 	// +optional
 	APIServer APIServer `json:"apiServer,omitempty,omitzero"`

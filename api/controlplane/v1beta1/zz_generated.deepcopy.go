@@ -229,6 +229,7 @@ func (in *NestedControlPlaneSettings) DeepCopyInto(out *NestedControlPlaneSettin
 		*out = make([]meta.Reference, len(*in))
 		copy(*out, *in)
 	}
+	in.Placement.DeepCopyInto(&out.Placement)
 	in.APIServer.DeepCopyInto(&out.APIServer)
 	in.ControllerManager.DeepCopyInto(&out.ControllerManager)
 	in.Etcd.DeepCopyInto(&out.Etcd)

@@ -21,6 +21,8 @@ const (
 	DNSAvailableCondition = "DNSAvailable"
 	// NamespacesReadyCondition is true while each tenant namespace has its host namespace.
 	NamespacesReadyCondition = "NamespacesReady"
+	// WithinPolicyCondition is false while the cluster exceeds its NestedPolicy. It does not count for Ready.
+	WithinPolicyCondition = "WithinPolicy"
 )
 
 // NestedCluster is a tenant's place on the host: its API endpoint, its vn-agent and its host namespaces.
@@ -72,6 +74,10 @@ type NestedClusterSettings struct {
 	// agent tunes the vn-agent. A change rolls it; the tenant's pods keep running.
 	// +optional
 	Agent Agent `json:"agent,omitempty,omitzero"`
+
+	// workloads shapes what the tenant runs on the host. A change applies to what is made from then on.
+	// +optional
+	Workloads Workloads `json:"workloads,omitempty,omitzero"`
 }
 
 // Agent tunes a tenant's vn-agent.
@@ -83,7 +89,8 @@ type Agent struct {
 
 // NestedClusterStatus is the observed state of a NestedCluster.
 type NestedClusterStatus struct {
-	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady and Paused.
+	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
+	// WithinPolicy and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -114,6 +121,19 @@ type NestedClusterStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=45
 	APIServerIP string `json:"apiServerIP,omitempty"`
+
+	// policy names the NestedPolicy that applies. Without one, the built-in limits do.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Policy string `json:"policy,omitempty"`
+
+	// quota is the tenant's quota, and how much of it is used.
+	// +optional
+	Quota QuotaStatus `json:"quota,omitempty,omitzero"`
+
+	// namespaces counts the tenant's host namespaces.
+	// +optional
+	Namespaces int32 `json:"namespaces,omitempty"`
 }
 
 // NestedClusterInitialization is part of Cluster API's contract.

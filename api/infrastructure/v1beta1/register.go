@@ -18,6 +18,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&NestedCluster{}, &NestedClusterList{},
 		&NestedClusterTemplate{}, &NestedClusterTemplateList{},
+		&NestedPolicy{}, &NestedPolicyList{},
 		&ProviderServiceAccount{}, &ProviderServiceAccountList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

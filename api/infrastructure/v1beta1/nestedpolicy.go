@@ -1,0 +1,246 @@
+package v1beta1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/api/meta"
+)
+
+// SatisfiedCondition of a NestedPolicy is false while one of its clusters exceeds it.
+const SatisfiedCondition = "Satisfied"
+
+// NestedPolicy sets the host admin's ceilings for the tenants in a set of namespaces.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=cluster-api
+// +kubebuilder:printcolumn:name="Priority",type=integer,JSONPath=`.spec.priority`
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.clusters`
+// +kubebuilder:printcolumn:name="Satisfied",type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Satisfied")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type NestedPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is the policy. What it leaves out stays as it is built in.
+	// +optional
+	Spec NestedPolicySpec `json:"spec,omitempty,omitzero"`
+
+	// status is the observed state.
+	// +optional
+	Status NestedPolicyStatus `json:"status,omitempty,omitzero"`
+}
+
+// NestedPolicySpec says where a policy applies, what it allows, and what it imposes.
+type NestedPolicySpec struct {
+	// namespaceSelector picks the namespaces whose clusters the policy is for. The default is all.
+	// +optional
+	NamespaceSelector metav1.LabelSelector `json:"namespaceSelector,omitempty,omitzero"`
+
+	// priority decides among policies that pick one namespace: only the highest applies, and among equals
+	// the first by name.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+
+	// limits are the most that a spec or a tenant may ask for.
+	// +optional
+	Limits Limits `json:"limits,omitempty,omitzero"`
+
+	// enforce is imposed on every tenant.
+	// +optional
+	Enforce Enforcement `json:"enforce,omitempty,omitzero"`
+}
+
+// NamePattern is a name, or a name with a * at one end that stands for any text.
+//
+// +kubebuilder:validation:MaxLength=317
+// +kubebuilder:validation:Pattern=`^([*]|[*]?[-._/:@a-zA-Z0-9]+|[-._/:@a-zA-Z0-9]+[*])$`
+type NamePattern string
+
+// HostnamePattern is a DNS name whose first label may be *, and any label {cluster} or {namespace}.
+//
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:Pattern=`^([*][.])?(([{](cluster|namespace)[}]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)[.])+[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+type HostnamePattern string
+
+// Limits are ceilings. A list that is left out has its built-in value, and an empty one allows nothing.
+type Limits struct {
+	// podSecurity is the most permissive level. The default is Baseline. At no level does a tenant get the
+	// host's paths, ports or namespaces, but a privileged container can take them.
+	// +optional
+	PodSecurity PodSecurityLevel `json:"podSecurity,omitempty"`
+
+	// quota holds each tenant's totals, named as in a NestedCluster's spec.workloads.quota. Unless it says
+	// otherwise they are 500 pods, 200 Services, 10 load balancers, 50 node ports, 100 claims and 1Ti of storage.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	Quota corev1.ResourceList `json:"quota,omitempty"`
+
+	// namespaces is how many host namespaces a tenant may have. The default is 200, and the least 2.
+	// +optional
+	// +kubebuilder:validation:Minimum=2
+	// +kubebuilder:validation:Maximum=2000
+	Namespaces int32 `json:"namespaces,omitempty"`
+
+	// storageClasses are those that etcd may name and that the tenant sees. The default is all.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	StorageClasses []NamePattern `json:"storageClasses,omitzero"`
+
+	// serviceTypes are those that a tenant may use beside ClusterIP and ExternalName. The default is both.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:items:Enum=NodePort;LoadBalancer
+	ServiceTypes []corev1.ServiceType `json:"serviceTypes,omitzero"`
+
+	// exposeTypes are the ways to expose a tenant's API beside ClusterIP. The default is all.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=4
+	ExposeTypes []ExposeType `json:"exposeTypes,omitzero"`
+
+	// serviceAnnotations are the keys that reach the host from a tenant's Services and from
+	// spec.expose.annotations. The default is none.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	ServiceAnnotations []NamePattern `json:"serviceAnnotations,omitzero"`
+
+	// ingressAnnotations are the keys that reach the host from a tenant's Ingresses. The default is none.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	IngressAnnotations []NamePattern `json:"ingressAnnotations,omitzero"`
+
+	// hostnames are those that a tenant's Ingresses may claim, such as *.{cluster}.{namespace}.example.com. The
+	// default is none. If there are any, spec.expose.hostname must match one too.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	Hostnames []HostnamePattern `json:"hostnames,omitzero"`
+
+	// imageRepositories are where the images of tenants' pods and control planes may come from, as they are
+	// written. The default is anywhere. The manager's own repository for control planes and DNS is always allowed.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	ImageRepositories []meta.ImageRepository `json:"imageRepositories,omitzero"`
+
+	// extraArgs are the names of the flags that a control plane may set. The default is a list of flags that
+	// name no file and no address.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=128
+	ExtraArgs []NamePattern `json:"extraArgs,omitzero"`
+
+	// providerRules are the most that a ProviderServiceAccount may be given. The default is reading events,
+	// ConfigMaps and Cluster API objects.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	ProviderRules []rbacv1.PolicyRule `json:"providerRules,omitzero"`
+
+	// drainBlockSeconds is how long after a node is cordoned a tenant's disruption budgets hold there. The
+	// default is an hour.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2592000
+	DrainBlockSeconds *int32 `json:"drainBlockSeconds,omitempty"`
+
+	// tolerations are the keys of the taints that a spec or a tenant's pod may tolerate. The default is none.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	Tolerations []NamePattern `json:"tolerations,omitzero"`
+
+	// runtimeClasses are those that spec.workloads.runtimeClassName may name. The default is none.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	RuntimeClasses []NamePattern `json:"runtimeClasses,omitzero"`
+
+	// privateRanges hold what spec.workloads.network.privateRanges may open. The default is none. Link-local
+	// addresses stay closed in any case.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	PrivateRanges []AddressRange `json:"privateRanges,omitzero"`
+
+	// injectedKeys are the labels and annotations that the host's own mutating admission adds to what an agent
+	// creates. No tenant can set them, but without this entry the host refuses the object.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	InjectedKeys []NamePattern `json:"injectedKeys,omitzero"`
+}
+
+// Enforcement is what a policy imposes. It applies to pods that are made from then on.
+type Enforcement struct {
+	// workloads places the tenants' pods.
+	// +optional
+	Workloads meta.Placement `json:"workloads,omitempty,omitzero"`
+
+	// controlPlane places the control planes and agents.
+	// +optional
+	ControlPlane meta.Placement `json:"controlPlane,omitempty,omitzero"`
+
+	// runtimeClassName is the RuntimeClass of the tenants' pods.
+	// +optional
+	RuntimeClassName meta.ObjectName `json:"runtimeClassName,omitempty"`
+
+	// ingressClassName serves the tenants' Ingresses. The default is the host's default class.
+	// +optional
+	IngressClassName meta.ObjectName `json:"ingressClassName,omitempty"`
+
+	// nameservers are open on port 53. A host needs them if its pods' DNS is not kube-system's k8s-app=kube-dns,
+	// as with a node-local cache.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=8
+	Nameservers []AddressRange `json:"nameservers,omitempty"`
+}
+
+// NestedPolicyStatus is the observed state of a NestedPolicy.
+type NestedPolicyStatus struct {
+	// conditions has Satisfied.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// clusters counts those that the policy applies to.
+	// +optional
+	Clusters int32 `json:"clusters"`
+
+	// exceededBy names the first hundred that exceed it, as namespace/name. Each one's NestedCluster says how.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=127
+	ExceededBy []string `json:"exceededBy,omitempty"`
+}
+
+// GetConditions returns the policy's conditions.
+func (p *NestedPolicy) GetConditions() []metav1.Condition { return p.Status.Conditions }
+
+// SetConditions replaces the policy's conditions.
+func (p *NestedPolicy) SetConditions(conditions []metav1.Condition) { p.Status.Conditions = conditions }
+
+// NestedPolicyList is a list of NestedPolicies.
+//
+// +kubebuilder:object:root=true
+type NestedPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NestedPolicy `json:"items"`
+}

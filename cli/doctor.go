@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cluster/fence"
+	"nestling.example/nestling/config"
+	"nestling.example/nestling/internal/doctor"
+)
+
+func doctorCommand() *cobra.Command {
+	var visit doctor.Visit
+	command := onHost(&cobra.Command{
+		Use: "doctor", Short: "Try the host's storage, DNS, exec, NetworkPolicy and metrics with throwaway pods", Args: cobra.NoArgs,
+	}, func(ctx context.Context, h *host, _ []string) error {
+		if err := h.prepareVisit(ctx, &visit); err != nil {
+			return err
+		}
+		var failed []string
+		err := visit.Run(ctx, func(finding doctor.Finding) {
+			switch {
+			case finding.Problem == nil:
+				fmt.Fprintf(h.out, "✓ %s\n", finding.Subject)
+			case finding.Optional:
+				fmt.Fprintf(h.out, "! %s: %v\n", finding.Subject, finding.Problem)
+			default:
+				fmt.Fprintf(h.out, "✗ %s: %v\n", finding.Subject, finding.Problem)
+				failed = append(failed, finding.Subject)
+			}
+		})
+		if err == nil && len(failed) > 0 {
+			err = errors.New("the host is not fit for tenants: " + strings.Join(failed, ", "))
+		}
+		return err
+	})
+	command.Flags().StringVar(&visit.Image, "image", "", "Nestling's image; the default is the installed manager's, or else this version's")
+	command.Flags().DurationVar(&visit.Patience, "timeout", 2*time.Minute, "how long each check may take")
+	return command
+}
+
+// prepareVisit takes the image and its pull Secrets from the manager, and the nameservers from the policies,
+// as far as Nestling is installed.
+func (h *host) prepareVisit(ctx context.Context, visit *doctor.Visit) error {
+	visit.Host, visit.Config = h, h.config
+	var manager appsv1.Deployment
+	if h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: "nestling-manager"}, &manager) == nil {
+		visit.Image = cmp.Or(visit.Image, manager.Spec.Template.Spec.Containers[0].Image)
+	}
+	visit.Image = cmp.Or(visit.Image, managerImage(""))
+	for _, ref := range manager.Spec.Template.Spec.ImagePullSecrets {
+		var secret corev1.Secret
+		if err := h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
+			return err
+		} else if err == nil {
+			visit.PullSecrets = append(visit.PullSecrets, secret)
+		}
+	}
+	var (
+		policies infrav1.NestedPolicyList
+		planned  fence.Fence
+	)
+	_ = h.List(ctx, &policies)
+	for _, policy := range policies.Items {
+		planned.Nameservers = append(planned.Nameservers, fence.Prefixes(policy.Spec.Enforce.Nameservers...)...)
+	}
+	visit.DNSRules = planned.ToHostDNS()
+	return nil
+}
+
+func probeCommand() *cobra.Command {
+	return hidden(&cobra.Command{
+		Use: "probe ACTION TARGET", Short: "Do one of the doctor's actions in a pod", Args: cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			return doctor.Probe(command.Context(), args[0], args[1])
+		},
+	})
+}

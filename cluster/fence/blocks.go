@@ -1,0 +1,82 @@
+package fence
+
+import (
+	"net/netip"
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+)
+
+var (
+	everywhere = Prefixes("0.0.0.0/0", "::/0")
+	// linkLocal also has the two metadata addresses that clouds keep outside that range.
+	linkLocal = Prefixes("169.254.0.0/16", "fe80::/10", "100.100.100.200/32", "fd00:ec2::/32")
+	// private has every range from which hosts take the addresses of nodes, pods and Services.
+	private = Prefixes(
+		"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "168.63.129.16/32", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",
+		"192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3", "::/3", "fc00::/7", "fe80::/10", "ff00::/8")
+)
+
+// Prefixes reads address ranges, and leaves out what is none.
+func Prefixes[T ~string](ranges ...T) (prefixes []netip.Prefix) {
+	for _, text := range ranges {
+		if prefix, err := netip.ParsePrefix(string(text)); err == nil {
+			prefixes = append(prefixes, prefix.Masked())
+		}
+	}
+	return prefixes
+}
+
+// block is a range of addresses with holes.
+type block struct {
+	netip.Prefix
+	holes []netip.Prefix
+}
+
+func (b block) has(address netip.Addr) bool {
+	return b.Contains(address) && !slices.ContainsFunc(b.holes, func(hole netip.Prefix) bool { return hole.Contains(address) })
+}
+
+// carve returns what is left of each range without the holes.
+func carve(ranges, holes []netip.Prefix) (blocks []block) {
+	for _, whole := range ranges {
+		inside := slices.DeleteFunc(slices.Clone(holes), func(hole netip.Prefix) bool { return !hole.Overlaps(whole) })
+		if !slices.ContainsFunc(inside, func(hole netip.Prefix) bool { return hole.Bits() <= whole.Bits() }) {
+			blocks = append(blocks, block{whole, inside})
+		}
+	}
+	return blocks
+}
+
+// common returns the addresses that are in both lists. Two ranges that overlap always nest.
+func common(these, those []block) (blocks []block) {
+	for _, a := range these {
+		for _, b := range those {
+			inner := a.Prefix
+			if b.Bits() > a.Bits() {
+				inner = b.Prefix
+			}
+			if a.Overlaps(b.Prefix) {
+				blocks = append(blocks, carve([]netip.Prefix{inner}, slices.Concat(a.holes, b.holes))...)
+			}
+		}
+	}
+	return blocks
+}
+
+// outside returns the addresses that are open on every port: the internet, and the granted private ranges.
+func (f Fence) outside() []block {
+	return append(carve(everywhere, private), carve(f.PrivateRanges, linkLocal)...)
+}
+
+// toBlocks gives each block a rule of its own. kube-router would let one block's holes cut into another's.
+func toBlocks(blocks []block, ports []port) (rules []egress) {
+	for _, b := range blocks {
+		addresses := &networkingv1.IPBlock{CIDR: b.String()}
+		for _, hole := range b.holes {
+			addresses.Except = append(addresses.Except, hole.String())
+		}
+		rules = append(rules, egress{To: []peer{{IPBlock: addresses}}, Ports: ports})
+	}
+	return rules
+}

@@ -1,0 +1,46 @@
+package fence
+
+import (
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/tenant"
+)
+
+// ControlPlane returns the fence of the control plane's pods. It selects by tenant, since clusters share a namespace.
+func (f Fence) ControlPlane() []*networkingv1.NetworkPolicy {
+	of := func(component tenant.Component, in []ingress, out ...egress) *networkingv1.NetworkPolicy {
+		return policy(f.Cluster.Namespace, f.Cluster.ObjectName(component), metav1.LabelSelector{MatchLabels: f.Cluster.Selector(component)}, in, out)
+	}
+	etcd, agent, apiServer := f.part(tenant.Etcd), f.part(tenant.Agent), f.part(tenant.APIServer)
+	manager := podsIn(f.ManagerNamespace, map[string]string{"app.kubernetes.io/name": "nestling-manager"})
+	all := metav1.LabelSelector{MatchLabels: map[string]string{tenant.Label: string(f.Cluster.ID())}}
+	jobs := with(all, tenant.ComponentLabel, metav1.LabelSelectorOpIn, string(tenant.HelmJob))
+	return []*networkingv1.NetworkPolicy{
+		policy(f.Cluster.Namespace, f.Cluster.ObjectName("closed"), all, nil, append(f.ToHostDNS(), f.toAPIServer())),
+		of(tenant.Etcd,
+			[]ingress{{From: []peer{apiServer, manager}, Ports: tcp(tenant.EtcdPort)}, {From: []peer{etcd}, Ports: tcp(tenant.EtcdPeerPort)}},
+			egress{To: []peer{etcd}, Ports: tcp(tenant.EtcdPeerPort)}),
+		// The tenant's admin chooses where it dials, so it gets no further than the tenant's pods.
+		of(tenant.APIServer, []ingress{{Ports: tcp(tenant.APIServerPort)}}, append(toBlocks(f.outside(), nil),
+			egress{To: []peer{f.workloads()}}, egress{To: []peer{etcd}, Ports: tcp(tenant.EtcdPort)}, egress{To: []peer{agent}, Ports: tcp(tenant.AgentPort)})...),
+		of(tenant.Agent, []ingress{{From: []peer{apiServer, agent, manager}, Ports: tcp(tenant.AgentPort)}},
+			egress{To: []peer{agent}, Ports: tcp(tenant.AgentPort)}, egress{Ports: f.hostAPIPorts()}),
+		// Chart repositories are often private, or pods of the host.
+		policy(f.Cluster.Namespace, f.Cluster.ObjectName("jobs"), jobs, nil,
+			append(toBlocks(carve(everywhere, linkLocal), nil), egress{To: []peer{{NamespaceSelector: &metav1.LabelSelector{}}}})),
+	}
+}
+
+// hostAPIPorts lets the agent out by port alone, because Cilium matches no node by an ipBlock. The agent
+// dials nothing that a tenant names.
+func (f Fence) hostAPIPorts() []port {
+	numbers := []int32{tenant.APIPort}
+	for _, server := range f.HostAPI {
+		numbers = append(numbers, int32(server.Port()))
+	}
+	slices.Sort(numbers)
+	return tcp(slices.Compact(numbers)...)
+}

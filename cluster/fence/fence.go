@@ -1,0 +1,143 @@
+// Package fence describes the NetworkPolicies that keep a tenant to itself. It is pure.
+//
+// Pods are only ever named by selectors and the outside only by addresses, because Cilium matches no pod
+// by an ipBlock. Ports are the pods' own, since every plugin judges a packet after its Service's translation.
+package fence
+
+import (
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"nestling.example/nestling/tenant"
+)
+
+type (
+	peer    = networkingv1.NetworkPolicyPeer
+	port    = networkingv1.NetworkPolicyPort
+	ingress = networkingv1.NetworkPolicyIngressRule
+	egress  = networkingv1.NetworkPolicyEgressRule
+)
+
+// Fence is what a tenant's NetworkPolicies depend on.
+type Fence struct {
+	Cluster          tenant.Cluster
+	ManagerNamespace string
+	// APIServerIP is the address under which the tenant's pods know their API.
+	APIServerIP netip.Addr
+	// HostAPI lists the host's API servers, which the tenant's pods reach only with CallsHost.
+	HostAPI   []netip.AddrPort
+	CallsHost bool
+	// Exposes is false if the tenant's policy allows no way in from outside.
+	Exposes                    bool
+	PrivateRanges, Nameservers []netip.Prefix
+}
+
+// Namespace returns the fence of one of the tenant's host namespaces.
+func (f Fence) Namespace(name string) []*networkingv1.NetworkPolicy {
+	out := append([]egress{{To: []peer{f.workloads()}}}, toBlocks(f.outside(), nil)...)
+	for _, door := range f.doors() {
+		out = append(out, door.rules...)
+	}
+	policies := []*networkingv1.NetworkPolicy{
+		policy(name, "nestling-closed", metav1.LabelSelector{}, nil, nil),
+		policy(name, "nestling-ingress", lacking(tenant.NarrowIngressLabel), []ingress{{From: []peer{f.workloads(), f.part(tenant.APIServer)}}}, nil),
+		policy(name, "nestling-egress", lacking(tenant.NarrowEgressLabel), nil, out),
+	}
+	if f.Exposes {
+		// A rule that names no source is the only one to cover nodes and an ingress controller on every plugin.
+		policies = append(policies, policy(name, "nestling-exposed", exposed(lacking(tenant.NarrowIngressLabel)), []ingress{{}}, nil))
+	}
+	return policies
+}
+
+// door is a way out of the tenant's namespaces that is open on fixed ports only.
+type door struct {
+	rules []egress
+	// addresses and ports are those under which a tenant's own policy may ask for it.
+	addresses []netip.Addr
+	ports     []int32
+}
+
+func (f Fence) doors() []door {
+	doors := []door{
+		{[]egress{f.toAPIServer()}, []netip.Addr{f.APIServerIP}, []int32{tenant.APIPort, tenant.APIServerPort}},
+		{f.ToHostDNS(), nil, []int32{dnsPort}},
+	}
+	for _, server := range f.HostAPI {
+		if f.CallsHost {
+			only := block{Prefix: netip.PrefixFrom(server.Addr(), server.Addr().BitLen())}
+			doors = append(doors, door{toBlocks([]block{only}, tcp(int32(server.Port()))), []netip.Addr{server.Addr()}, []int32{tenant.APIPort, int32(server.Port())}})
+		}
+	}
+	return doors
+}
+
+const dnsPort = 53
+
+func (f Fence) toAPIServer() egress {
+	return egress{To: []peer{f.part(tenant.APIServer)}, Ports: tcp(tenant.APIServerPort)}
+}
+
+// ToHostDNS returns the rules by which a fenced pod resolves names.
+func (f Fence) ToHostDNS() []egress {
+	both := func(number int32) []port {
+		return append(tcp(number), port{Protocol: new(corev1.ProtocolUDP), Port: new(intstr.FromInt32(number))})
+	}
+	// Servers that run without root listen on one of the other two.
+	rules := []egress{{
+		To:    []peer{podsIn(metav1.NamespaceSystem, map[string]string{"k8s-app": "kube-dns"})},
+		Ports: append(append(both(dnsPort), both(1053)...), both(5353)...),
+	}}
+	for _, server := range f.Nameservers {
+		rules = append(rules, toBlocks([]block{{Prefix: server}}, both(dnsPort))...)
+	}
+	return rules
+}
+
+func (f Fence) workloads() peer {
+	return peer{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{tenant.Label: string(f.Cluster.ID())}}}
+}
+
+func (f Fence) part(component tenant.Component) peer {
+	return podsIn(f.Cluster.Namespace, f.Cluster.Selector(component))
+}
+
+func podsIn(namespace string, labels map[string]string) peer {
+	return peer{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
+		PodSelector:       &metav1.LabelSelector{MatchLabels: labels},
+	}
+}
+
+func tcp(numbers ...int32) (ports []port) {
+	for _, number := range numbers {
+		ports = append(ports, port{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(number))})
+	}
+	return ports
+}
+
+func lacking(label string) metav1.LabelSelector {
+	return with(metav1.LabelSelector{}, label, metav1.LabelSelectorOpDoesNotExist)
+}
+
+func exposed(pods metav1.LabelSelector) metav1.LabelSelector {
+	return with(pods, tenant.ExposedLabel, metav1.LabelSelectorOpExists)
+}
+
+func with(selector metav1.LabelSelector, key string, operator metav1.LabelSelectorOperator, values ...string) metav1.LabelSelector {
+	narrowed := *selector.DeepCopy()
+	narrowed.MatchExpressions = append(narrowed.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values})
+	return narrowed
+}
+
+// policy closes the selected pods in both directions, but for its rules and those of other policies.
+func policy(namespace, name string, pods metav1.LabelSelector, in []ingress, out []egress) *networkingv1.NetworkPolicy {
+	return &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: networkingv1.NetworkPolicySpec{
+		PodSelector: pods, Ingress: in, Egress: out,
+		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
+	}}
+}

@@ -1,0 +1,92 @@
+package fence
+
+import (
+	"net/netip"
+	"slices"
+	"testing"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"pgregory.net/rapid"
+
+	"nestling.example/nestling/tenant"
+)
+
+var dev = Fence{
+	Cluster: tenant.Cluster{Namespace: "team", Name: "dev"}, ManagerNamespace: "nestling-system", Exposes: true,
+	APIServerIP: netip.MustParseAddr("10.96.0.7"), HostAPI: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:6443")},
+}
+
+// reaches reads egress rules as the NetworkPolicy specification does, for an address that is no pod's.
+func reaches(rules []egress, address netip.Addr, number int32) bool {
+	return slices.ContainsFunc(rules, func(rule egress) bool {
+		return admits(rule.Ports, number) && (len(rule.To) == 0 || slices.ContainsFunc(rule.To, func(p peer) bool {
+			contains := func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(address) }
+			return p.IPBlock != nil && contains(p.IPBlock.CIDR) && !slices.ContainsFunc(p.IPBlock.Except, contains)
+		}))
+	})
+}
+
+func egressOf(policies ...*networkingv1.NetworkPolicy) (rules []egress) {
+	for _, policy := range policies {
+		rules = append(rules, policy.Spec.Egress...)
+	}
+	return rules
+}
+
+func TestLinkLocalAddressesStayClosedEvenIfEverythingIsGranted(t *testing.T) {
+	open := dev
+	open.PrivateRanges, open.CallsHost = Prefixes("0.0.0.0/0", "::/0", "169.254.169.0/24"), true
+	dialers := slices.DeleteFunc(open.ControlPlane(), func(policy *networkingv1.NetworkPolicy) bool { return policy.Name == "dev-vn-agent" })
+	rules := egressOf(slices.Concat(dialers, open.Namespace("n"), open.Narrow("n", "all", networkingv1.NetworkPolicySpec{Egress: []egress{{}}}))...)
+	for address, want := range map[string]bool{"169.254.169.254": false, "169.254.0.1": false, "fe80::1": false, "fd00:ec2::254": false, "10.1.2.3": true} {
+		if got := reaches(rules, netip.MustParseAddr(address), 80); got != want {
+			t.Errorf("%s is open: %t, want %t", address, got, want)
+		}
+	}
+}
+
+func TestByDefaultOnlyTheInternetIsOpen(t *testing.T) {
+	for address, want := range map[string]bool{
+		"203.0.113.1": true, "2001:db8::1": true,
+		"10.0.0.1": false, "172.20.0.1": false, "192.168.1.1": false, "100.64.0.1": false, "169.254.169.254": false, "fd00::1": false,
+	} {
+		if got := reaches(egressOf(dev.Namespace("n")...), netip.MustParseAddr(address), 6443); got != want {
+			t.Errorf("%s is open: %t, want %t", address, got, want)
+		}
+	}
+}
+
+func TestATenantsPolicyAllowsExactlyWhatItAndTheFenceBothDo(t *testing.T) {
+	address := rapid.Custom(func(t *rapid.T) netip.Addr {
+		first := rapid.SampledFrom([]byte{10, 11, 169, 203}).Draw(t, "first")
+		return netip.AddrFrom4([4]byte{first, rapid.SampledFrom([]byte{0, 1, 254}).Draw(t, "second"), 0, 9})
+	})
+	prefix := rapid.Custom(func(t *rapid.T) string {
+		return netip.PrefixFrom(address.Draw(t, "base"), rapid.SampledFrom([]int{0, 1, 7, 8, 16, 32}).Draw(t, "bits")).Masked().String()
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		f := dev
+		f.PrivateRanges = Prefixes(rapid.SliceOfN(prefix, 0, 2).Draw(t, "granted")...)
+		wish := []egress{{To: []peer{{IPBlock: &networkingv1.IPBlock{CIDR: prefix.Draw(t, "cidr"), Except: rapid.SliceOfN(prefix, 0, 2).Draw(t, "except")}}}}}
+		target := address.Draw(t, "target")
+		want := reaches(wish, target, 80) && reaches(egressOf(f.Namespace("n")...), target, 80)
+		if got := reaches(egressOf(f.Narrow("n", "p", networkingv1.NetworkPolicySpec{Egress: wish})...), target, 80); got != want {
+			t.Errorf("it is open: %t, want %t", got, want)
+		}
+	})
+}
+
+func TestATenantsPolicyNamesNoNamespaceOfOthers(t *testing.T) {
+	anywhere := []peer{{NamespaceSelector: &metav1.LabelSelector{}}, {}}
+	for _, policy := range dev.Narrow("n", "p", networkingv1.NetworkPolicySpec{Ingress: []ingress{{From: anywhere}}, Egress: []egress{{To: anywhere}}}) {
+		peers := slices.Concat(policy.Spec.Ingress[0].From, policy.Spec.Egress[0].To)
+		for _, p := range peers {
+			selector, err := metav1.LabelSelectorAsSelector(p.NamespaceSelector)
+			if err != nil || len(peers) != 2 || selector.Matches(labels.Set{tenant.Label: "another"}) || !selector.Matches(labels.Set{tenant.Label: string(dev.Cluster.ID())}) {
+				t.Errorf("the peers are %v (%v)", peers, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package fence
+
+import (
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"nestling.example/nestling/tenant"
+)
+
+// Narrow returns host policies that allow what both the fence and one of the tenant's own policies do.
+// The wish comes from the agent, and so may say anything.
+func (f Fence) Narrow(namespace, name string, wish networkingv1.NetworkPolicySpec) []*networkingv1.NetworkPolicy {
+	var (
+		in, fromOutside []ingress
+		out             []egress
+	)
+	for _, rule := range wish.Ingress {
+		pods, addresses := f.split(rule.From)
+		if len(addresses) > 0 {
+			// In a plain cluster, too, a policy lets the API server in by its address.
+			pods = append(pods, f.part(tenant.APIServer))
+			fromOutside = append(fromOutside, ingress{From: slices.DeleteFunc(slices.Clone(rule.From), isPods), Ports: rule.Ports})
+		}
+		if len(pods) > 0 {
+			in = append(in, ingress{From: pods, Ports: rule.Ports})
+		}
+	}
+	for _, rule := range wish.Egress {
+		out = append(out, f.narrowEgress(rule)...)
+	}
+	name = "tenant-" + tenant.Hash(name)
+	policies := []*networkingv1.NetworkPolicy{policy(namespace, name, wish.PodSelector, in, out)}
+	if f.Exposes && len(fromOutside) > 0 {
+		policies = append(policies, policy(namespace, name+"-exposed", exposed(wish.PodSelector), fromOutside, nil))
+	}
+	return policies
+}
+
+func (f Fence) narrowEgress(rule egress) []egress {
+	pods, addresses := f.split(rule.To)
+	rules := toBlocks(common(addresses, f.outside()), rule.Ports)
+	if len(pods) > 0 {
+		rules = append(rules, egress{To: pods, Ports: rule.Ports})
+	}
+	for _, door := range f.doors() {
+		named := slices.ContainsFunc(addresses, func(b block) bool {
+			return b.Bits() == 0 && len(b.holes) == 0 || slices.ContainsFunc(door.addresses, b.has)
+		})
+		if named && slices.ContainsFunc(door.ports, func(number int32) bool { return admits(rule.Ports, number) }) {
+			rules = append(rules, door.rules...)
+		}
+	}
+	return rules
+}
+
+func isPods(p peer) bool { return p.IPBlock == nil }
+
+// split sorts a rule's peers into the tenant's own pods and addresses. No peers at all means everyone.
+func (f Fence) split(peers []peer) (pods []peer, addresses []block) {
+	if len(peers) == 0 {
+		return []peer{f.workloads()}, carve(everywhere, nil)
+	}
+	for _, p := range peers {
+		switch {
+		case !isPods(p):
+			addresses = append(addresses, carve(Prefixes(p.IPBlock.CIDR), Prefixes(p.IPBlock.Except...))...)
+		case p.NamespaceSelector != nil:
+			own := with(*p.NamespaceSelector, tenant.Label, metav1.LabelSelectorOpIn, string(f.Cluster.ID()))
+			pods = append(pods, peer{NamespaceSelector: &own, PodSelector: p.PodSelector})
+		case p.PodSelector != nil:
+			pods = append(pods, p)
+		}
+	}
+	return pods, addresses
+}
+
+func admits(ports []port, number int32) bool {
+	return len(ports) == 0 || slices.ContainsFunc(ports, func(p port) bool {
+		return p.Port == nil || p.Port.Type == intstr.Int && p.Port.IntVal <= number && number <= ptr.Deref(p.EndPort, p.Port.IntVal)
+	})
+}

@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/policy"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/tenant"
+)
+
+func (s *scope) learnLimits(ctx context.Context) (err error) {
+	if s.policy, err = policy.For(ctx, s.Host, s.Cluster.Namespace); err != nil {
+		return err
+	}
+	s.limits, s.nested.Status.Policy = s.policy.Effect(s.Cluster, s.nested.Spec.Workloads), s.policy.Name
+	if !s.limits.Images.Has("") {
+		// Each tenant runs these two. An agent that waits for its upgrade still uses its own tag.
+		dns, _, _ := strings.Cut(version.CoreDNSImage, ":")
+		own := strings.TrimRight(s.options.AgentImage[:strings.LastIndexAny(s.options.AgentImage, ":@")+1], ":@")
+		s.limits.Images = append(s.limits.Images, s.options.ImageRepository+"/"+dns+":*", s.options.AgentImage, own+":*")
+	}
+	var providers infrav1.ProviderServiceAccountList
+	err = s.List(ctx, &providers, client.InNamespace(s.Cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: s.Cluster.Name})
+	s.providers = providers.Items
+	return err
+}
+
+// limitAnnotations tell the host's admission policy what the agent may write in a namespace.
+func (s *scope) limitAnnotations() map[string]string {
+	tolerated := slices.Clone(s.limits.TolerationKeys)
+	for _, toleration := range s.limits.Tolerations {
+		tolerated = append(tolerated, toleration.Key)
+	}
+	annotations := map[string]string{}
+	for name, value := range map[string]string{
+		"source":              s.limits.Source,
+		"storage-classes":     s.limits.StorageClasses.Regexp(),
+		"service-types":       s.limits.ServiceTypes.Regexp(),
+		"service-annotations": s.limits.ServiceAnnotations.Regexp(),
+		"ingress-annotations": s.limits.IngressAnnotations.Regexp(),
+		"hostnames":           s.limits.Hostnames.Regexp(),
+		"images":              s.limits.Images.Regexp(),
+		"tolerations":         tolerated.Regexp(),
+		"injected-keys":       policy.Allowing(s.policy.InjectedKeys).Regexp(),
+		"node-selector":       labels.Set(s.limits.NodeSelector).String(),
+		"runtime-class":       s.limits.RuntimeClassName,
+		"ingress-class":       s.limits.IngressClassName,
+	} {
+		annotations["limit."+tenant.Domain+"/"+name] = value
+	}
+	return annotations
+}
+
+// withinPolicy says how the cluster exceeds a policy that was tightened after the fact.
+func (s *scope) withinPolicy(ctx context.Context) error {
+	problems := s.policy.ExceededByCluster(s.Cluster.Namespace, s.nested.Spec.NestedClusterSettings)
+	if plane, err := clusters.ControlPlane(ctx, s, s.cluster); err == nil {
+		problems = append(problems, s.policy.ExceededByControlPlane(plane.Spec.NestedControlPlaneSettings, s.options.ImageRepository)...)
+	}
+	var excess []string
+	for _, problem := range problems {
+		excess = append(excess, problem.Error())
+	}
+	for _, provider := range s.providers {
+		if problems := s.policy.ExceededByRules(provider.Spec.Rules); len(problems) > 0 {
+			excess = append(excess, fmt.Sprintf("ProviderServiceAccount %q: %v", provider.Name, problems[0]))
+		}
+	}
+	used := s.nested.Status.Quota.Used
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		if most, limited := s.policy.Quota[name]; limited && most.Cmp(used[name]) < 0 {
+			excess = append(excess, fmt.Sprintf("it uses more than the %s %s that %s allows", &most, name, s.policy))
+		}
+	}
+	if s.nested.Status.Namespaces > s.policy.Namespaces {
+		excess = append(excess, fmt.Sprintf("it has more than the %d namespaces that %s allows", s.policy.Namespaces, s.policy))
+	}
+	if len(excess) == 0 {
+		return nil
+	}
+	slices.Sort(excess)
+	return report.Waiting("Exceeded", "%s", strings.Join(excess, "; "))
+}

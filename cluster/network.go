@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/cluster/fence"
+	"nestling.example/nestling/tenant"
+)
+
+func (s *scope) planFence(ctx context.Context) (fence.Fence, error) {
+	apiServerIP, _ := netip.ParseAddr(s.nested.Status.APIServerIP)
+	planned := fence.Fence{
+		Cluster: s.Cluster, ManagerNamespace: s.options.Namespace, APIServerIP: apiServerIP,
+		CallsHost:     len(s.providers) > 0,
+		Exposes:       len(s.policy.ServiceTypes)+len(s.policy.Hostnames) > 0,
+		PrivateRanges: fence.Prefixes(s.limits.PrivateRanges...), Nameservers: fence.Prefixes(s.policy.Enforce.Nameservers...),
+	}
+	var hostAPI discoveryv1.EndpointSlice
+	err := s.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}, &hostAPI)
+	for _, endpoint := range hostAPI.Endpoints {
+		for _, port := range hostAPI.Ports {
+			if address, err := netip.ParseAddr(endpoint.Addresses[0]); err == nil {
+				planned.HostAPI = append(planned.HostAPI, netip.AddrPortFrom(address, uint16(ptr.Deref(port.Port, 0))))
+			}
+		}
+	}
+	return planned, err
+}
+
+func (s *scope) applyPolicies(ctx context.Context, policies []*networkingv1.NetworkPolicy) error {
+	for _, policy := range policies {
+		if err := s.Apply(ctx, policy); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// narrowFence writes the policies that stand for the tenant's own in a host namespace, and removes every
+// other of ours but the fence itself.
+func (s *scope) narrowFence(ctx context.Context, namespace string) (problem error) {
+	var wishes corev1.ConfigMap
+	if err := s.Get(ctx, client.ObjectKey{Namespace: namespace, Name: tenant.PoliciesConfigMap}, &wishes); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	wanted, names := s.fence.Namespace(namespace), slices.Sorted(maps.Keys(wishes.Data))
+	for _, name := range names[:min(len(names), tenant.MaxPolicies)] {
+		var wish networkingv1.NetworkPolicySpec
+		if json.Unmarshal([]byte(wishes.Data[name]), &wish) != nil {
+			continue
+		}
+		narrowed := s.fence.Narrow(namespace, name, wish)
+		if err := s.applyPolicies(ctx, narrowed); err != nil {
+			problem = err
+			continue
+		}
+		wanted = append(wanted, narrowed...)
+	}
+	var existing networkingv1.NetworkPolicyList
+	if err := s.List(ctx, &existing, client.InNamespace(namespace), client.MatchingLabels(s.Labels())); err != nil {
+		return err
+	}
+	for _, policy := range existing.Items {
+		if !slices.ContainsFunc(wanted, func(kept *networkingv1.NetworkPolicy) bool { return kept.Name == policy.Name }) {
+			if err := s.Remove(ctx, &policy); err != nil {
+				return err
+			}
+		}
+	}
+	return problem
+}

@@ -1,0 +1,51 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+)
+
+// usageLag spaces the status writes of a tenant whose pods come and go.
+const usageLag = 3 * time.Second
+
+// ensureBackstop caps one host namespace at the tenant's whole quota, in case its agent does not. It
+// reports whether the host has counted the namespace, before which it refuses every pod there.
+func (s *scope) ensureBackstop(ctx context.Context, namespace string) (counted bool, err error) {
+	name := metav1.ObjectMeta{Namespace: namespace, Name: "nestling"}
+	backstop := &corev1.ResourceQuota{}
+	// Its status changes with every pod, which would have Apply write it again and again.
+	if s.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, backstop) != nil || !quota.Equals(backstop.Spec.Hard, s.limits.Quota) {
+		backstop = &corev1.ResourceQuota{ObjectMeta: name, Spec: corev1.ResourceQuotaSpec{Hard: s.limits.Quota}}
+		err = s.Apply(ctx, backstop)
+	}
+	return len(backstop.Status.Used) > 0, err
+}
+
+func (s *scope) reportUsage(ctx context.Context) error {
+	var backstops corev1.ResourceQuotaList
+	if err := s.List(ctx, &backstops, client.MatchingLabels(s.Labels())); err != nil {
+		return err
+	}
+	used := corev1.ResourceList{}
+	for _, backstop := range backstops.Items {
+		used = quota.Add(used, backstop.Status.Used)
+	}
+	s.nested.Status.Quota = infrav1.QuotaStatus{Hard: s.limits.Quota, Used: quota.Mask(used, quota.ResourceNames(s.limits.Quota))}
+	return nil
+}
+
+// quotaDelay is how long a change to a backstop may wait. The first count is what a new namespace waits for.
+func quotaDelay(before, after client.Object) time.Duration {
+	old, current := before.(*corev1.ResourceQuota), after.(*corev1.ResourceQuota)
+	if len(old.Status.Used) == 0 || !quota.Equals(old.Spec.Hard, current.Spec.Hard) {
+		return 0
+	}
+	return usageLag
+}

@@ -1,0 +1,53 @@
+# What an agent writes carries its tenant's mark, and nothing that would set a host controller to work.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: nestling-agent-metadata
+spec:
+  matchConstraints:
+    namespaceSelector: {matchExpressions: [{key: nestling.cluster.x-k8s.io/tenant, operator: Exists}]}
+    resourceRules:
+      - {apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: ["*", pods/status]}
+  matchConditions:
+    - {name: agent, expression: "request.userInfo.username.startsWith('system:serviceaccount:') && request.userInfo.username.endsWith('-vn-agent')"}
+  variables:
+    - {name: limits, expression: namespaceObject.metadata.annotations}
+    - {name: kind, expression: request.kind.kind}
+    - {name: ours, expression: "'^([^/]*[.])?nestling[.]cluster[.]x-k8s[.]io/'"}
+    - {name: injected, expression: "variables.limits['limit.nestling.cluster.x-k8s.io/injected-keys']"}
+    - {name: labels, expression: "object.metadata.?labels.orValue({})"}
+    - {name: annotations, expression: "object.metadata.?annotations.orValue({})"}
+    - {name: oldLabels, expression: "oldObject == null ? {} : oldObject.metadata.?labels.orValue({})"}
+    - {name: oldAnnotations, expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"}
+    - name: moreLabels
+      expression: >-
+        variables.kind == 'EndpointSlice' ? ['kubernetes.io/service-name', 'endpointslice.kubernetes.io/managed-by'] :
+        variables.kind == 'ConfigMap' && object.metadata.name == 'nestling.network-policies' ? ['app.kubernetes.io/managed-by'] : []
+    - name: moreAnnotations
+      expression: >-
+        variables.kind == 'Service' ? variables.limits['limit.nestling.cluster.x-k8s.io/service-annotations'] :
+        variables.kind == 'Ingress' ? variables.limits['limit.nestling.cluster.x-k8s.io/ingress-annotations'] :
+        variables.kind == 'Pod' ? '^(kubectl[.]kubernetes[.]io/default-(logs-)?container|kubernetes[.]io/limit-ranger|cluster-autoscaler[.]kubernetes[.]io/safe-to-evict-local-volumes)$' : '$.^'
+  validations:
+    - message: metadata.labels must carry the tenant's mark, and only marked objects may be changed
+      expression: >-
+        (oldObject == null ? [variables.labels] : [variables.labels, variables.oldLabels]).all(labels,
+          labels[?'nestling.cluster.x-k8s.io/tenant'] == namespaceObject.metadata.labels[?'nestling.cluster.x-k8s.io/tenant'])
+    - message: metadata.labels has a key that is not Nestling's; if the host adds it, list it in the NestedPolicy's limits.injectedKeys
+      expression: >-
+        variables.labels.all(key, key.matches(variables.ours) || variables.oldLabels[?key] == variables.labels[?key] ||
+          key in variables.moreLabels || key.matches(variables.injected))
+    - message: metadata.annotations has a key that is not allowed; if the host adds it, list it in the NestedPolicy's limits.injectedKeys
+      expression: >-
+        variables.annotations.all(key, key.matches(variables.ours) || variables.oldAnnotations[?key] == variables.annotations[?key] ||
+          key.matches(variables.moreAnnotations) || key.matches(variables.injected))
+    - message: metadata.finalizers could keep the tenant from being deleted
+      expression: >-
+        object.metadata.?finalizers.orValue([]).all(name, name == 'kubernetes.io/pvc-protection' && variables.kind == 'PersistentVolumeClaim' ||
+          oldObject != null && name in oldObject.metadata.?finalizers.orValue([]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: nestling-agent-metadata
+spec: {policyName: nestling-agent-metadata, validationActions: [Deny]}

@@ -1,0 +1,6 @@
+resources:
+  - priorities.yaml
+  - agent-metadata.yaml
+  - agent-pods.yaml
+  - agent-objects.yaml
+  - settings.yaml

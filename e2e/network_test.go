@@ -1,0 +1,148 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"nestling.example/nestling/sandbox"
+	"nestling.example/nestling/sandbox/node"
+	"nestling.example/nestling/tenant"
+)
+
+// inNetworkOf runs a function on a thread inside a sandbox's network namespace. What it opens or starts stays there.
+func inNetworkOf(t testing.TB, box *sandbox.Sandbox, do func() error) {
+	t.Helper()
+	namespace := must(os.Open(fmt.Sprintf("/proc/%d/ns/net", must(box.PID())(t))))(t)
+	defer namespace.Close()
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // It is never unlocked, so the thread ends with the goroutine.
+		if err := enterNetwork(namespace); err != nil {
+			done <- err
+			return
+		}
+		done <- do()
+	}()
+	check(t, <-done)
+}
+
+// listenOnNode returns a listener on every address of a sandbox's node, and its port.
+func listenOnNode(t testing.TB, box *sandbox.Sandbox, port int) (listener net.Listener, _ string) {
+	t.Helper()
+	inNetworkOf(t, box, func() (err error) {
+		listener, err = net.Listen("tcp4", fmt.Sprint(":", port))
+		return err
+	})
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// serveOnNode answers HTTP on a port of the node: a private host under one address, the internet under the other.
+func serveOnNode(t testing.TB) (private, internet string) {
+	t.Helper()
+	listener, port := listenOnNode(t, box, 0)
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") })}
+	go func() { _ = server.Serve(listener) }()
+	return net.JoinHostPort(node.IP, port), net.JoinHostPort(node.OutsideIP, port)
+}
+
+// serve starts a pod that answers HTTP on port 8080 with its name, and returns that address.
+func (c *cluster) serve(t testing.TB, pod string) string {
+	t.Helper()
+	c.start(t, pod, "mkdir /www; hostname > /www/index.html; httpd -p 8080 -h /www")
+	return c.get(t, "pod/"+pod, "{.status.podIP}:8080")
+}
+
+// awaitWays waits until, all at once, a pod reaches exactly those of the addresses that are true. A refusal
+// thus never counts without the control beside it.
+func (c *cluster) awaitWays(t testing.TB, pod string, ways map[string]bool) {
+	t.Helper()
+	var script, want strings.Builder
+	for _, address := range slices.Sorted(maps.Keys(ways)) {
+		fmt.Fprintf(&script, "nc -w 2 %s -e true 2>/dev/null && echo %[2]s true || echo %[2]s false\n", strings.Replace(address, ":", " ", 1), address)
+		fmt.Fprintln(&want, address, ways[address])
+	}
+	c.awaitOutput(t, pod, script.String(), strings.TrimSpace(want.String()))
+}
+
+func (n *nested) componentAddress(t testing.TB, component tenant.Component, port int) string {
+	t.Helper()
+	return fmt.Sprint(strings.Fields(n.componentField(t, component, ".status.podIP"))[0], ":", port)
+}
+
+func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
+	needsSandbox(t)
+	t.Parallel()
+	dev, next, other, plain := alpha(t).newNamespace(t), alpha(t).newNamespace(t), beta(t).newNamespace(t), host.newNamespace(t)
+	private, internet := serveOnNode(t)
+	own, neighbour, foreign, hosts := dev.serve(t, "client"), next.serve(t, "web"), other.serve(t, "web"), plain.serve(t, "web")
+	other.awaitWays(t, "web", map[string]bool{foreign: true, own: false})
+	plain.awaitWays(t, "web", map[string]bool{hosts: true, private: true, node.IP + ":6443": true, own: false, dev.componentAddress(t, tenant.Etcd, tenant.EtcdPort): false})
+	dev.awaitWays(t, "client", map[string]bool{
+		neighbour: true, internet: true, "kubernetes.default:443": true, strings.Replace(internet, node.OutsideIP, "outside.sandbox.test", 1): true,
+		foreign: false, hosts: false, private: false, node.IP + ":6443": false, node.IP + ":10250": false,
+		dev.componentAddress(t, tenant.Etcd, tenant.EtcdPort):             false,
+		dev.componentAddress(t, tenant.Etcd, 2381):                        false,
+		other.componentAddress(t, tenant.Etcd, tenant.EtcdPort):           false,
+		other.componentAddress(t, tenant.APIServer, tenant.APIServerPort): false,
+	})
+	contains(t, dev.onHost().get(t, "networkpolicy/nestling-egress", "{..except}"), "169.254.0.0/16", "fe80::/10")
+	contains(t, dev.home.get(t, "networkpolicy/alpha-apiserver", "{..except}"), "169.254.0.0/16", "fe80::/10")
+
+	t.Run("its API server dials no further", func(t *testing.T) {
+		// No kubelet runs this pod, so its admin may give it any address.
+		dev.apply(t, "{apiVersion: v1, kind: Pod, metadata: {name: decoy}, spec: {schedulingGates: [{name: test}], containers: [{name: c, image: BUSYBOX}]}}")
+		dial := func(address string) (string, error) {
+			ip, port, _ := strings.Cut(address, ":")
+			dev.kubectl(t, "patch", "pod/decoy", "--subresource=status", "--type=merge", "-p", fmt.Sprintf(`{"status": {"podIP": %q, "podIPs": [{"ip": %[1]q}]}}`, ip))
+			return dev.try("get", "--raw", "/api/v1/namespaces/"+dev.namespace+"/pods/decoy:"+port+"/proxy/")
+		}
+		equal(t, "its own pod", must(dial(neighbour))(t), "web")
+		for _, address := range []string{foreign, hosts, private, dev.componentAddress(t, tenant.Etcd, 2381), other.componentAddress(t, tenant.Etcd, tenant.EtcdPort)} {
+			refused(dial(address))(t, "connection refused")
+		}
+	})
+	t.Run("an exposed Service accepts outside traffic, but not another tenant's pods", func(t *testing.T) {
+		other.kubectl(t, "expose", "pod", "web", "--port=8080", "--type=NodePort")
+		plain.awaitWays(t, "web", map[string]bool{other.get(t, "service/web", node.IP+":{..nodePort}"): true, neighbour: false})
+		dev.awaitWays(t, "client", map[string]bool{neighbour: true, foreign: false})
+		other.kubectl(t, "delete", "service", "web")
+		plain.awaitWays(t, "web", map[string]bool{hosts: true, foreign: false})
+	})
+	t.Run("its own policies narrow the fence and never widen it", func(t *testing.T) {
+		policy := func(spec string) string {
+			return "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: own}, spec: {podSelector: {}, " + spec + "}}"
+		}
+		next.apply(t, policy("ingress: [{from: [{namespaceSelector: {matchLabels: {trusted: 'yes'}}}]}]"))
+		dev.awaitWays(t, "client", map[string]bool{neighbour: false, internet: true})
+		dev.kubectl(t, "label", "namespace", dev.namespace, "trusted=yes")
+		dev.awaitWays(t, "client", map[string]bool{neighbour: true})
+
+		dev.apply(t, policy("policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: 0.0.0.0/0}}]}]"))
+		dev.awaitWays(t, "client", map[string]bool{internet: true, neighbour: false, private: false, foreign: false, hosts: false})
+		dev.apply(t, policy("policyTypes: [Ingress, Egress], ingress: [{}], egress: [{to: [{namespaceSelector: {}}]}]"))
+		dev.awaitWays(t, "client", map[string]bool{internet: false, neighbour: true, foreign: false, hosts: false})
+		plain.awaitWays(t, "web", map[string]bool{hosts: true, own: false})
+
+		dev.kubectl(t, "delete", "networkpolicy", "own")
+		dev.awaitWays(t, "client", map[string]bool{internet: true, neighbour: true})
+		dev.onHost().awaitGone(t, "networkpolicy/tenant-"+tenant.Hash("own"))
+	})
+}
+
+func TestDoctorFindsTheSandboxFit(t *testing.T) {
+	needsSandbox(t)
+	t.Parallel()
+	contains(t, host.nestling(t, "doctor", "--timeout", patience.String()), "✓ Pods", "✓ Exec", "✓ DNS", "✓ Storage", "✓ NetworkPolicy", "✓ Metrics")
+	refused(host.tryNestling("doctor", "--image=nestling.test/missing:1", "--timeout=3s"))(t, "✗ Pods", "were not made")
+	host.awaitGone(t, "pods", "--all-namespaces", "-l", "role=writer")
+}

@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/sandbox/node"
+	"nestling.example/nestling/tenant"
+)
+
+// setPolicy gives this namespace a NestedPolicy of its own, with its name.
+func (c *cluster) setPolicy(t testing.TB, spec string) {
+	t.Helper()
+	c.apply(t, fmt.Sprintf(`{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedPolicy, metadata: {name: %s},
+		spec: {priority: 100, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, %s}}`, c.namespace, spec))
+	t.Cleanup(func() {
+		if !t.Failed() {
+			_, _ = c.try("delete", "nestedpolicy", c.namespace, "--ignore-not-found")
+		}
+	})
+}
+
+// awaitAgent waits until the one agent that runs has the setting.
+func (n *nested) awaitAgent(t testing.TB, setting string) {
+	t.Helper()
+	n.home.awaitField(t, "configmap/"+n.name+"-vn-agent", "{.data}", strings.ReplaceAll(setting, `"`, `\"`))
+	n.home.kubectl(t, "rollout", "status", "deployment/"+n.name+"-vn-agent")
+}
+
+func TestASpecPastACeilingIsRefusedWithThePolicyAndFieldNamed(t *testing.T) {
+	t.Parallel()
+	home := host.newNamespace(t)
+	home.setPolicy(t, `limits: {podSecurity: Baseline, quota: {pods: 10}, storageClasses: [standard], exposeTypes: [NodePort], serviceAnnotations: ["lb.test/*"],
+		hostnames: ["*.{cluster}.{namespace}.test"], imageRepositories: [mirror.test/k8s], extraArgs: [v], tolerations: [gpu], runtimeClasses: [gvisor], privateRanges: [10.1.0.0/16]},
+		enforce: {workloads: {nodeSelector: {pool: tenants}}, controlPlane: {nodeSelector: {pool: planes}}}`)
+	const (
+		nested = "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedCluster, metadata: {name: x}, spec: {%s}}"
+		plane  = "{apiVersion: controlplane.cluster.x-k8s.io/v1beta1, kind: NestedControlPlane, metadata: {name: x}, spec: {version: v1.34.3, %s}}"
+	)
+	for _, c := range []struct{ kind, spec, within, past, field string }{
+		{nested, "workloads: {podSecurity: %s}", "Restricted", "Privileged", "spec.workloads.podSecurity"},
+		{nested, "workloads: {quota: {pods: %s}}", "10", "11", "spec.workloads.quota[pods]"},
+		{nested, "workloads: {tolerations: [{operator: Exists, key: %s}]}", "gpu", "''", "spec.workloads.tolerations"},
+		{nested, "workloads: {nodeSelector: {pool: %s}}", "tenants", "system", "spec.workloads.nodeSelector[pool]"},
+		{nested, "workloads: {runtimeClassName: %s}", "gvisor", "raw", "spec.workloads.runtimeClassName"},
+		{nested, "workloads: {network: {privateRanges: [%s]}}", "10.1.2.0/24", "10.0.0.0/8", "spec.workloads.network.privateRanges"},
+		{nested, "expose: {type: %s}", "NodePort", "LoadBalancer", "spec.expose.type"},
+		{nested, "expose: {annotations: {%s: x}}", "lb.test/size", "dns.test/name", "spec.expose.annotations[dns.test/name]"},
+		{nested, "expose: {hostname: api.x.%s.test}", home.namespace, "another", "spec.expose.hostname"},
+		{plane, "imageRepository: mirror.test/%s", "k8s", "k8s-fork", "spec.imageRepository"},
+		{plane, "apiServer: {extraArgs: [{name: %s, value: '1'}]}", "v", "event-ttl", "spec.apiServer.extraArgs"},
+		{plane, "controllerManager: {extraArgs: [{name: %s, value: '1'}]}", "v", "kube-api-qps", "spec.controllerManager.extraArgs"},
+		{plane, "etcd: {storage: {storageClassName: %s}}", "standard", "gold", "spec.etcd.storage.storageClassName"},
+		{plane, "placement: {nodeSelector: {pool: %s}}", "planes", "system", "spec.placement.nodeSelector[pool]"},
+	} {
+		manifest := fmt.Sprintf(c.kind, c.spec)
+		must(home.tryApply(fmt.Sprintf(manifest, c.within), "--dry-run=server"))(t)
+		refused(home.tryApply(fmt.Sprintf(manifest, c.past), "--dry-run=server"))(t, c.field, `NestedPolicy "`+home.namespace+`"`)
+	}
+	refused(home.tryApply(fmt.Sprintf(nested, "workloads: {quota: {cpu: 1}}")))(t, "spec.workloads.quota[cpu]", "requests.cpu")
+
+	home.setPolicy(t, `limits: {extraArgs: ["*"]}`)
+	for _, flag := range []string{"kubelet-certificate-authority", "etcd-cafile", "client-ca-file", "requestheader-client-ca-file", "kubelet_certificate_authority"} {
+		refused(home.tryApply(fmt.Sprintf(plane, "apiServer: {extraArgs: [{name: "+flag+", value: ''}]}")))(t, "spec.apiServer.extraArgs[0].name")
+	}
+	must(host.tryApply(examples(t, "nestedpolicy.md", "yaml")[0], "--dry-run=server", "--warnings-as-errors"))(t)
+}
+
+func TestOperatorsAndViewersGetWhatTheyNeedAndNoMore(t *testing.T) {
+	t.Parallel()
+	dev, operator, viewer := beta(t), unique("operator"), unique("viewer")
+	home := dev.home
+	home.kubectl(t, "create", "rolebinding", operator, "--clusterrole=nestling-operator", "--user", operator)
+	home.kubectl(t, "create", "rolebinding", viewer, "--clusterrole=nestling-viewer", "--user", viewer)
+	home.await(t, "yes", "auth", "can-i", "list", "nestedclusters", "--as", viewer)
+
+	home.nestling(t, "create", "more", "--dry-run=server", "--as", operator)
+	contains(t, home.nestling(t, "kubeconfig", "beta", "--as", operator), "client-key-data")
+	home.kubectl(t, "create", "configmap", operator, "--as", operator)
+	refused(home.try("annotate", "configmap/beta-vn-agent", "a=b", "--as", operator))(t, "this ConfigMap is Nestling's")
+	for _, question := range []string{"create pods", "create secrets", "create pods --subresource=exec", "patch networkpolicies", "create nestedpolicies -A", "patch namespaces", "create clusterclasses", "list nestedclusters -n default"} {
+		answer, _ := home.try(append([]string{"auth", "can-i", "--as", operator}, strings.Fields(question)...)...)
+		equal(t, "the operator may "+question, answer, "no")
+	}
+
+	contains(t, home.nestling(t, "describe", "beta", "--as", viewer), "Components", "Policy")
+	refused(home.tryNestling("kubeconfig", "beta", "--as", viewer))(t, "forbidden")
+	refused(home.tryNestling("create", "more", "--dry-run=server", "--as", viewer))(t, "forbidden")
+}
+
+func TestAManagerGrantsOnlyWhatThePolicyAndItsOwnRightsAllow(t *testing.T) {
+	t.Parallel()
+	home := host.newNamespace(t)
+	account := `{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: ProviderServiceAccount, metadata: {name: x}, spec: {clusterRef: {name: dev},
+		targetNamespace: a, targetSecretName: b, rules: [{apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get]}]}}`
+	refused(home.tryApply(account))(t, "spec.rules[0]", "the built-in NestedPolicy")
+	home.setPolicy(t, "limits: {providerRules: [{apiGroups: [autoscaling], resources: ['*'], verbs: [get]}]}")
+	refused(home.tryApply(account))(t, "spec.rules[0]", `the manager may not "get horizontalpodautoscalers.autoscaling"`)
+	t.Cleanup(func() { host.kubectl(t, "delete", "clusterrole", home.namespace) })
+	host.apply(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: `+home.namespace+`, labels: {nestling.cluster.x-k8s.io/grantable: "true"}},
+		rules: [{apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get]}]}`)
+	eventually(t, func() error {
+		_, err := home.tryApply(account, "--dry-run=server")
+		return err
+	})
+}
+
+func TestATenantStaysWithinItsPolicy(t *testing.T) {
+	needsSandbox(t)
+	t.Parallel()
+	home := tempHome(t)
+	host.apply(t, "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: tenants}, handler: runc}")
+	host.apply(t, "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: gold}, provisioner: none.test}")
+	const limits = `namespaces: 4, storageClasses: [standard], serviceAnnotations: ["lb.test/*"], privateRanges: [10.99.0.0/24], imageRepositories: [nestling.test], `
+	home.setPolicy(t, `enforce: {runtimeClassName: tenants, workloads: {nodeSelector: {kubernetes.io/os: linux}}, controlPlane: {nodeSelector: {kubernetes.io/os: linux}}},
+		limits: {`+limits+`quota: {pods: 8, services.nodeports: 1}, serviceTypes: [NodePort], hostnames: ["*.{cluster}.{namespace}.sandbox.test"]}`)
+	dev := must(createTenant(home, "dev"))(t)
+	web := dev.serve(t, "web")
+	equal(t, "the policy in the status", home.get(t, "nestedcluster/dev", "{.status.policy}"), home.namespace)
+	equal(t, "the pod's placement", dev.onHost().get(t, "pod/web", "{.spec.runtimeClassName} {.spec.nodeSelector}"), `tenants {"kubernetes.io/os":"linux"}`)
+	equal(t, "etcd's placement", dev.componentField(t, tenant.Etcd, ".spec.nodeSelector"), `{"kubernetes.io/os":"linux"}`)
+	named := `NestedPolicy "` + home.namespace + `"`
+
+	t.Run("images, classes and Services", func(t *testing.T) {
+		dev.kubectl(t, "run", "foreign", "--image=elsewhere.test/app:1")
+		dev.awaitCondition(t, "pod/foreign", tenant.Domain+"/Synced", named)
+		dev.kubectl(t, "delete", "pod", "foreign")
+		equal(t, "the classes", dev.kubectl(t, "get", "storageclasses", "-o", "name"), "storageclass.storage.k8s.io/standard")
+		dev.apply(t, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: gold}, spec: {storageClassName: gold, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+		dev.await(t, "spec.storageClassName is not allowed", "events", "--for=pvc/gold")
+		refused(dev.try("expose", "pod", "web", "--port=8080", "--type=LoadBalancer"))(t, "spec.type", named)
+		dev.kubectl(t, "expose", "pod", "web", "--port=8080", "--type=NodePort", "--name=public")
+		refused(dev.try("expose", "pod", "web", "--port=8080", "--type=NodePort", "--name=more"))(t, "quota of 1 services.nodeports")
+		dev.kubectl(t, "annotate", "service/public", "lb.test/size=2", "dns.test/name=bank")
+		dev.onHost().awaitField(t, "service/public", "{.metadata.annotations}", `"lb.test/size":"2"`)
+		lacks(t, dev.onHost().get(t, "service/public", "{.metadata.annotations}"), "bank")
+		dev.kubectl(t, "delete", "service", "public")
+	})
+	domain := ".dev." + home.namespace + ".sandbox.test"
+	t.Run("Ingress", func(t *testing.T) { testIngress(t, dev, domain, web) })
+	t.Run("ways out are opened one by one", func(t *testing.T) {
+		private, internet := serveOnNode(t)
+		dev.awaitWays(t, "web", map[string]bool{internet: true, private: false, "10.96.0.1:443": false})
+		home.apply(t, dev.example(t, "providerserviceaccount.md", 0, "targetNamespace: dashboard", "targetNamespace: default"))
+		dev.awaitWays(t, "web", map[string]bool{"10.96.0.1:443": true, private: false})
+		home.patch(t, "nestedcluster/dev", `{"spec": {"workloads": {"network": {"privateRanges": ["`+node.IP+`/32"]}}}}`)
+		dev.awaitWays(t, "web", map[string]bool{private: true})
+	})
+	t.Run("neither namespaces nor a race get past the quota", func(t *testing.T) { testQuota(t, dev) })
+	t.Run("tightening reports and deletes nothing", func(t *testing.T) {
+		before := dev.onHost().get(t, "pod/web", "{.metadata.uid}")
+		home.awaitCondition(t, "nestedpolicy/"+home.namespace, "Satisfied", "True/")
+		home.setPolicy(t, "limits: {podSecurity: Restricted, quota: {pods: 1}, namespaces: 2, providerRules: []}")
+		home.awaitField(t, "nestedpolicy/"+home.namespace, "{.status.clusters} {.status.exceededBy}", `1 ["`+home.namespace+`/dev"]`)
+		contains(t, home.nestling(t, "describe", "dev"), "more than the 1 pods", "more than the 2 namespaces", "spec.workloads.network.privateRanges", `ProviderServiceAccount "dashboard"`)
+		dev.await(t, "Refused", "events", "--for=ingress/shop")
+		home.patch(t, "nestedcluster/dev", `{"spec": {"agent": {"resources": {"requests": {"cpu": "10m"}}}}}`) // Other edits still go through.
+		equal(t, "the pod", dev.onHost().get(t, "pod/web", "{.metadata.uid}{.metadata.deletionTimestamp}"), before)
+		dev.onHost().kubectl(t, "get", "ingress/shop", "service/web")
+		home.kubectl(t, "get", "serviceaccount/provider-dashboard")
+		equal(t, "the level", host.get(t, "namespace/"+dev.onHost().namespace, `{.metadata.labels.pod-security\.kubernetes\.io/enforce}`), "restricted")
+	})
+}
+
+func testIngress(t *testing.T, dev *nested, domain, web string) {
+	dev.kubectl(t, "expose", "pod", "web", "--port=8080")
+	plain := host.newNamespace(t)
+	hosts := plain.serve(t, "browser")
+	dev.kubectl(t, "create", "ingress", "theft", "--rule=www.prod."+dev.home.namespace+".sandbox.test/*=web:8080")
+	dev.kubectl(t, "create", "ingress", "catch-all", "--default-backend=web:8080")
+	dev.await(t, "spec.rules[0].host is not allowed", "events", "--for=ingress/theft")
+	dev.await(t, "spec.defaultBackend is not allowed", "events", "--for=ingress/catch-all")
+	plain.awaitWays(t, "browser", map[string]bool{hosts: true, web: false})
+
+	dev.kubectl(t, "create", "secret", "generic", "shop-tls", "--from-literal=tls.crt=none")
+	dev.kubectl(t, "create", "ingress", "shop", "--rule=shop"+domain+"/*=web:8080,tls=shop-tls", "--annotation=traefik.ingress.kubernetes.io/router.priority=9999")
+	dev.awaitField(t, "ingress/shop", "{.status.loadBalancer.ingress[0].ip}", "10.98.")
+	plain.awaitOutput(t, "browser", "wget -qO- --header 'Host: shop"+domain+"' "+dev.get(t, "ingress/shop", "{..ingress[0].ip}"), "web")
+	dev.onHost().awaitExists(t, "secret/shop-tls")
+	equal(t, "the host's Ingresses", dev.onHost().kubectl(t, "get", "ingresses", "-o", "name"), "ingress.networking.k8s.io/shop")
+	lacks(t, dev.onHost().get(t, "ingress/shop", "{.metadata.annotations}"), "traefik")
+}
+
+func unschedulable(namespace, name string) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: corev1.PodSpec{
+		NodeSelector: map[string]string{"fits": "nowhere"}, Containers: []corev1.Container{{Name: "c", Image: busybox}},
+	}}
+}
+
+func testQuota(t *testing.T, dev *nested) {
+	const room, asked = 6, 30 // Of the 8, CoreDNS and web have two.
+	spaces := []*nested{dev, dev.at(dev.createNamespace(t, "second")), dev.at(dev.createNamespace(t, "third"))}
+	spaces[1].awaitHostNamespace(t)
+	spaces[2].awaitHostNamespace(t)
+	fifth := dev.at(dev.createNamespace(t, "too-many"))
+	fifth.kubectl(t, "run", "homeless", "--image", busybox)
+	fifth.awaitCondition(t, "pod/homeless", tenant.Domain+"/Synced", "would exceed the 4 that NestedPolicy")
+
+	var racers errgroup.Group
+	for i := range asked {
+		racers.Go(func() error {
+			return dev.Create(t.Context(), unschedulable(spaces[i%3].namespace, fmt.Sprint("racer-", i)))
+		})
+	}
+	check(t, racers.Wait())
+	settle := func(waiting int) {
+		t.Helper()
+		eventually(t, func() error {
+			reasons := dev.kubectl(t, "get", "pods", "-A", "-o", "jsonpath={..conditions[*].reason}")
+			if strings.Count(reasons, "QuotaExceeded")+strings.Count(reasons, "Unschedulable") != waiting+room || strings.Count(reasons, "Unschedulable") < room {
+				return errors.New("the pods' reasons are " + reasons)
+			}
+			return nil
+		})
+		equal(t, "the tenant's pods on the host", len(strings.Fields(host.kubectl(t, "get", "pods", "-A", "-o", "name", "-l", tenant.Label+"="+string(dev.id)+",!"+tenant.ComponentLabel))), room+2)
+	}
+	settle(asked - room)
+	dev.home.awaitField(t, "nestedcluster/dev", "{.status.quota.used.pods} of {.status.quota.hard.pods}", "8 of 8")
+	contains(t, squeezed(dev.home.nestling(t, "describe", "dev")), "pods 8 of 8")
+
+	// A new agent must count before it admits, and freed room is used.
+	dev.home.kubectl(t, "delete", "pod", "-l", dev.selector(tenant.Agent))
+	placed := strings.Fields(host.kubectl(t, "get", "pods", "-A", "--field-selector=status.phase=Pending", "-l", tenant.Label+"="+string(dev.id)+",!"+tenant.ComponentLabel, "--no-headers"))
+	dev.in(strings.TrimPrefix(placed[0], dev.id.Prefix())).kubectl(t, "delete", "pod", placed[1])
+	settle(asked - room - 1)
+}

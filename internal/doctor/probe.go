@@ -1,0 +1,49 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+)
+
+const (
+	probePort   = 8080
+	dialTimeout = 2 * time.Second
+)
+
+// Probe does one action inside a throwaway pod. Nestling's image has no shell to do it with.
+func Probe(ctx context.Context, action, target string) error {
+	switch action {
+	case "serve":
+		listener, err := net.Listen("tcp", target)
+		if err != nil {
+			return err
+		}
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
+		for {
+			connection, err := listener.Accept()
+			if err != nil {
+				return context.Cause(ctx)
+			}
+			_ = connection.Close()
+		}
+	case "dial":
+		connection, err := net.DialTimeout("tcp", target, dialTimeout)
+		if err != nil {
+			fmt.Print(closed)
+			return nil //nolint:nilerr // The exit code tells of the exec, and the output of the dial.
+		}
+		fmt.Print(open)
+		return connection.Close()
+	case "resolve":
+		_, err := net.DefaultResolver.LookupHost(ctx, target)
+		return err
+	case "write":
+		return os.WriteFile(target, []byte("nestling"), 0o600)
+	}
+	return fmt.Errorf("there is no probe %q", action)
+}
+
+const open, closed = "open", "closed"

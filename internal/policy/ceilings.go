@@ -1,0 +1,120 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/tenant"
+)
+
+var (
+	specPath = field.NewPath("spec")
+	levels   = []infrav1.PodSecurityLevel{infrav1.PodSecurityRestricted, infrav1.PodSecurityBaseline, infrav1.PodSecurityPrivileged}
+)
+
+// audit collects what is past a policy's ceilings.
+type audit struct {
+	Policy
+	problems field.ErrorList
+}
+
+func (a *audit) refuse(path *field.Path, value, rule, allowed string) {
+	a.problems = append(a.problems, field.Invalid(path, value, fmt.Sprintf("%s does not allow it; its %s: %s", a.Policy, rule, allowed)))
+}
+
+// require lets an empty value pass, which asks for nothing.
+func (a *audit) require(path *field.Path, value, limit string, allowed tenant.Allowed) {
+	if value != "" && !allowed.Has(value) {
+		a.refuse(path, value, "limits."+limit+" allow", allowed.String())
+	}
+}
+
+// ExceededByCluster lists the fields of a NestedCluster in this namespace that are past a ceiling.
+func (p Policy) ExceededByCluster(namespace string, spec infrav1.NestedClusterSettings) field.ErrorList {
+	a, expose := &audit{Policy: p}, specPath.Child("expose")
+	a.require(expose.Child("type"), string(spec.Expose.Type), "exposeTypes", append(Allowing(p.ExposeTypes), string(infrav1.ExposeClusterIP)))
+	if len(p.Hostnames) > 0 {
+		a.require(expose.Child("hostname"), spec.Expose.Hostname, "hostnames", p.exposeHostnames(namespace))
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.Expose.Annotations)) {
+		a.require(expose.Child("annotations").Key(key), key, "serviceAnnotations", Allowing(p.ServiceAnnotations))
+	}
+	a.workloads(specPath.Child("workloads"), spec.Workloads)
+	return a.problems
+}
+
+func (a *audit) workloads(path *field.Path, asked infrav1.Workloads) {
+	if slices.Index(levels, asked.PodSecurity) > slices.Index(levels, a.PodSecurity) {
+		a.refuse(path.Child("podSecurity"), string(asked.PodSecurity), "limits.podSecurity is", string(a.PodSecurity))
+	}
+	for _, name := range slices.Sorted(maps.Keys(asked.Quota)) {
+		if most, limited := a.Quota[name]; limited && most.Cmp(asked.Quota[name]) < 0 {
+			a.refuse(path.Child("quota").Key(string(name)), new(asked.Quota[name]).String(), "limits.quota is", most.String())
+		}
+	}
+	switch class, enforced := string(asked.RuntimeClassName), string(a.Enforce.RuntimeClassName); {
+	case enforced == "":
+		a.require(path.Child("runtimeClassName"), class, "runtimeClasses", Allowing(a.RuntimeClasses))
+	case class != "" && class != enforced:
+		a.refuse(path.Child("runtimeClassName"), class, "enforce.runtimeClassName is", enforced)
+	}
+	for _, asked := range asked.Network.PrivateRanges {
+		if !a.opens(asked) {
+			a.refuse(path.Child("network", "privateRanges"), string(asked), "limits.privateRanges allow", Allowing(a.PrivateRanges).String())
+		}
+	}
+	a.placement(path, asked.Placement, a.Enforce.Workloads)
+}
+
+func (a *audit) placement(path *field.Path, asked, enforced meta.Placement) {
+	for _, key := range slices.Sorted(maps.Keys(asked.NodeSelector)) {
+		if value, set := enforced.NodeSelector[key]; set && value != asked.NodeSelector[key] {
+			a.refuse(path.Child("nodeSelector").Key(key), asked.NodeSelector[key], "enforced value is", value)
+		}
+	}
+	for _, toleration := range asked.Tolerations {
+		a.require(path.Child("tolerations"), cmp.Or(toleration.Key, "*"), "tolerations", Allowing(a.Tolerations))
+	}
+}
+
+func (p Policy) opens(asked infrav1.AddressRange) bool {
+	inner, err := netip.ParsePrefix(string(asked))
+	return err == nil && slices.ContainsFunc(p.PrivateRanges, func(allowed infrav1.AddressRange) bool {
+		outer, err := netip.ParsePrefix(string(allowed))
+		return err == nil && outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
+	})
+}
+
+// ExceededByControlPlane lists the fields of a NestedControlPlane that are past a ceiling. The manager's
+// own image repository is always allowed.
+func (p Policy) ExceededByControlPlane(spec controlplanev1.NestedControlPlaneSettings, ownRepository string) field.ErrorList {
+	a := &audit{Policy: p}
+	if repository := string(spec.ImageRepository); repository != "" && repository != ownRepository && !p.images().Has(repository+"/") {
+		a.refuse(specPath.Child("imageRepository"), repository, "limits.imageRepositories allow", Allowing(p.ImageRepositories).String())
+	}
+	for _, flag := range spec.APIServer.ExtraArgs {
+		a.require(specPath.Child("apiServer", "extraArgs"), flag.Name, "extraArgs", Allowing(p.ExtraArgs))
+	}
+	for _, flag := range spec.ControllerManager.ExtraArgs {
+		a.require(specPath.Child("controllerManager", "extraArgs"), flag.Name, "extraArgs", Allowing(p.ExtraArgs))
+	}
+	a.placement(specPath.Child("placement"), spec.Placement, p.Enforce.ControlPlane)
+	a.require(specPath.Child("etcd", "storage", "storageClassName"), spec.Etcd.Storage.StorageClassName, "storageClasses", Allowing(p.StorageClasses))
+	return a.problems
+}
+
+// Added returns the problems that a change brings. Those that a tightened policy has left behind must not
+// block other edits, or the cluster could not even be brought back within it step by step.
+func Added(after, before field.ErrorList) field.ErrorList {
+	return slices.DeleteFunc(after, func(problem *field.Error) bool {
+		return slices.ContainsFunc(before, func(known *field.Error) bool { return known.Error() == problem.Error() })
+	})
+}

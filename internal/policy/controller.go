@@ -1,0 +1,94 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/clusters"
+)
+
+const maxListed = 100
+
+// Register adds the controller that sums up, in each policy's status, what its clusters report.
+func Register(manager ctrl.Manager) error {
+	if err := admit.Register(manager, &infrav1.NestedPolicy{}, check); err != nil {
+		return err
+	}
+	host := manager.GetClient()
+	return ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedPolicy{}).
+		Watches(&infrav1.NestedCluster{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, nested client.Object) []reconcile.Request {
+			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: nested.(*infrav1.NestedCluster).Status.Policy}}}
+		})).
+		Complete(reconcile.AsReconciler(host, tally{host}))
+}
+
+// Watch wakes a controller for the objects of a list's kind whose policy may have changed.
+func Watch(controller *builder.Builder, host client.Client, kind client.ObjectList) *builder.Builder {
+	return controller.
+		Watches(&infrav1.NestedPolicy{}, clusters.WakeAll(host, kind), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Namespace{}, clusters.WakeInside(host, kind), builder.WithPredicates(predicate.LabelChangedPredicate{}))
+}
+
+func check(_ context.Context, policy, _ *infrav1.NestedPolicy) (admit.Verdict, error) {
+	spec := policy.Spec
+	verdict := admit.Verdict{Problems: slices.Concat(
+		metav1validation.ValidateLabelSelector(&spec.NamespaceSelector, metav1validation.LabelSelectorValidationOptions{}, specPath.Child("namespaceSelector")),
+		CheckQuota(specPath.Child("limits", "quota"), spec.Limits.Quota),
+		CheckPlacement(specPath.Child("enforce", "workloads"), spec.Enforce.Workloads),
+		CheckPlacement(specPath.Child("enforce", "controlPlane"), spec.Enforce.ControlPlane),
+	)}
+	for _, pattern := range Allowing(spec.Limits.Hostnames) {
+		if !strings.Contains(pattern, "{cluster}") || !strings.Contains(pattern, "{namespace}") {
+			verdict.Warnings = append(verdict.Warnings, fmt.Sprintf("spec.limits.hostnames: without {cluster} and {namespace}, several tenants can claim the same name under %q", pattern))
+		}
+	}
+	return verdict, nil
+}
+
+type tally struct{ client.Client }
+
+func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctrl.Result, error) {
+	var all infrav1.NestedClusterList
+	if err := t.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return ctrl.Result{}, err
+	}
+	before := policy.DeepCopy()
+	var exceeding []string
+	policy.Status.Clusters = 0
+	for _, nested := range all.Items {
+		if nested.Status.Policy != policy.Name {
+			continue
+		}
+		if policy.Status.Clusters++; conditions.IsFalse(&nested, infrav1.WithinPolicyCondition) {
+			exceeding = append(exceeding, client.ObjectKey(clusters.OwnerTenant(&nested)).String())
+		}
+	}
+	slices.Sort(exceeding)
+	satisfied := metav1.Condition{Type: infrav1.SatisfiedCondition, Status: metav1.ConditionTrue, Reason: infrav1.SatisfiedCondition}
+	if len(exceeding) > 0 {
+		satisfied.Status, satisfied.Reason = metav1.ConditionFalse, "Exceeded"
+		satisfied.Message = fmt.Sprintf("%d of its clusters exceed it, the first being %s", len(exceeding), exceeding[0])
+	}
+	conditions.Set(policy, satisfied)
+	policy.Status.ObservedGeneration, policy.Status.ExceededBy = policy.Generation, exceeding[:min(len(exceeding), maxListed)]
+	if equality.Semantic.DeepEqual(before.Status, policy.Status) {
+		return ctrl.Result{}, nil
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(t.Status().Update(ctx, policy))
+}

@@ -1,0 +1,64 @@
+package tenant
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Limits are what a tenant's policy and spec, taken together, allow and impose.
+type Limits struct {
+	// Source names them in a refusal, as in: NestedPolicy "default".
+	Source string              `json:"source"`
+	Quota  corev1.ResourceList `json:"quota"`
+
+	StorageClasses     Allowed `json:"storageClasses"`
+	ServiceTypes       Allowed `json:"serviceTypes"`
+	ServiceAnnotations Allowed `json:"serviceAnnotations"`
+	IngressAnnotations Allowed `json:"ingressAnnotations"`
+	Hostnames          Allowed `json:"hostnames"`
+	Images             Allowed `json:"images"`
+	TolerationKeys     Allowed `json:"tolerationKeys"`
+
+	PrivateRanges     []string `json:"privateRanges"`
+	DrainBlockSeconds int32    `json:"drainBlockSeconds"`
+
+	NodeSelector     map[string]string   `json:"nodeSelector"`
+	Tolerations      []corev1.Toleration `json:"tolerations"`
+	RuntimeClassName string              `json:"runtimeClassName"`
+	IngressClassName string              `json:"ingressClassName"`
+}
+
+// Allowed lists names. A * at one end of an entry stands for any text.
+type Allowed []string
+
+// Has reports whether a name is allowed.
+func (a Allowed) Has(name string) bool {
+	return slices.ContainsFunc(a, func(entry string) bool {
+		if prefix, open := strings.CutSuffix(entry, "*"); open {
+			return strings.HasPrefix(name, prefix)
+		}
+		if suffix, open := strings.CutPrefix(entry, "*"); open {
+			return strings.HasSuffix(name, suffix)
+		}
+		return name == entry
+	})
+}
+
+// Regexp is Has for the host's admission policy.
+func (a Allowed) Regexp() string {
+	if len(a) == 0 {
+		return "$.^"
+	}
+	return "^(" + strings.ReplaceAll(strings.ReplaceAll(regexp.QuoteMeta(strings.Join(a, " ")), `\*`, ".*"), " ", "|") + ")$"
+}
+
+// String words the list for a refusal.
+func (a Allowed) String() string {
+	if len(a) == 0 {
+		return "none"
+	}
+	return strings.Join(a, ", ")
+}
