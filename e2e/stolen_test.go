@@ -6,10 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/tenant"
 )
@@ -110,7 +114,12 @@ func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 
 	t.Run("the token stays in its namespaces and cannot open the fence", func(t *testing.T) {
 		thief.kubectl(t, "annotate", "pod/disarmed", tenant.Domain+"/refreshed=now")
-		refused(thief.try("patch", "pod/disarmed", "--subresource=status", "--type=merge", "-p", `{"status": {"podIP": "10.244.0.1", "podIPs": [{"ip": "10.244.0.1"}]}}`))(t, "status.podIP")
+		setStatus := func(status string) error {
+			target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: thief.namespace, Name: "disarmed"}}
+			return thief.Status().Patch(t.Context(), target, client.RawPatch(types.StrategicMergePatchType, []byte(`{"status": `+status+`}`)))
+		}
+		check(t, setStatus(`{"conditions": [{"type": "a.test/gate", "status": "True"}]}`))
+		contains(t, fmt.Sprint(setStatus(`{"podIP": "10.244.0.1", "podIPs": [{"ip": "10.244.0.1"}, {"$patch": "replace"}]}`)), "status.podIP is the kubelet's")
 		for _, command := range []string{
 			"delete networkpolicy nestling-closed", "delete resourcequota nestling", "label namespace " + thief.namespace + " a=b", "create token nestling-workload",
 			"get secrets -n " + dev.home.namespace, "get pods -n " + alpha(t).onHost().namespace, "get pods -A", "get --raw /api/v1/nodes/any/proxy/pods",

@@ -36,7 +36,7 @@ func (s Store) IPTables(ctx context.Context) (string, error) {
 
 // IPSet returns a folder with ipset, which kube-router needs.
 func (s Store) IPSet(ctx context.Context) (string, error) {
-	commands := map[string]string{"ipset": "*bin/ipset"}
+	commands := map[string]string{"ipset": "usr/sbin/ipset"}
 	return s.once(ctx, "ipset", "Getting ipset", func(dir string) error {
 		if !onPath("apt-get") {
 			return linkFromPath(dir, "ipset", commands)

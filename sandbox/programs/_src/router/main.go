@@ -10,6 +10,7 @@ import (
 	"github.com/cloudnativelabs/kube-router/v2/pkg/healthcheck"
 	"github.com/cloudnativelabs/kube-router/v2/pkg/options"
 	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -44,6 +45,11 @@ func run(settings *options.KubeRouterConfig) error {
 	if err != nil {
 		return err
 	}
+	// Whoever comes last puts its rules first, and kube-proxy's would let a node port's traffic pass unseen.
+	cache.WaitForCacheSync(wait.NeverStop, func() bool {
+		exists, _ := tables[corev1.IPv4Protocol].ChainExists("nat", "KUBE-NODEPORTS")
+		return exists
+	})
 	controller, err := netpol.NewNetworkPolicyController(api, settings, pods, policies, namespaces, &sync.Mutex{}, tables, sets)
 	if err != nil {
 		return err
