@@ -8,10 +8,12 @@ IMAGE ?= nestling.example/nestling
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 DIST ?= dist
 FUZZTIME ?= 1m
+FAULTS ?= 200
+SEED ?= 1
 UNIT_PACKAGES = $(shell go list ./... | grep -v /e2e)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test unit e2e e2e-kind fuzz generate lint release clean
+.PHONY: help build demo test unit e2e e2e-kind bench faults fuzz generate lint release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,10 +31,16 @@ unit: ## Run the quick tests, which need no cluster
 	@go test $(UNIT_PACKAGES)
 
 e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
-	go test ./e2e -count=1 -v -timeout=50m -parallel=5 -run='$(RUN)' $(if $(SHORT),-short)
+	go test ./e2e -count=1 -v -timeout=70m -parallel=5 -run='$(RUN)' $(if $(SHORT),-short)
 
 e2e-kind: build ## Run them on a kind cluster (needs Docker and kubectl)
 	go run ./e2e/kind
+
+bench: build ## Run the benchmarks, and write bin/bench.md and bin/bench.svg; RUN=regexp picks some
+	go test ./e2e -count=1 -v -timeout=2h -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -report='$(CURDIR)/bin/bench' $(if $(SHORT),-short)
+
+faults: build ## Run the fault test with FAULTS faults in the order of SEED
+	go test ./e2e -count=1 -v -timeout=3h -run=TestNothingIsLostUnderFaults -faults=$(FAULTS) -seed=$(SEED)
 
 fuzz: ## Fuzz each parser for FUZZTIME; the quick tests do a short seeded run
 	for package in ./tenant ./internal/manifest ./agent/kubelet; do go test $$package -run='^$$' -fuzz=. -fuzztime=$(FUZZTIME) || exit; done

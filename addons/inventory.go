@@ -10,11 +10,13 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/addons/helm"
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
@@ -75,11 +77,6 @@ func (r ref) release() (helm.Release, bool) {
 	return release, r == releaseRef(release)
 }
 
-// supports reports whether deleting this object would delete the other: it is the other, or its namespace.
-func (r ref) supports(other ref) bool {
-	return r == other || r == ref{Kind: "Namespace", Name: other.Namespace}
-}
-
 func union(lists ...[]ref) []ref {
 	all := slices.Concat(lists...)
 	slices.SortFunc(all, func(a, b ref) int {
@@ -114,8 +111,9 @@ func (t *target) inventories(ctx context.Context) (others map[string]inventory, 
 	return others, nil
 }
 
-// claim enters objects into the inventory, unless another addon holds one of them.
-func (t *target) claim(ctx context.Context, wanted []ref) error {
+// claim enters objects into the inventory, unless another addon holds one of them. Only a claim of all that
+// the addon has withdraws what was denied before.
+func (t *target) claim(ctx context.Context, wanted []ref, isAll bool) error {
 	t.Turn.Lock()
 	defer t.Turn.Unlock()
 	others, err := t.inventories(ctx)
@@ -124,11 +122,19 @@ func (t *target) claim(ctx context.Context, wanted []ref) error {
 	}
 	isWanted := sets.New(wanted...)
 	var conflict error
-	t.inventory.Denied = nil
+	if isAll {
+		t.inventory.Denied = nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
+		if isWanted.HasAny(others[name].Objects...) && t.succeeds(ctx, name) {
+			if err := client.IgnoreNotFound(t.Delete(ctx, others[name].record)); err != nil {
+				return err
+			}
+			continue
+		}
 		for _, held := range others[name].Objects {
 			if isWanted.Has(held) {
-				t.inventory.Denied = append(t.inventory.Denied, held)
+				t.inventory.Denied = union(t.inventory.Denied, []ref{held})
 				conflict = cmp.Or(conflict, report.Waiting("Conflict", "%s belongs to the addon %q; remove it from one of the two", held, name))
 			}
 		}
@@ -143,6 +149,14 @@ func (t *target) claim(ctx context.Context, wanted []ref) error {
 	}
 	t.contested = cmp.Or(conflict, t.contested)
 	return cmp.Or(t.saveInventory(ctx), conflict)
+}
+
+// succeeds reports whether this is a built-in addon, and the other one came with a backup of another cluster.
+// A tenant's DNS addon is named after its cluster.
+func (t *target) succeeds(ctx context.Context, name string) bool {
+	var other addonsv1.NestedAddon
+	err := t.host.Get(ctx, client.ObjectKey{Namespace: t.addon.Namespace, Name: name}, &other)
+	return t.addon.Spec.Builtin != nil && (apierrors.IsNotFound(err) || err == nil && !other.Selects(t.cluster))
 }
 
 func (t *target) saveInventory(ctx context.Context) error {

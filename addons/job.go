@@ -65,7 +65,8 @@ func (t *target) runHelm(ctx context.Context, task helm.Task) error {
 	if !found {
 		return cmp.Or(t.startJob(ctx, task, identity), running)
 	}
-	ended, problem := t.jobOutcome(ctx, job)
+	outcome := workload.OutcomeOf(ctx, t.host, job)
+	ended, problem := outcome.Ended, outcome.Problem
 	sameTask := job.Annotations[taskAnnotation] == identity
 	switch {
 	case ended.IsZero() && (sameTask || problem == ""):
@@ -77,33 +78,6 @@ func (t *target) runHelm(ctx context.Context, task helm.Task) error {
 		return report.Waiting("HelmFailed", "%s", problem)
 	}
 	return cmp.Or(set.Remove(ctx, job), running)
-}
-
-// jobOutcome returns when a Job ended, if it has, and what went wrong, if anything did.
-func (t *target) jobOutcome(ctx context.Context, job *batchv1.Job) (ended time.Time, problem string) {
-	for _, condition := range job.Status.Conditions {
-		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobComplete {
-			return condition.LastTransitionTime.Time, ""
-		}
-		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobFailed {
-			ended, problem = condition.LastTransitionTime.Time, condition.Message
-		}
-	}
-	var pods corev1.PodList
-	_ = t.host.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
-	for _, pod := range pods.Items {
-		_, stuck := workload.PodProblem(&pod)
-		problem = cmp.Or(stuck, problem)
-		for _, container := range pod.Status.ContainerStatuses {
-			if exit := container.State.Terminated; exit != nil && !ended.IsZero() {
-				problem = cmp.Or(strings.TrimPrefix(strings.TrimSpace(exit.Message), "error: "), exit.Reason)
-			}
-		}
-	}
-	if len(pods.Items) == 0 && problem == "" {
-		problem = workload.LastWarning(ctx, t.host.Live, job)
-	}
-	return ended, problem
 }
 
 func (t *target) startJob(ctx context.Context, task helm.Task, identity string) error {

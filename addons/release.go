@@ -36,7 +36,7 @@ func (t *target) ensureRelease(ctx context.Context, held []ref) ([]object, error
 		objects, err = t.place(objects, task.Release.Namespace)
 	}
 	if err == nil {
-		err = t.claim(ctx, union(held, refsOf(objects)))
+		err = t.claim(ctx, union(held, refsOf(objects)), true)
 	}
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,7 +48,7 @@ func (t *target) install(ctx context.Context) error {
 	if chart := t.content.chart; chart != nil {
 		held = append(held, releaseRef(chart.Release))
 	}
-	if err := t.claim(ctx, held); err != nil {
+	if err := t.claim(ctx, held, t.content.chart == nil); err != nil {
 		return err
 	}
 	for _, namespace := range t.content.namespaces {
@@ -103,15 +104,21 @@ func (t *target) uninstall(ctx context.Context) error {
 
 // prune removes what the inventory has, unless it is to be kept or another addon needs it.
 func (t *target) prune(ctx context.Context, keep []ref) error {
+	if sets.New(keep...).HasAll(t.inventory.Objects...) {
+		return nil
+	}
 	others, err := t.inventories(ctx)
 	if err != nil {
 		return err
 	}
-	needed := slices.Clone(keep)
+	needed := sets.New(keep...)
 	for _, other := range others {
-		needed = slices.Concat(needed, other.Objects, other.Denied)
+		needed.Insert(other.Objects...).Insert(other.Denied...)
 	}
-	dropped := slices.DeleteFunc(slices.Clone(t.inventory.Objects), func(item ref) bool { return slices.ContainsFunc(needed, item.supports) })
+	for _, item := range needed.UnsortedList() {
+		needed.Insert(ref{Kind: "Namespace", Name: item.Namespace})
+	}
+	dropped := slices.DeleteFunc(slices.Clone(t.inventory.Objects), needed.Has)
 	// A release goes first, since its hooks may need the Secrets that were copied for it.
 	for _, item := range dropped {
 		if release, isRelease := item.release(); isRelease {

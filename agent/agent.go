@@ -55,6 +55,14 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return fmt.Errorf("the agent must run in a pod on the host: %w", err)
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var vote *election
+	if config.Lease != "" {
+		if vote, err = newElection(hostConfig, config, stop); err != nil {
+			return err
+		}
+	}
 	hostConfig.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(hostRate, hostBurst)
 	host, err := newClient(hostConfig)
 	if err != nil {
@@ -66,7 +74,11 @@ func Run(ctx context.Context, options Options) error {
 	}
 	served := translate.Tenant{ID: identity.tenant(), Config: config}
 	pods := syncer.New(served, host, guest)
-	routes, err := guardedRoutes(identity, pods, guest, hostConfig, served)
+	admission := extension.AdmitServices(pods.Reserve)
+	if vote != nil {
+		admission = vote.onLeader(identity, config.AgentHost, admission)
+	}
+	routes, err := guardedRoutes(identity, pods, admission, guest, hostConfig, served)
 	if err != nil {
 		return err
 	}
@@ -94,14 +106,21 @@ func Run(ctx context.Context, options Options) error {
 	pods.Run(ctx, func() {
 		registered, done := context.WithCancel(ctx)
 		defer done()
-		go extension.Registrar{Guest: guest, Host: host, AgentHost: config.AgentHost, Trust: identity.trust}.Run(ctx, done)
+		go extension.Registrar{Guest: guest, Host: host, Config: config, Trust: identity.trust}.Run(ctx, done)
 		<-registered.Done()
 		ready.Store(true)
+		if vote != nil {
+			group.Go(func() error { vote.elector.Run(ctx); return nil })
+			select {
+			case <-vote.won:
+			case <-ctx.Done():
+			}
+		}
 	})
 	return group.Wait()
 }
 
-func guardedRoutes(identity *identity, pods *syncer.Syncer, guest kubernetes.Interface, host *rest.Config, served translate.Tenant) (*http.ServeMux, error) {
+func guardedRoutes(identity *identity, pods *syncer.Syncer, admission http.Handler, guest kubernetes.Interface, host *rest.Config, served translate.Tenant) (*http.ServeMux, error) {
 	guard, err := kubelet.NewGuard(served.ID, identity.verifyOptions, guest)
 	if err != nil {
 		return nil, err
@@ -110,7 +129,7 @@ func guardedRoutes(identity *identity, pods *syncer.Syncer, guest kubernetes.Int
 	if err != nil {
 		return nil, err
 	}
-	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(extension.AdmitServices(pods.Reserve)))
+	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(admission))
 	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(served)))
 	return routes, nil
 }

@@ -27,36 +27,6 @@ type authority struct {
 	secret *corev1.Secret
 }
 
-// CreateAuthorities makes the CAs and the token signing key that do not exist. It is only for a tenant
-// that has never run: a new CA would lock out everything that the old one signed.
-func CreateAuthorities(ctx context.Context, set owned.Set, rotationRequest string) error {
-	for _, name := range []Name{ClusterCA, EtcdCA, FrontProxyCA, SigningKey} {
-		secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
-		found, err := set.Find(ctx, secret)
-		if found && set.Cluster.ID().Owns(secret) {
-			_, err = set.Load(ctx, secret) // An earlier cluster of this name must not hand down its keys.
-		}
-		if err != nil {
-			return err
-		}
-		if found {
-			continue
-		}
-		certPEM, keyPEM, err := generate(set.Cluster, name)
-		if err != nil {
-			return err
-		}
-		secret.Type, secret.Data = clusterv1.ClusterSecretType, pairData(certPEM, keyPEM)
-		if name == ClusterCA && rotationRequest != "" {
-			secret.Annotations = map[string]string{requestAnnotation: rotationRequest} // A new CA has answered it.
-		}
-		if err := set.Save(ctx, secret); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func generate(cluster tenant.Cluster, name Name) (certPEM, keyPEM []byte, err error) {
 	if name == SigningKey {
 		return pki.NewSigningKey()

@@ -24,9 +24,10 @@ func daemonCommand(name, short string, run func(context.Context) error) *cobra.C
 }
 
 func managerCommand() *cobra.Command {
-	var repository string
-	command := daemonCommand("manager", "Run the provider's controllers", func(ctx context.Context) error { return manager.Run(ctx, repository) })
-	command.Flags().StringVar(&repository, "image-repository", version.OfficialRegistry, "where the images of a control plane come from, unless its spec says")
+	var options manager.Options
+	command := daemonCommand("manager", "Run the provider's controllers", func(ctx context.Context) error { return manager.Run(ctx, options) })
+	command.Flags().IntVar(&options.ConcurrentUpgrades, "concurrent-upgrades", 3, "how many tenants' control planes a new Nestling restarts at once")
+	command.Flags().StringVar(&options.ImageRepository, "image-repository", version.OfficialRegistry, "where the images of a control plane come from, unless its spec says")
 	return command
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -38,7 +39,7 @@ func describeCommand() *cobra.Command {
 			{name: "Tenant", detail: string(clusters.Tenant(cluster).ID())},
 			{name: "Version", detail: parts.plane.Spec.Version},
 			{name: "Address", detail: parts.endpoint()},
-			parts.components(), parts.limits(), parts.certificates(), h.addons(ctx, cluster),
+			parts.components(), parts.operations(), parts.limits(), parts.certificates(), h.addons(ctx, cluster),
 		}}
 		table := printers.GetNewTabWriter(h.out)
 		root.print(table, "", "")
@@ -77,6 +78,31 @@ func (p parts) components() tree {
 		components.children = append(components.children, step.leaf())
 	}
 	return components
+}
+
+func (p parts) operations() tree {
+	backup := p.step("Backup", p.plane, controlplanev1.BackedUpCondition)
+	operations := tree{name: "Operations", children: []tree{
+		p.step("Version", p.plane, controlplanev1.VersionCurrentCondition).leaf(),
+		p.step("etcd members", p.plane, controlplanev1.EtcdMembersCondition).leaf(),
+		p.step("etcd space", p.plane, controlplanev1.EtcdSpaceCondition).leaf(),
+	}}
+	switch newest := p.plane.Status.Backups; {
+	case p.plane.Spec.Backup == nil:
+		operations.children = append(operations.children, tree{name: backup.title, detail: "none"})
+	case backup.done() && len(newest) > 0:
+		operations.children = append(operations.children, tree{name: backup.title, detail: duration.HumanDuration(time.Since(newest[0].CreationTime.Time)) + " ago"})
+	default:
+		operations.children = append(operations.children, backup.leaf())
+	}
+	for _, notice := range []step{p.step("Inputs", p.plane, controlplanev1.InputsAvailableCondition), p.step("Restore", p.plane, controlplanev1.RestoredCondition)} {
+		if notice.Status == metav1.ConditionFalse {
+			operations.children = append(operations.children, notice.leaf())
+		}
+	}
+	move := p.step("Move", p.plane, controlplanev1.MovableCondition)
+	operations.children = append(operations.children, tree{name: move.title, detail: cmp.Or(move.Message, "prepared")})
+	return operations
 }
 
 func (p parts) limits() tree {

@@ -31,6 +31,7 @@ func installCommand() *cobra.Command {
 	flags.StringVar(&options.ImageRepository, "registry", "", "a mirror that has all the images that 'nestling images' lists")
 	flags.StringVar(&options.Image, "image", "", "the manager's image, if it is not this version's")
 	flags.StringSliceVar(&options.ImagePullSecrets, "image-pull-secret", nil, "a Secret in "+config.Namespace+" for pulling the manager's image")
+	flags.UintVar(&options.ConcurrentUpgrades, "concurrent-upgrades", 0, "how many tenants' control planes restart at once; the manager's default is 3")
 	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait for the manager")
 	return command
 }

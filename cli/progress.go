@@ -26,6 +26,7 @@ var (
 	}
 	stuckReasons = []string{
 		"ImageUnavailable", "NoStorageClass", "PodRefused", "Forbidden", "InvalidCA", "NoCertManager", "NoGatewayAPI", "NoGateway", "NoListener",
+		"VolumeRetained", "InputUnusable",
 	}
 )
 

@@ -46,10 +46,10 @@ func newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Tenants:", []*cobra.Command{createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(), accessCommand()}},
+		{"Tenants:", []*cobra.Command{createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(), accessCommand(), backupCommand(), restoreCommand()}},
 		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand(), doctorCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
-		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand(), probeCommand()}},
+		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand(), probeCommand(), snapshotCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

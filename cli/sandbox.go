@@ -57,8 +57,10 @@ func sandboxUpCommand() *cobra.Command {
 	up := &cobra.Command{Use: "up", Short: "Start the sandbox, with the provider installed", Args: cobra.NoArgs}
 	parts := up.Flags().StringSlice("parts", sandbox.AllParts, "what to install on the plain host")
 	ignore := up.Flags().Bool("ignore-network-policies", false, "start a host that does not enforce NetworkPolicies")
+	serviceRange := up.Flags().String("service-range", "", "a smaller range at 10.96.0.0, for testing a move between two hosts")
+	cobra.CheckErr(up.Flags().MarkHidden("service-range"))
 	return inSandbox(up, func(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
-		box.IgnoreNetworkPolicies = *ignore
+		box.IgnoreNetworkPolicies, box.ServiceRange = *ignore, *serviceRange
 		if err := box.Up(command.Context(), *parts...); err != nil {
 			return err
 		}

@@ -2,10 +2,14 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
@@ -30,6 +34,15 @@ func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedClust
 		policy.CheckQuota(path.Child("workloads", "quota"), nested.Spec.Workloads.Quota),
 		policy.CheckPlacement(path.Child("workloads"), nested.Spec.Workloads.Placement),
 	)
+	if expose := nested.Spec.Expose; expose.Type == infrav1.ExposeGateway && len(limits.Hostnames) == 0 && (old == nil || !equality.Semantic.DeepEqual(expose, old.Spec.Expose)) {
+		allowed, err := admit.AuthorMay(ctx, r.host, authorizationv1.ResourceAttributes{Namespace: nested.Namespace, Verb: "create", Group: gatewayv1.GroupName, Resource: "tlsroutes"})
+		if err != nil {
+			return admit.Verdict{}, err
+		}
+		if !allowed {
+			problems = append(problems, field.Forbidden(path.Child("expose", "hostname"), fmt.Sprintf("%s lists no limits.hostnames, and you may not create TLSRoutes in this namespace yourself", limits)))
+		}
+	}
 	if name := nested.Spec.Expose.Hostname; old != nil && name != "" && name != old.Spec.Expose.Hostname && r.hasExternalIssuer(ctx, old) {
 		refusal, err := admit.MayUseIssuer(ctx, r.host, nested.Namespace, path.Child("expose", "hostname"))
 		return admit.Verdict{Problems: append(problems, refusal...)}, err

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -19,12 +20,14 @@ import (
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/cluster/fence"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/rollout"
 	"nestling.example/nestling/tenant"
 )
 
@@ -40,6 +43,7 @@ type Options struct {
 	AgentImage string
 	// ImageRepository holds the official images, unless a control plane names another.
 	ImageRepository string
+	Gate            *rollout.Gate
 }
 
 // Register adds the controller to a manager.
@@ -52,7 +56,7 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &addonsv1.NestedAddon{}, &appsv1.Deployment{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.Namespace{}, &corev1.Pod{},
-		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{}, &networkingv1.NetworkPolicy{}, &infrav1.ProviderServiceAccount{},
+		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{}, &networkingv1.NetworkPolicy{}, &infrav1.ProviderServiceAccount{}, &policyv1.PodDisruptionBudget{},
 	} {
 		builder.Watches(kind, clusters.Wake(host, infrav1.NestedClusterKind))
 	}
@@ -69,6 +73,9 @@ type scope struct {
 	pass    *report.Pass
 	options Options
 
+	// plane is empty while noPlane says why.
+	plane     *controlplanev1.NestedControlPlane
+	noPlane   error
 	policy    policy.Policy
 	limits    tenant.Limits
 	providers []infrav1.ProviderServiceAccount
@@ -82,12 +89,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.host.Get(ctx, request.NamespacedName, nested); err != nil || annotations.IsExternallyManaged(nested) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	cluster, err := clusters.Owner(ctx, r.host, nested.ObjectMeta)
+	cluster, owner, err := clusters.OwnerOfPart(ctx, r.host, nested.ObjectMeta, infrav1.NestedClusterKind)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	// The owner's name outlasts the owner, so cleaning up works even if the Cluster was forced away.
-	s := &scope{Set: r.host.For(nested, clusters.OwnerTenant(nested)), nested: nested, cluster: cluster, options: r.options}
+	s := &scope{Set: r.host.For(nested, owner), nested: nested, cluster: cluster, options: r.options}
 	return report.Lifecycle{
 		Object: nested, Cluster: cluster, Summary: clusterv1.ReadyCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup,
@@ -104,6 +110,7 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Record(clusterv1.ReadyCondition, report.Waiting("Deleting", "the Cluster is being deleted"))
 	default:
 		s.nested.Status.TenantID = string(s.Cluster.ID())
+		s.plane, s.noPlane = clusters.ControlPlane(ctx, s, s.cluster)
 		if err := s.learnLimits(ctx); err != nil {
 			pass.Record(clusterv1.ReadyCondition, err)
 			return
@@ -115,19 +122,18 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 			report.Step{Condition: infrav1.DNSAvailableCondition, Run: s.ensureDNS},
 			report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
 		)
-		pass.Note(infrav1.WithinPolicyCondition, s.withinPolicy(ctx))
+		pass.Record(infrav1.WithinPolicyCondition, s.withinPolicy())
 	}
 }
 
-// cleanup stops the agent and removes what the garbage collector cannot: objects outside this namespace.
 func (s *scope) cleanup(ctx context.Context) error {
 	if s.Cluster.Name == "" {
 		return nil
 	}
 	// Left to the garbage collector, the addon could outlast the Cluster and keep the provider from being removed.
 	dns := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS))}
-	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, s.agentClusterBinding(), dns); err != nil {
+	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, dns); err != nil {
 		return err
 	}
-	return s.removeNamespaces(ctx)
+	return s.vacate(ctx, s.nested.Spec.DeletionPolicy == meta.Retain)
 }

@@ -16,19 +16,18 @@ import (
 )
 
 func (s *scope) ensureDNS(ctx context.Context) error {
+	if _, stopped := s.whyStopped(); stopped != nil {
+		return stopped
+	}
 	// Its Service gets its address from the agent.
 	if !conditions.IsTrue(s.nested, infrav1.AgentAvailableCondition) {
 		return report.Waiting("WaitingForAgent", "waiting for the vn-agent")
-	}
-	plane, err := clusters.ControlPlane(ctx, s, s.cluster)
-	if err != nil {
-		return err
 	}
 	addon := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS)), Spec: addonsv1.NestedAddonSpec{
 		ClusterRef: &meta.Reference{Name: s.Cluster.Name},
 		Builtin: &addonsv1.Builtin{
 			Name: addonsv1.CoreDNS, ServiceDomain: meta.ObjectName(clusters.ServiceDomain(s.cluster)),
-			ImageRepository: cmp.Or(plane.Spec.ImageRepository, meta.ImageRepository(s.options.ImageRepository)),
+			ImageRepository: cmp.Or(s.plane.Spec.ImageRepository, meta.ImageRepository(s.options.ImageRepository)),
 		},
 		// If this addon is deleted it comes back, and the tenant's DNS should not blink.
 		DeletionPolicy: meta.Retain,

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/version"
@@ -63,11 +62,9 @@ func (s *scope) limitAnnotations() map[string]string {
 }
 
 // withinPolicy says how the cluster exceeds a policy that was tightened after the fact.
-func (s *scope) withinPolicy(ctx context.Context) error {
+func (s *scope) withinPolicy() error {
 	problems := s.policy.ExceededByCluster(s.Cluster.Namespace, s.nested.Spec.NestedClusterSettings)
-	if plane, err := clusters.ControlPlane(ctx, s, s.cluster); err == nil {
-		problems = append(problems, s.policy.ExceededByControlPlane(plane.Spec.NestedControlPlaneSettings, s.options.ImageRepository)...)
-	}
+	problems = append(problems, s.policy.ExceededByControlPlane(s.plane.Spec.NestedControlPlaneSettings, s.options.ImageRepository)...)
 	var excess []string
 	for _, problem := range problems {
 		excess = append(excess, problem.Error())
@@ -90,5 +87,5 @@ func (s *scope) withinPolicy(ctx context.Context) error {
 		return nil
 	}
 	slices.Sort(excess)
-	return report.Waiting("Exceeded", "%s", strings.Join(excess, "; "))
+	return report.Resting("Exceeded", "%s", strings.Join(excess, "; "))
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
@@ -28,13 +29,24 @@ func (s *scope) ensureNamespaces(ctx context.Context) error {
 	if s.fence == nil {
 		return report.Waiting("WaitingForEndpoint", "waiting for the endpoint")
 	}
+	reason, stopped := s.whyStopped()
+	if reason == controlplanev1.MovedReason {
+		return cmp.Or(s.vacate(ctx, true), stopped)
+	}
 	record := &corev1.ConfigMap{ObjectMeta: s.Meta(s.ledgerName())}
 	if err := s.Apply(ctx, record); err != nil {
+		return err
+	}
+	// The rights go to this name, so it must not be somebody else's.
+	if _, err := s.Load(ctx, &corev1.ServiceAccount{ObjectMeta: s.agentMeta()}); err != nil {
 		return err
 	}
 	existing, err := s.hostNamespaces(ctx, s.Client)
 	if err != nil {
 		return err
+	}
+	if reason == controlplanev1.AsleepReason {
+		return cmp.Or(s.stopPods(ctx, existing), s.reportUsage(ctx), stopped)
 	}
 	answer := &ledgerAnswer{scope: s, ledger: record.Data, existing: existing}
 	for name, uid := range answer.ledger.All(tenant.Released) {
@@ -45,7 +57,9 @@ func (s *scope) ensureNamespaces(ctx context.Context) error {
 		answer.note(answer.grant(ctx, name, types.UID(wanted[name])))
 	}
 	for _, hostName := range slices.Sorted(maps.Keys(existing)) {
-		answer.note(answer.leftOver(existing[hostName]))
+		if isLeftOver(existing[hostName], answer.ledger) {
+			answer.note(cmp.Or(s.stopNewer(ctx, existing[hostName]), errLeftOver(existing[hostName])))
+		}
 	}
 	if err := answer.send(ctx, record); err != nil {
 		return err
@@ -127,7 +141,7 @@ func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) 
 		AutomountServiceAccountToken: new(false),
 	}
 	a.existing[namespace.Name] = namespace
-	if err := a.Apply(ctx, namespace); err != nil {
+	if err := cmp.Or(a.Adopt(ctx, current), a.Apply(ctx, namespace)); err != nil {
 		return err
 	}
 	counted, err := a.ensureBackstop(ctx, namespace.Name)
@@ -141,13 +155,10 @@ func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) 
 	return errUncounted
 }
 
-// leftOver reports a host namespace whose source went missing without being deleted, as after a restore.
-func (a *ledgerAnswer) leftOver(namespace *corev1.Namespace) error {
+// isLeftOver reports whether a host namespace's source went missing without being deleted, as after a restore.
+func isLeftOver(namespace *corev1.Namespace, ledger tenant.Ledger) bool {
 	name, uid := tenant.SourceName(namespace), tenant.SourceUID(namespace)
-	if namespace.DeletionTimestamp != nil || a.ledger.Has(tenant.Wanted, name, uid) || a.ledger.Has(tenant.Released, name, uid) {
-		return nil
-	}
-	return errLeftOver(namespace)
+	return namespace.DeletionTimestamp == nil && !ledger.Has(tenant.Wanted, name, uid) && !ledger.Has(tenant.Released, name, uid)
 }
 
 func errLeftOver(namespace *corev1.Namespace) error {
@@ -173,18 +184,4 @@ func (s *scope) hostNamespaces(ctx context.Context, from client.Reader) (map[str
 		byName[namespace.Name] = &list.Items[i]
 	}
 	return byName, err
-}
-
-func (s *scope) removeNamespaces(ctx context.Context) error {
-	// The cache may not hold one that was made a moment ago, and there will be no later chance.
-	remaining, err := s.hostNamespaces(ctx, s.Live)
-	if err != nil || len(remaining) == 0 {
-		return err
-	}
-	for _, namespace := range remaining {
-		if err := s.Remove(ctx, namespace); err != nil {
-			return err
-		}
-	}
-	return report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", len(remaining), slices.Min(slices.Collect(maps.Keys(remaining))))
 }

@@ -24,6 +24,7 @@ func (s *scope) planFence(ctx context.Context) (fence.Fence, error) {
 		Cluster: s.Cluster, ManagerNamespace: s.options.Namespace, APIServerIP: apiServerIP,
 		CallsHost:     len(s.providers) > 0,
 		Exposes:       len(s.policy.ServiceTypes)+len(s.policy.Hostnames) > 0,
+		ClosedRanges:  fence.Prefixes(s.policy.Enforce.ClosedRanges...),
 		PrivateRanges: fence.Prefixes(s.limits.PrivateRanges...), Nameservers: fence.Prefixes(s.policy.Enforce.Nameservers...),
 	}
 	var hostAPI discoveryv1.EndpointSlice

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,7 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/tenant"
 )
+
+const backstopName = "nestling"
 
 // usageLag spaces the status writes of a tenant whose pods come and go.
 const usageLag = 3 * time.Second
@@ -18,7 +22,7 @@ const usageLag = 3 * time.Second
 // ensureBackstop caps one host namespace at the tenant's whole quota, in case its agent does not. It
 // reports whether the host has counted the namespace, before which it refuses every pod there.
 func (s *scope) ensureBackstop(ctx context.Context, namespace string) (counted bool, err error) {
-	name := metav1.ObjectMeta{Namespace: namespace, Name: "nestling"}
+	name := metav1.ObjectMeta{Namespace: namespace, Name: backstopName}
 	backstop := &corev1.ResourceQuota{}
 	// Its status changes with every pod, which would have Apply write it again and again.
 	if s.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, backstop) != nil || !quota.Equals(backstop.Spec.Hard, s.limits.Quota) {
@@ -48,4 +52,22 @@ func quotaDelay(before, after client.Object) time.Duration {
 		return 0
 	}
 	return usageLag
+}
+
+// agentLimits takes from the quota what left-over namespaces use, which the agent does not watch.
+func (s *scope) agentLimits(ctx context.Context) (tenant.Limits, error) {
+	var (
+		ledger    corev1.ConfigMap
+		backstops corev1.ResourceQuotaList
+	)
+	namespaces, err := s.hostNamespaces(ctx, s.Client)
+	err = cmp.Or(err, s.List(ctx, &backstops, client.MatchingLabels(s.Labels())),
+		client.IgnoreNotFound(s.Get(ctx, client.ObjectKey{Namespace: s.Cluster.Namespace, Name: s.ledgerName()}, &ledger)))
+	limits := s.limits
+	for _, backstop := range backstops.Items {
+		if namespace := namespaces[backstop.Namespace]; namespace != nil && ledger.UID != "" && isLeftOver(namespace, ledger.Data) {
+			limits.Quota = quota.SubtractWithNonNegativeResult(limits.Quota, quota.Mask(backstop.Status.Used, quota.ResourceNames(limits.Quota)))
+		}
+	}
+	return limits, err
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,6 +27,9 @@ func (s *scope) ledgerRole() *rbacv1.Role {
 	return &rbacv1.Role{ObjectMeta: s.agentMeta(), Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{s.ledgerName()},
 		Verbs: []string{"get", "list", "watch", "patch"},
+	}, {
+		APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, ResourceNames: []string{s.agentMeta().Name},
+		Verbs: []string{"get", "update"},
 	}}}
 }
 

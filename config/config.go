@@ -3,6 +3,7 @@ package config
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,6 +26,8 @@ type Options struct {
 	// ImageRepository, if set, is where control planes take their images from.
 	ImageRepository  string
 	ImagePullSecrets []string
+	// ConcurrentUpgrades, if set, is how many tenants this Nestling restarts at once.
+	ConcurrentUpgrades uint
 }
 
 // Components returns everything that installs the provider.
@@ -65,6 +68,9 @@ func (o Options) adapt(deployment *appsv1.Deployment) {
 	pod.Containers[0].Image = o.Image
 	if o.ImageRepository != "" {
 		pod.Containers[0].Args = append(pod.Containers[0].Args, "--image-repository="+o.ImageRepository)
+	}
+	if o.ConcurrentUpgrades > 0 {
+		pod.Containers[0].Args = append(pod.Containers[0].Args, fmt.Sprint("--concurrent-upgrades=", o.ConcurrentUpgrades))
 	}
 	for _, name := range o.ImagePullSecrets {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})

@@ -3,14 +3,21 @@ package controlplane
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
+	"strings"
 
+	"github.com/robfig/cron/v3"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/workload"
 )
@@ -21,26 +28,84 @@ func (r *reconciler) check(ctx context.Context, plane, old *controlplanev1.Neste
 	if err != nil {
 		return admit.Verdict{}, err
 	}
-	excess := limits.ExceededByControlPlane(spec.NestedControlPlaneSettings, r.imageRepository)
+	excess := limits.ExceededByControlPlane(spec.NestedControlPlaneSettings, r.options.ImageRepository)
 	if old != nil {
-		excess = policy.Added(excess, limits.ExceededByControlPlane(old.Spec.NestedControlPlaneSettings, r.imageRepository))
+		excess = policy.Added(excess, limits.ExceededByControlPlane(old.Spec.NestedControlPlaneSettings, r.options.ImageRepository))
 	}
 	problems := slices.Concat(excess,
 		workload.CheckResources(path.Child("apiServer", "resources"), spec.APIServer.Resources),
 		workload.CheckResources(path.Child("controllerManager", "resources"), spec.ControllerManager.Resources),
 		workload.CheckResources(path.Child("etcd", "resources"), spec.Etcd.Resources),
 		policy.CheckPlacement(path.Child("placement"), spec.Placement),
+		checkDurability(path, spec),
 		certs.Check(path.Child("certificates"), spec.Certificates),
 	)
-	if old != nil && !equality.Semantic.DeepEqual(spec.Etcd.Storage, old.Spec.Etcd.Storage) {
-		problems = append(problems, field.Forbidden(path.Child("etcd", "storage"), "cannot change after creation; to grow the volume, edit etcd's PersistentVolumeClaim"))
-	}
-	if old != nil && cmp.Or(spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) != cmp.Or(old.Spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) {
-		problems = append(problems, field.Forbidden(path.Child("certificates", "issuer"), "cannot change after creation"))
+	if old != nil {
+		versions, err := r.versionsOf(ctx, old)
+		if err != nil {
+			return admit.Verdict{}, err
+		}
+		problems = append(problems, checkChange(path, spec, old.Spec, versions)...)
 	}
 	if issuer := spec.Certificates.ExternalIssuerRef; issuer != nil && (old == nil || !equality.Semantic.DeepEqual(issuer, old.Spec.Certificates.ExternalIssuerRef)) {
 		refusal, err := admit.MayUseIssuer(ctx, r.host, plane.Namespace, path.Child("certificates", "externalIssuerRef"))
 		return admit.Verdict{Problems: append(problems, refusal...)}, err
 	}
 	return admit.Verdict{Problems: problems}, nil
+}
+
+func checkDurability(path *field.Path, spec controlplanev1.NestedControlPlaneSpec) (problems field.ErrorList) {
+	if spec.Etcd.Storage.Type == controlplanev1.EphemeralStorage {
+		for name, asked := range map[*field.Path]bool{
+			path.Child("etcd", "replicas"): spec.Etcd.Replicas > 1, path.Child("restoreFrom"): spec.RestoreFrom != nil,
+		} {
+			if asked {
+				problems = append(problems, field.Forbidden(name, "with ephemeral storage a cluster has one etcd member, and cannot be restored"))
+			}
+		}
+	}
+	if backup := spec.Backup; backup != nil && backup.Schedule != "" {
+		if _, err := cron.ParseStandard(strings.Replace(backup.Schedule, "TZ", "?", 1)); err != nil {
+			problems = append(problems, field.Invalid(path.Child("backup", "schedule"), backup.Schedule, `must be a cron expression without a time zone, such as "0 3 * * *"`))
+		}
+	}
+	return problems
+}
+
+func checkChange(path *field.Path, spec, old controlplanev1.NestedControlPlaneSpec, versions versionState) (problems field.ErrorList) {
+	forbid := func(broken bool, at *field.Path, why string) {
+		if broken {
+			problems = append(problems, field.Forbidden(at, why))
+		}
+	}
+	forbid(!equality.Semantic.DeepEqual(spec.Etcd.Storage, old.Etcd.Storage), path.Child("etcd", "storage"),
+		"cannot change after creation; to grow the volume, edit etcd's PersistentVolumeClaim")
+	forbid(cmp.Or(spec.Certificates.Issuer, controlplanev1.BuiltinIssuer) != cmp.Or(old.Certificates.Issuer, controlplanev1.BuiltinIssuer),
+		path.Child("certificates", "issuer"), "cannot change after creation")
+	hasRun := versions.Started != ""
+	forbid(hasRun && spec.APIServer.Encryption == nil && old.APIServer.Encryption != nil, path.Child("apiServer", "encryption"),
+		"cannot be removed, since nothing could read the encrypted Secrets; to stop encrypting, make identity its first provider")
+	forbid(spec.RestoreFrom != nil && (hasRun || old.RestoreFrom == nil) && !equality.Semantic.DeepEqual(spec.RestoreFrom, old.RestoreFrom), path.Child("restoreFrom"),
+		"can be set only at creation; to restore in place, run `nestling restore`")
+	if err := versions.allows(spec.Version); err != nil && spec.Version != old.Version {
+		problems = append(problems, field.Invalid(path.Child("version"), spec.Version, err.Error()))
+	}
+	return problems
+}
+
+// versionsOf goes by the state, since a status can be missing or behind.
+func (r *reconciler) versionsOf(ctx context.Context, plane *controlplanev1.NestedControlPlane) (versionState, error) {
+	var (
+		record corev1.Secret
+		known  state
+	)
+	owner := clusters.OwnerTenant(plane)
+	if owner.Name == "" {
+		return versionState{}, nil
+	}
+	err := client.IgnoreNotFound(r.host.Live.Get(ctx, client.ObjectKey{Namespace: plane.Namespace, Name: etcd.StateSecret(owner)}, &record))
+	if content := record.Data[stateKey]; len(content) > 0 {
+		err = json.Unmarshal(content, &known)
+	}
+	return known.Versions, err
 }

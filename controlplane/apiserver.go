@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strconv"
@@ -9,7 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
@@ -24,16 +26,25 @@ func (s *scope) ensureAPIServer(ctx context.Context) error {
 		return errNoCertificates
 	}
 	// An API server exits when etcd does not answer soon, and would start its life in a crash loop.
-	if !s.etcdReady && s.state.get(etcdVolumeKey) == "" {
+	if s.stopped == nil && !s.etcdReady && ptr.Deref(s.plane.Status.Replicas, 0) == 0 {
 		return report.Waiting("WaitingForEtcd", "waiting for etcd")
+	}
+	if err := s.requireInputs(authenticationInput, auditInput, encryptionInput); err != nil && s.stopped == nil {
+		return err
 	}
 	plugins := s.admissionPlugins()
 	deployment := s.apiServerDeployment(plugins)
-	if err := s.Apply(ctx, plugins, deployment); err != nil {
+	if err := s.Apply(ctx, plugins); err != nil {
+		return err
+	}
+	if err := s.roll(ctx, tenant.APIServer, deployment, s.replicas()); err != nil {
 		return err
 	}
 	s.apiServer = deployment
 	s.reportReplicas()
+	if err := cmp.Or(s.noteAPIServers(ctx), s.stopped); err != nil {
+		return err
+	}
 	return workload.Available(ctx, s.Set, tenant.APIServer, deployment)
 }
 
@@ -45,12 +56,6 @@ func (s *scope) reportReplicas() {
 	if observed.ReadyReplicas > 0 {
 		status.Initialization.ControlPlaneInitialized = new(true)
 	}
-	if workload.RolledOut(s.apiServer) {
-		status.Version = s.plane.Spec.Version
-	}
-	if status.Version != "" {
-		status.Versions = []clusterv1.StatusVersion{{Version: status.Version, Replicas: observed.Replicas}}
-	}
 }
 
 func (s *scope) apiServerDeployment(plugins *corev1.ConfigMap) *appsv1.Deployment {
@@ -60,8 +65,22 @@ func (s *scope) apiServerDeployment(plugins *corev1.ConfigMap) *appsv1.Deploymen
 		pairs = append(pairs, certs.External)
 		flags["tls-sni-cert-key"] = certs.External.CertPath() + "," + certs.External.KeyPath() + ":" + s.external.hostname
 	}
+	files := append(certs.Files(s.Cluster, pairs...), workload.ConfigFiles(plugins.Name))
+	// A new address should work now, and not when the kubelet next looks at the pod's Secrets.
+	inputs := append([]string{s.authorities.Trust(certs.EtcdCA), plugins.Data[admissionFile]}, s.apiHosts...)
+	for _, file := range []struct{ key, flag string }{
+		{authenticationInput, "authentication-config"}, {auditInput, "audit-policy-file"}, {encryptionInput, "encryption-provider-config"},
+	} {
+		if content := s.inputs[file.key]; content != nil {
+			files, inputs = append(files, workload.SecretFile(s.inputsName(), file.key, file.key)), append(inputs, string(content))
+			flags[file.flag] = path.Join(workload.FilesPath, file.key)
+		}
+	}
+	if s.inputs[auditInput] != nil {
+		flags["audit-log-path"] = "-"
+	}
 	container := corev1.Container{
-		Image:     workload.Image(settings, "kube-apiserver", s.plane.Spec.Version),
+		Image:     workload.Image(settings, "kube-apiserver", s.targetVersion()),
 		Command:   []string{"/usr/local/bin/kube-apiserver"},
 		Args:      workload.Args(flags, settings.APIServer.ExtraArgs),
 		Env:       []corev1.EnvVar{workload.FieldEnv("POD_IP", "status.podIP")},
@@ -71,12 +90,15 @@ func (s *scope) apiServerDeployment(plugins *corev1.ConfigMap) *appsv1.Deploymen
 		Component: tenant.APIServer,
 		// Restarting the API server does not mend etcd.
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, tenant.APIServerPort, "/readyz", "/livez?exclude=etcd"),
-		Files:     append(certs.Files(s.Cluster, pairs...), workload.ConfigFiles(plugins.Name)),
-		// A new address should work now, and not when the kubelet next looks at the pod's Secrets.
-		Inputs:    append([]string{s.authorities.Trust(certs.EtcdCA), plugins.Data[admissionFile]}, s.apiHosts...),
+		Files:     files, Inputs: inputs,
 		Authority: s.authorities.Stamp(),
 	}
-	return workload.Deployment(s.Set, tenant.APIServer, *s.plane.Spec.Replicas, pod.Template(s.Set, settings))
+	template := pod.Template(s.Set, settings)
+	template.Annotations[versionAnnotation] = s.targetVersion()
+	deployment := workload.Deployment(s.Set, tenant.APIServer, s.replicas(), template)
+	// No old server goes before a new one is ready, so a version that does not start takes nothing down.
+	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1))}
+	return deployment
 }
 
 func (s *scope) apiServerFlags() map[string]string {
@@ -100,7 +122,7 @@ func (s *scope) apiServerFlags() map[string]string {
 		"tls-cert-file":        certs.APIServerChain.CertPath(),
 		"tls-private-key-file": certs.APIServerChain.KeyPath(),
 
-		"etcd-servers":  etcd.ClientURL(s.Cluster),
+		"etcd-servers":  "https://" + etcd.ClientAddress(s.Cluster),
 		"etcd-cafile":   certs.EtcdCA.TrustPath(),
 		"etcd-certfile": certs.EtcdClient.CertPath(),
 		"etcd-keyfile":  certs.EtcdClient.KeyPath(),

@@ -2,21 +2,17 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util/conditions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
-	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
 )
@@ -45,7 +41,7 @@ func (s *scope) ensureCertificates(ctx context.Context) error {
 	if err := s.Apply(ctx, s.authorities.ServingChain(s.Set, issued.Pairs[certs.APIServer])); err != nil {
 		return err
 	}
-	s.certified = true
+	s.certified, s.etcdClient = true, issued.Pairs[certs.EtcdClient]
 	s.ensureExternalCertificate(ctx)
 	s.reportExpiry(ctx, issued)
 	return s.publishKubeconfigs(ctx, issued.Pairs[certs.Admin])
@@ -54,6 +50,9 @@ func (s *scope) ensureCertificates(ctx context.Context) error {
 func (s *scope) learnAddresses(ctx context.Context) (err error) {
 	if s.nested, err = clusters.Infrastructure(ctx, s, s.cluster); err != nil {
 		return err
+	}
+	if clusters.OwnerTenant(s.nested) != s.Cluster {
+		return report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to belong to this Cluster", s.nested.Name)
 	}
 	spec, status := s.nested.Spec, s.nested.Status
 	if !spec.ControlPlaneEndpoint.IsValid() || status.APIServerIP == "" || status.Initialization.Provisioned == nil {
@@ -99,27 +98,12 @@ func (s *scope) reportExpiry(ctx context.Context, issued certs.Issued) {
 }
 
 func (s *scope) ensureAuthorities(ctx context.Context) error {
-	remembered, err := s.loadState(ctx)
-	if err != nil {
-		return err
+	if restore := s.state.Restore; restore != nil && restore.Cause == atCreation && restore.Version == "" {
+		return s.stopped // Its keys are in the backup.
 	}
-	if !remembered {
-		// A volume shows just as well that this tenant has run.
-		hasRun, err := s.Load(ctx, etcd.Claim(s.Set, s.plane.Spec.Etcd.Storage))
-		if err == nil && !hasRun {
-			err = certs.CreateAuthorities(ctx, s.Set, s.plane.Annotations[controlplanev1.RotateCAAnnotation])
-		}
-		if err != nil {
-			return err
-		}
-	}
+	var err error
 	if s.authorities, err = certs.LoadAuthorities(ctx, s.Set); err != nil {
 		return err
-	}
-	if !remembered {
-		if err := s.remember(ctx, map[string]string{etcd.ClusterStateKey: etcd.NewCluster}); err != nil {
-			return err
-		}
 	}
 	if err := s.authorities.EnsureIssuers(ctx, s.Set, s.settings.Certificates); err != nil {
 		return err
@@ -130,11 +114,10 @@ func (s *scope) ensureAuthorities(ctx context.Context) error {
 // learnServiceRanges reads the host's service ranges, which the tenant shares so that a Service can have
 // one address on both sides. It returns the first address, which an API server takes for itself.
 func (s *scope) learnServiceRanges(ctx context.Context) (string, error) {
-	var ranges networkingv1.ServiceCIDR
-	if err := s.Get(ctx, client.ObjectKey{Name: "kubernetes"}, &ranges); err != nil {
-		return "", fmt.Errorf("read the host's service range (the host must run Kubernetes 1.33 or later): %w", err)
+	var err error
+	if s.serviceRanges, err = clusters.ServiceRanges(ctx, s); err != nil {
+		return "", err
 	}
-	s.serviceRanges = ranges.Spec.CIDRs
 	primary, err := netip.ParsePrefix(s.serviceRanges[0])
 	return primary.Addr().Next().String(), err
 }

@@ -7,7 +7,12 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,21 +21,37 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/cluster/fence"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/rollout"
 )
 
 type reconciler struct {
-	host            *owned.Host
-	imageRepository string
+	host    *owned.Host
+	options Options
+	// spaceReports keeps each reconcile from calling on etcd.
+	spaceReports *lru.Cache
 }
 
-// Register adds the controller to a manager. Images come from the given repository unless a spec names one.
-func Register(manager ctrl.Manager, host *owned.Host, imageRepository string) error {
-	r := &reconciler{host, imageRepository}
+// Options are the facts of one installation.
+type Options struct {
+	// ImageRepository holds the official images, unless a spec names another.
+	ImageRepository string
+	// OwnImage runs backups and restores.
+	OwnImage string
+	Gate     *rollout.Gate
+	// Pods reads the log of a Job that has verified a backup.
+	Pods corev1client.PodsGetter
+}
+
+// Register adds the controller to a manager.
+func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
+	r := &reconciler{host, options, lru.New(1 << 14)}
 	if err := admit.Register(manager, &controlplanev1.NestedControlPlane{}, r.check); err != nil {
 		return err
 	}
@@ -38,6 +59,7 @@ func Register(manager ctrl.Manager, host *owned.Host, imageRepository string) er
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &infrav1.NestedCluster{}, &appsv1.Deployment{}, &appsv1.StatefulSet{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{}, &corev1.Pod{},
+		&corev1.Namespace{}, &batchv1.Job{}, &batchv1.CronJob{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
 	} {
 		builder.Watches(kind, clusters.Wake(host, controlplanev1.NestedControlPlaneKind))
 	}
@@ -54,15 +76,29 @@ type scope struct {
 	settings controlplanev1.NestedControlPlaneSettings
 	policy   policy.Policy
 
-	state         state
+	options      Options
+	spaceReports *lru.Cache
+
+	record *corev1.Secret
+	state  state
+	// forgetful is why the state or the inputs could not be saved. No step acts on what may not be remembered.
+	forgetful    error
+	inputs       map[string][]byte
+	inputProblem error
+	// stopped is why the tenant is not to be served, and outdated why its pods are an earlier Nestling's.
+	stopped, outdated error
+
 	authorities   certs.Authorities
 	nested        *infrav1.NestedCluster
 	serviceRanges []string
 	apiHosts      []string
 	external      *externalCertificate
+	etcdClient    pki.Pair
 	certified     bool
-	etcdReady     bool
-	apiServer     *appsv1.Deployment
+
+	seats                        []seat
+	etcdReady                    bool
+	apiServer, controllerManager *appsv1.Deployment
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -70,12 +106,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.host.Get(ctx, request.NamespacedName, plane); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	cluster, err := clusters.Owner(ctx, r.host, plane.ObjectMeta)
+	cluster, owner, err := clusters.OwnerOfPart(ctx, r.host, plane.ObjectMeta, controlplanev1.NestedControlPlaneKind)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	s := &scope{Set: r.host.For(plane, clusters.OwnerTenant(plane)), plane: plane, cluster: cluster, settings: plane.Spec.NestedControlPlaneSettings}
-	s.settings.ImageRepository = cmp.Or(s.settings.ImageRepository, meta.ImageRepository(r.imageRepository))
+	s := &scope{Set: r.host.For(plane, owner), plane: plane, cluster: cluster, settings: plane.Spec.NestedControlPlaneSettings}
+	s.options, s.spaceReports = r.options, r.spaceReports
+	s.settings.ImageRepository = cmp.Or(s.settings.ImageRepository, meta.ImageRepository(r.options.ImageRepository))
 	if s.policy, err = policy.For(ctx, r.host, plane.Namespace); err != nil {
 		return ctrl.Result{}, err
 	}
@@ -94,11 +131,33 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Record(clusterv1.AvailableCondition, clusters.ErrNoOwner)
 		return
 	}
+	if err := cmp.Or(s.Apply(ctx, fence.Closed(s.Cluster)), s.recall(ctx)); err != nil {
+		pass.Run(ctx, clusterv1.AvailableCondition, report.Step{Condition: controlplanev1.CertificatesAvailableCondition, Run: func(context.Context) error { return err }})
+		return
+	}
+	if pass.Record(controlplanev1.InputsAvailableCondition, s.copyInputs(ctx)); s.forgetful != nil {
+		return
+	}
+	pass.Record(controlplanev1.MovableCondition, s.prepareMove(ctx))
+	pass.Record(controlplanev1.RestoredCondition, s.restore(ctx))
+	if s.forgetful != nil || s.noteSleep(ctx) != nil {
+		pass.Record(controlplanev1.InputsAvailableCondition, s.forgetful)
+		return
+	}
+	s.stopped = s.whyStopped()
+	pass.Record(controlplanev1.RunningCondition, s.stopped)
 	pass.Run(ctx, clusterv1.AvailableCondition,
 		report.Step{Condition: controlplanev1.CertificatesAvailableCondition, Run: s.ensureCertificates},
 		report.Step{Condition: controlplanev1.EtcdAvailableCondition, Run: s.ensureEtcd},
 		report.Step{Condition: controlplanev1.APIServerAvailableCondition, Run: s.ensureAPIServer},
 		report.Step{Condition: controlplanev1.ControllerManagerAvailableCondition, Run: s.ensureControllerManager},
 	)
+	pass.Record(controlplanev1.EtcdMembersCondition, s.ensureMembers(ctx))
+	pass.Record(controlplanev1.EtcdSpaceCondition, s.tendEtcd(ctx))
+	pass.Record(controlplanev1.VersionCurrentCondition, s.finishUpgrade(ctx))
+	pass.Record(controlplanev1.BackedUpCondition, s.ensureBackups(ctx))
 	pass.Record(controlplanev1.CACurrentCondition, s.rotateCA(ctx))
+	if s.forgetful == nil {
+		s.reportState()
+	}
 }

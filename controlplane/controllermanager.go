@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strconv"
@@ -25,7 +26,7 @@ const (
 
 func (s *scope) ensureControllerManager(ctx context.Context) error {
 	// It exits when no API server answers within ten seconds.
-	if s.apiServer == nil || s.apiServer.Status.ReadyReplicas == 0 {
+	if s.apiServer == nil || s.stopped == nil && s.apiServer.Status.ReadyReplicas == 0 {
 		return report.Waiting("WaitingForAPIServer", "waiting for the API server")
 	}
 	// The kubeconfig names files, so that a renewed certificate needs no restart.
@@ -40,21 +41,27 @@ func (s *scope) ensureControllerManager(ctx context.Context) error {
 		Data:       map[string]string{kubeconfigFile: string(content)},
 	}
 	deployment := s.controllerManagerDeployment(config.Name)
-	if err := s.Apply(ctx, config, deployment); err != nil {
+	if err := s.Apply(ctx, config); err != nil {
 		return err
 	}
+	if err := cmp.Or(s.roll(ctx, tenant.ControllerManager, deployment, s.replicas()), s.stopped); err != nil {
+		return err
+	}
+	s.controllerManager = deployment
 	return workload.Available(ctx, s.Set, tenant.ControllerManager, deployment)
 }
 
 func (s *scope) controllerManagerDeployment(config string) *appsv1.Deployment {
-	settings, replicas := s.settings, *s.plane.Spec.Replicas
+	settings, known := s.settings, s.state.Versions
+	// It may be no newer than any API server.
+	kubernetes := cmp.Or(known.Served, known.Started, s.targetVersion())
 	container := corev1.Container{
-		Image:   workload.Image(settings, "kube-controller-manager", s.plane.Spec.Version),
+		Image:   workload.Image(settings, "kube-controller-manager", kubernetes),
 		Command: []string{"/usr/local/bin/kube-controller-manager"},
 		Args: workload.Args(map[string]string{
 			"kubeconfig":                       path.Join(workload.FilesPath, kubeconfigFile),
 			"controllers":                      tenantControllers,
-			"leader-elect":                     strconv.FormatBool(replicas > 1),
+			"leader-elect":                     strconv.FormatBool(*s.plane.Spec.Replicas > 1),
 			"use-service-account-credentials":  "true",
 			"root-ca-file":                     certs.ClusterCA.TrustPath(),
 			"cluster-signing-cert-file":        certs.ClusterCA.CertPath(),
@@ -73,7 +80,8 @@ func (s *scope) controllerManagerDeployment(config string) *appsv1.Deployment {
 		Files:     append(certs.Files(s.Cluster, certs.ControllerManager, certs.ClusterCA, certs.SigningKey), workload.ConfigFiles(config)),
 		Authority: s.authorities.Stamp(),
 	}
-	deployment := workload.Deployment(s.Set, tenant.ControllerManager, replicas, pod.Template(s.Set, settings))
+	deployment := workload.Deployment(s.Set, tenant.ControllerManager, s.replicas(), pod.Template(s.Set, settings))
+	deployment.Spec.Template.Annotations[versionAnnotation] = kubernetes
 	// A lone controller manager takes no lease, so two must never overlap.
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	return deployment

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/kubeconfig"
@@ -22,10 +21,7 @@ func (s *scope) publishKubeconfigs(ctx context.Context, admin pki.Pair) error {
 	if endpoints := s.nested.Status.ExternalEndpoints; len(endpoints) > 0 {
 		return s.publishKubeconfig(ctx, external.Name, endpoints[0], admin)
 	}
-	if err := s.Get(ctx, client.ObjectKeyFromObject(external), external); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	return s.Remove(ctx, external)
+	return s.Prune(ctx, external)
 }
 
 func (s *scope) publishKubeconfig(ctx context.Context, name string, endpoint clusterv1.APIEndpoint, admin pki.Pair) error {

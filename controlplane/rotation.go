@@ -16,6 +16,9 @@ func (s *scope) rotateCA(ctx context.Context) error {
 		return errNoCertificates
 	}
 	return s.authorities.Rotate(ctx, s.Set, s.plane.Annotations[controlplanev1.RotateCAAnnotation], func() error {
+		if s.stopped != nil {
+			return s.stopped
+		}
 		for _, component := range []tenant.Component{tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
 			deployment := &appsv1.Deployment{ObjectMeta: s.Meta(s.Cluster.ObjectName(component))}
 			found, err := s.Find(ctx, deployment)

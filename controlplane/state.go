@@ -1,42 +1,186 @@
 package controlplane
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/controlplane/backup"
 	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/report"
 )
 
-// state is what must be remembered about a control plane. It is a Secret because backup tools and
-// clusterctl move carry no status. That it exists at all says that the tenant's CAs were made.
+// state is what must be remembered about a control plane. It is kept in a Secret, because backup tools and
+// clusterctl move carry no status. That the Secret exists at all says that the tenant must get no new keys.
 type state struct {
-	*corev1.Secret
+	Etcd     etcdState    `json:"etcd,omitzero"`
+	Versions versionState `json:"versions,omitzero"`
+	// Restore and Move are set while one is under way.
+	Restore *restoreState `json:"restore,omitempty"`
+	Move    *moveState    `json:"move,omitempty"`
+	// Line ends the names of its backups. Another cluster of this name has another, and so never prunes them.
+	Line string `json:"line"`
+	// Backups are the names that the last Job found, when it ended at BackedUp.
+	Backups  []string                `json:"backups,omitempty"`
+	BackedUp metav1.Time             `json:"backedUp,omitzero"`
+	Answers  []controlplanev1.Answer `json:"answers,omitempty"`
+	Asleep   bool                    `json:"asleep,omitempty"`
+	Slept    metav1.Time             `json:"slept,omitzero"`
+	Restored metav1.Time             `json:"restored,omitzero"`
 }
 
-const etcdVolumeKey = "etcd-volume-uid"
+const stateKey = "state.json"
 
-func (s *scope) loadState(ctx context.Context) (found bool, err error) {
-	s.state = state{&corev1.Secret{ObjectMeta: s.Meta(etcd.StateSecret(s.Cluster)), Type: clusterv1.ClusterSecretType}}
-	return s.Load(ctx, s.state.Secret)
-}
-
-func (s state) get(key string) string { return string(s.Data[key]) }
-
-// remember saves values that the state does not hold yet.
-func (s *scope) remember(ctx context.Context, values map[string]string) error {
-	changed := false
-	for key, value := range values {
-		if s.state.get(key) != value {
-			if s.state.Data == nil {
-				s.state.Data = map[string][]byte{}
-			}
-			s.state.Data[key], changed = []byte(value), true
+// recall reads the state, or begins it for a new control plane.
+func (s *scope) recall(ctx context.Context) error {
+	if err := s.whyRetained(ctx); err != nil {
+		return err
+	}
+	// Retaining takes away their owners, and so does a tool that restores resources from a backup of the host.
+	if err := s.Adopt(ctx, s.lastingSecrets()...); err != nil {
+		return err
+	}
+	// A stale copy could set a finished restore going again.
+	s.record = &corev1.Secret{ObjectMeta: s.Meta(etcd.StateSecret(s.Cluster)), Type: clusterv1.ClusterSecretType, Data: map[string][]byte{}}
+	found, err := s.Uncached().Load(ctx, s.record)
+	if err == nil && !found {
+		err = s.begin(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if content := s.record.Data[stateKey]; len(content) > 0 {
+		if err := json.Unmarshal(content, &s.state); err != nil {
+			return fmt.Errorf("read the Secret %q: %w", s.record.Name, err)
 		}
 	}
-	if !changed {
+	s.state.Line = cmp.Or(s.state.Line, strings.ToLower(rand.Text()[:6]))
+	return s.remember(ctx)
+}
+
+// lastingSecrets are those without which the volumes are of no use.
+func (s *scope) lastingSecrets() []client.Object {
+	return append(certs.KeySecrets(s.Set), &corev1.Secret{ObjectMeta: s.Meta(etcd.StateSecret(s.Cluster))}, &corev1.Secret{ObjectMeta: s.Meta(s.inputsName())})
+}
+
+func (s *scope) claims() (claims []client.Object) {
+	for ordinal := range etcd.MaxMembers {
+		claims = append(claims, etcd.Claim(s.Set, s.settings.Etcd.Storage, ordinal))
+	}
+	return claims
+}
+
+// whyRetained holds a cluster up until all that an earlier one of its name has left is gone, or is handed to it.
+func (s *scope) whyRetained(ctx context.Context) error {
+	for i, left := range append(s.claims(), s.lastingSecrets()...) {
+		switch exists := s.Get(ctx, client.ObjectKeyFromObject(left), left) == nil; {
+		case exists && owned.IsRetained(left):
+			return report.Waiting("VolumeRetained", "an earlier cluster of this name has left its data; to go on with it, remove the annotation %s from the PersistentVolumeClaim %q, or else delete the claims and Secrets that have it",
+				owned.RetainedAnnotation, s.claims()[0].GetName())
+		case exists && i == 0:
+			return nil
+		}
+	}
+	return nil
+}
+
+func (s *scope) begin(ctx context.Context) error {
+	for _, annotation := range []string{controlplanev1.BackupAnnotation, controlplanev1.RestoreAnnotation} {
+		if value := s.plane.Annotations[annotation]; value != "" {
+			s.state.answer(annotation, value, "", errors.New("it was asked for before the cluster existed"))
+		}
+	}
+	// A volume shows just as well that this tenant has run.
+	for ordinal := range etcd.MaxMembers {
+		if found, err := s.Load(ctx, etcd.Claim(s.Set, s.settings.Etcd.Storage, ordinal)); err != nil {
+			return err
+		} else if found {
+			s.state.Etcd.Pods, s.state.Etcd.HasServed = int32(ordinal+1), true
+		}
+	}
+	switch {
+	case s.state.Etcd.Pods > 0:
+	case s.plane.Spec.RestoreFrom != nil:
+		s.state.Restore, s.state.Etcd.HasServed = &restoreState{Cause: atCreation, Stops: true}, true
+		return nil
+	default:
+		if err := certs.CreateAuthorities(ctx, s.Set, s.plane.Annotations[controlplanev1.RotateCAAnnotation], nil); err != nil {
+			return err
+		}
+	}
+	_, err := certs.LoadAuthorities(ctx, s.Set)
+	return err
+}
+
+// remember saves the state if it has changed.
+func (s *scope) remember(ctx context.Context) error {
+	content, err := json.Marshal(s.state)
+	if err != nil {
+		return err
+	}
+	data := map[string][]byte{
+		stateKey:             content,
+		etcd.ClusterStateKey: []byte(etcd.NewCluster),
+		etcd.PeersKey:        []byte(etcd.Peers(s.Cluster, 0)),
+	}
+	if s.state.Etcd.HasServed || string(s.record.Data[etcd.ClusterStateKey]) == etcd.ExistingCluster {
+		data[etcd.ClusterStateKey] = []byte(etcd.ExistingCluster)
+	}
+	if joining := s.state.Etcd.JoiningAmong; len(joining) > 0 {
+		data[etcd.PeersKey] = []byte(etcd.Peers(s.Cluster, joining...))
+	}
+	if maps.EqualFunc(data, s.record.Data, bytes.Equal) {
 		return nil
 	}
-	return s.Save(ctx, s.state.Secret)
+	changed := s.record.DeepCopy()
+	changed.Data = data
+	if err := s.Save(ctx, changed); err != nil {
+		s.forgetful = err
+		return err
+	}
+	s.record = changed
+	return nil
+}
+
+// request returns an annotation's value unless that has been answered.
+func (s *scope) request(annotation string) string {
+	value := s.plane.Annotations[annotation]
+	if slices.ContainsFunc(s.state.Answers, func(given controlplanev1.Answer) bool { return given.Annotation == annotation && given.Value == value }) {
+		return ""
+	}
+	return value
+}
+
+func (s *state) answer(annotation, value, backup string, problem error) {
+	given := controlplanev1.Answer{Annotation: annotation, Value: value, Backup: controlplanev1.BackupName(backup)}
+	if problem != nil {
+		_, given.Problem = report.Explain(problem)
+	}
+	s.Answers = append(slices.DeleteFunc(s.Answers, func(old controlplanev1.Answer) bool { return old.Annotation == annotation }), given)
+}
+
+// reportState shows in the status what others need of the state.
+func (s *scope) reportState() {
+	status := &s.plane.Status
+	status.Answers, status.LastSleepTime, status.LastRestoreTime, status.Backups = s.state.Answers, s.state.Slept, s.state.Restored, nil
+	for _, name := range s.state.Backups {
+		status.Backups = append(status.Backups, controlplanev1.BackupStatus{
+			Name: controlplanev1.BackupName(name), CreationTime: metav1.NewTime(backup.CreationTime(name)).Rfc3339Copy(),
+		})
+	}
 }

@@ -88,7 +88,7 @@ func testRenewal(t *testing.T, dev *nested) {
 	equal(t, "the CA's key is the same", home.secret(t, "dev-ca", "tls.key") == ca, true)
 	expiry := must(time.Parse(time.RFC3339, home.get(t, "nestedcontrolplane/dev", `{.status.certificates[?(@.secretName=="dev-vn-agent-cert")].expirationTime}`)))(t)
 	equal(t, "the status shows the short lifetime", time.Until(expiry) <= time.Hour, true)
-	contains(t, managerMetrics(t), `nestling_certificate_expiration_timestamp_seconds{cluster="dev",namespace="`+home.namespace+`",secret="dev-vn-agent-cert"}`)
+	contains(t, managerScraper(t)("/metrics"), `nestling_certificate_expiration_timestamp_seconds{cluster="dev",namespace="`+home.namespace+`",secret="dev-vn-agent-cert"}`)
 	home.patch(t, "nestedcontrolplane/dev", `{"spec": {"certificates": {"renewBeforeSeconds": null}}}`)
 }
 

@@ -34,7 +34,7 @@ func TestTheManagerLeadsAndServesMetrics(t *testing.T) {
 	system := host.in("nestling-system")
 	contains(t, system.get(t, "lease/nestling-manager", "{.spec.holderIdentity}"), "nestling-manager-")
 	contains(t, system.kubectl(t, "logs", "deployment/nestling-manager"), `{"level":"info"`)
-	contains(t, managerMetrics(t), `controller_runtime_reconcile_total{controller="nestedcluster"`)
+	contains(t, managerScraper(t)("/metrics"), `controller_runtime_reconcile_total{controller="nestedcluster"`)
 }
 
 func TestInvalidSpecsAreRefusedWithTheFieldNamed(t *testing.T) {
@@ -84,8 +84,16 @@ func TestWhatATenantOwnsComesBackAndGoesWithIt(t *testing.T) {
 		equal(t, "the agent's Deployments", home.kubectl(t, "get", "deployments", "-l", marked, "-o", "jsonpath={.items[?(@.spec.template.spec.serviceAccountName)].metadata.name}"), "dev-vn-agent")
 	})
 
+	t.Run("deleting a copy of its resources touches nothing", func(t *testing.T) {
+		for _, kind := range []string{"nestedcluster", "nestedcontrolplane"} {
+			home.apply(t, strings.Replace(home.kubectl(t, "get", kind, "dev", "-o", "yaml"), "\n  name: dev\n", "\n  name: copy\n", 1))
+			home.awaitField(t, kind+"/copy", "{.status.conditions[*].reason}", "WaitingForCluster")
+			home.kubectl(t, "delete", kind, "copy")
+		}
+		equal(t, "the workload's host pod", dev.onHost().get(t, "pod/client", "{.metadata.uid}{.metadata.deletionTimestamp}"), workload)
+	})
 	t.Run("deleted objects come back", func(t *testing.T) {
-		const kinds = "nestedaddons,deployments,statefulsets,services,configmaps,serviceaccounts,roles,rolebindings,clusterrolebindings"
+		const kinds = "nestedaddons,deployments,statefulsets,services,configmaps,serviceaccounts,roles,rolebindings,networkpolicies,clusterrolebindings"
 		objects := home.kubectl(t, "get", kinds, "-l", marked, "-o", "name")
 		home.kubectl(t, append([]string{"delete", "--wait=false", "secret/dev-kubeconfig", "secret/dev-apiserver-cert"}, strings.Fields(objects)...)...)
 		home.await(t, objects, "get", kinds, "-l", marked, "-o", "name")

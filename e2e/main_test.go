@@ -113,7 +113,7 @@ func skipLoudly(reason error) error {
 	return nil
 }
 
-func needsSandbox(t *testing.T) {
+func needsSandbox(t testing.TB) {
 	t.Helper()
 	if box == nil {
 		t.Skip("the host is not a sandbox")

@@ -19,9 +19,15 @@ import (
 )
 
 // inNetworkOf runs a function on a thread inside a sandbox's network namespace. What it opens or starts stays there.
-func inNetworkOf(t testing.TB, box *sandbox.Sandbox, do func() error) {
-	t.Helper()
-	namespace := must(os.Open(fmt.Sprintf("/proc/%d/ns/net", must(box.PID())(t))))(t)
+func inNetworkOf(box *sandbox.Sandbox, do func() error) error {
+	pid, err := box.PID()
+	if err != nil {
+		return err
+	}
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
+	if err != nil {
+		return err
+	}
 	defer namespace.Close()
 	done := make(chan error)
 	go func() {
@@ -32,16 +38,16 @@ func inNetworkOf(t testing.TB, box *sandbox.Sandbox, do func() error) {
 		}
 		done <- do()
 	}()
-	check(t, <-done)
+	return <-done
 }
 
 // listenOnNode returns a listener on every address of a sandbox's node, and its port.
 func listenOnNode(t testing.TB, box *sandbox.Sandbox, port int) (listener net.Listener, _ string) {
 	t.Helper()
-	inNetworkOf(t, box, func() (err error) {
+	check(t, inNetworkOf(box, func() (err error) {
 		listener, err = net.Listen("tcp4", fmt.Sprint(":", port))
 		return err
-	})
+	}))
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
@@ -110,6 +116,15 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		for _, address := range []string{foreign, hosts, private, dev.componentAddress(t, tenant.Etcd, 2381), other.componentAddress(t, tenant.Etcd, tenant.EtcdPort)} {
 			refused(dial(address))(t, "connection refused")
 		}
+	})
+	t.Run("nor does it get keys, or another's metrics", func(t *testing.T) {
+		dev.apply(t, "{apiVersion: v1, kind: Pod, metadata: {name: keys}, spec: {volumes: [{name: v, secret: {secretName: alpha-ca}}], containers: [{name: c, image: BUSYBOX}]}}")
+		dev.awaitCondition(t, "pod/keys", tenant.Domain+"/Synced", "MissingReference")
+		lacks(t, dev.kubectl(t, "get", "secrets,configmaps", "--all-namespaces", "-o", "yaml"), strings.Split(dev.home.secret(t, "alpha-ca", "tls.key"), "\n")[1])
+		const metrics = "/apis/metrics.k8s.io/v1beta1/"
+		other.await(t, `"name":"web"`, "get", "--raw", metrics+"namespaces/"+other.namespace+"/pods")
+		lacks(t, dev.kubectl(t, "get", "--raw", metrics+"pods"), other.namespace)
+		lacks(t, dev.kubectl(t, "get", "--raw", metrics+"namespaces/"+other.onHost().namespace+"/pods"), "web")
 	})
 	t.Run("an exposed Service accepts outside traffic, but not another tenant's pods", func(t *testing.T) {
 		other.kubectl(t, "expose", "pod", "web", "--port=8080", "--type=NodePort")

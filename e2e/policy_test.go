@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,13 +25,6 @@ func (c *cluster) setPolicy(t testing.TB, spec string) {
 			_, _ = c.try("delete", "nestedpolicy", c.namespace, "--ignore-not-found")
 		}
 	})
-}
-
-// awaitAgent waits until the one agent that runs has the setting.
-func (n *nested) awaitAgent(t testing.TB, setting string) {
-	t.Helper()
-	n.home.awaitField(t, "configmap/"+n.name+"-vn-agent", "{.data}", strings.ReplaceAll(setting, `"`, `\"`))
-	n.home.kubectl(t, "rollout", "status", "deployment/"+n.name+"-vn-agent")
 }
 
 func TestASpecPastACeilingIsRefusedWithThePolicyAndFieldNamed(t *testing.T) {
@@ -81,6 +75,10 @@ func TestOperatorsAndViewersGetWhatTheyNeedAndNoMore(t *testing.T) {
 	home.await(t, "yes", "auth", "can-i", "list", "nestedclusters", "--as", viewer)
 
 	home.nestling(t, "create", "more", "--dry-run=server", "--as", operator)
+	routed := []string{"create", "more", "--dry-run=server", "--expose=Gateway", "--gateway=gateway/sandbox", "--hostname=bank.test"}
+	home.nestling(t, routed...)
+	refused(home.tryNestling(append(routed, "--as", operator)...))(t, "spec.expose.hostname", "you may not create TLSRoutes")
+	refused(home.tryApply(dev.example(t, "providerserviceaccount.md", 0, "name: dashboard", "name: x-vn-agent")))(t, "must not end in vn-agent")
 	contains(t, home.nestling(t, "kubeconfig", "beta", "--as", operator), "client-key-data")
 	home.kubectl(t, "create", "configmap", operator, "--as", operator)
 	refused(home.try("annotate", "configmap/beta-vn-agent", "a=b", "--as", operator))(t, "this ConfigMap is Nestling's")
@@ -229,4 +227,23 @@ func testQuota(t *testing.T, dev *nested) {
 	placed := strings.Fields(host.kubectl(t, "get", "pods", "-A", "--field-selector=status.phase=Pending", "-l", tenant.Label+"="+string(dev.id)+",!"+tenant.ComponentLabel, "--no-headers"))
 	dev.in(strings.TrimPrefix(placed[0], dev.id.Prefix())).kubectl(t, "delete", "pod", placed[1])
 	settle(asked - room - 1)
+
+	// A namespace that is forced away stays on the host, and still counts.
+	forced := spaces[1+slices.IndexFunc(spaces[1:], func(space *nested) bool { return space.onHost().kubectl(t, "get", "pods", "-o", "name") != "" })]
+	dev.apply(t, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: keep}, spec: {validations: [{expression: "false"}],
+		matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}]}}}
+		---
+		{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: keep}, spec: {policyName: keep, validationActions: [Deny]}}`)
+	eventually(t, func() error {
+		if _, err := dev.try("delete", "pod", "web", "--dry-run=server"); err == nil {
+			return errors.New("pods can still be deleted")
+		}
+		return nil
+	})
+	left := len(strings.Fields(forced.onHost().kubectl(t, "get", "pods", "-o", "name")))
+	dev.kubectl(t, "delete", "namespace", forced.namespace, "--wait=false")
+	must(dev.tryWithInput(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "`+forced.namespace+`"}}`, "replace", "--raw", "/api/v1/namespaces/"+forced.namespace+"/finalize", "-f", "-"))(t)
+	dev.home.awaitCondition(t, "nestedcluster/dev", "NamespacesReady", "False/")
+	dev.home.awaitField(t, "configmap/dev-vn-agent", `{.data.config\.json}`, fmt.Sprintf(`"pods":"%d"`, room+2-left))
+	dev.kubectl(t, "delete", "validatingadmissionpolicybinding", "keep")
 }

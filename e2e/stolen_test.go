@@ -90,6 +90,7 @@ func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 		pod("x", mark, asAgent+fmt.Sprintf(repel, "namespaceSelector: {}"), ""):                                                   "spec.affinity",
 		pod("x", mark, asAgent+fmt.Sprintf(repel, "namespaces: [kube-system]"), ""):                                               "spec.affinity",
 		pod("x", mark, asAgent+hostToken, ""):                                                                                     "spec.volumes",
+		pod("x", mark, asAgent+"terminationGracePeriodSeconds: 3601,", ""):                                                        "spec.terminationGracePeriodSeconds",
 		pod("x", mark, asAgent+tolerant, ""):                                                                                      "spec.tolerations",
 		pod("x", mark, asAgent+"nodeName: sandbox,", ""):                                                                          "spec.nodeName",
 		pod("x", mark, strings.Replace(asAgent, "false", "true", 1), ""):                                                          "automountServiceAccountToken",

@@ -12,19 +12,21 @@ func TestAClusterClassWorksWithGeneratedNames(t *testing.T) {
 	t.Parallel()
 	home := tempHome(t)
 	home.kubectl(t, "apply", "-f", "../templates/clusterclass-nested.yaml")
-	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: "v1.34.3", Flavor: "topology"}.Render())(t)
+	check(t, loadOlderKubernetes())
+	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: olderKubernetes, Flavor: "topology"}.Render())(t)
 	home.apply(t, string(must(manifest.Encode(objects))(t)))
 	home.awaitCondition(t, "cluster/dev", "Available", "True/")
 	infrastructure := "nestedcluster/" + home.get(t, "cluster/dev", "{.spec.infrastructureRef.name}")
 	plane := "nestedcontrolplane/" + home.get(t, "cluster/dev", "{.spec.controlPlaneRef.name}")
 	equal(t, "the names are generated", strings.HasPrefix(infrastructure, "nestedcluster/dev-") && strings.HasPrefix(plane, "nestedcontrolplane/dev-"), true)
 
-	home.patch(t, "cluster/dev", `{"spec": {"topology": {"variables": [{"name": "size", "value": "Medium"}, {"name": "expose", "value": {"type": "NodePort"}},
+	home.patch(t, "cluster/dev", `{"spec": {"topology": {"version": "v1.34.3", "variables": [{"name": "size", "value": "Medium"}, {"name": "expose", "value": {"type": "NodePort"}},
 		{"name": "quota", "value": {"pods": 20, "requests.memory": "4Gi"}}]}}}`)
 	home.awaitField(t, "deployment/dev-apiserver", "{..requests.memory}", "1Gi")
 	home.awaitField(t, "service/dev-apiserver", "{.spec.type}", "NodePort")
 	home.awaitExists(t, "secret/dev-kubeconfig-external")
 	home.awaitField(t, infrastructure, `{.status.quota.hard.pods} {.status.quota.hard.requests\.memory}`, "20 4Gi")
+	home.awaitField(t, plane, "{.status.version}", "v1.34.3")
 	generations := func() string {
 		return home.get(t, infrastructure, "{.metadata.generation} ") + home.get(t, plane, "{.metadata.generation}")
 	}

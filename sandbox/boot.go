@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,6 +81,12 @@ func (s *Sandbox) boot(ctx context.Context, found tools) error {
 	}
 	if !s.IgnoreNetworkPolicies {
 		plan.Daemons = append(plan.Daemons, policyEnforcer)
+	}
+	if s.ServiceRange != "" {
+		plan.Daemons = slices.Clone(plan.Daemons)
+		for i, daemon := range plan.Daemons {
+			plan.Daemons[i].Command = strings.Fields(strings.ReplaceAll(strings.Join(daemon.Command, " "), node.ServiceRange, s.ServiceRange))
+		}
 	}
 	proxy := url.URL{Scheme: "http", User: url.UserPassword("nestling", plan.Password), Host: listener.Addr().String()}
 	if err := errors.Join(s.writeCredentials(proxy), s.writeSettings(found)); err != nil {

@@ -36,6 +36,8 @@ const advice = "on another system, run it in a Linux virtual machine, or use any
 type Sandbox struct {
 	// IgnoreNetworkPolicies starts a host that, like many, stores them and does not enforce them.
 	IgnoreNetworkPolicies bool
+	// ServiceRange, if set, is a smaller one that starts where the usual one does.
+	ServiceRange string
 
 	store    programs.Store
 	name     string

@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/image"
@@ -93,6 +94,7 @@ func (s *Sandbox) clusterAPI(ctx context.Context, _ tools) (software, error) {
 		if object.GetKind() == "Deployment" {
 			err = manifest.Edit(object, toughen)
 		}
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"clusterctl.cluster.x-k8s.io": ""})) // As clusterctl init would, for clusterctl move.
 	}
 	objects = slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.GroupVersionKind().Group == "cert-manager.io" })
 	secret, secretErr := render("capi-certificate.yaml", map[string]string{"CERT": encode(serving.CertPEM), "KEY": encode(serving.KeyPEM)})

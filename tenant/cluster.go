@@ -14,7 +14,10 @@ const (
 	ControllerManager Component = "controller-manager"
 	Agent             Component = "vn-agent"
 	DNS               Component = "coredns"
-	HelmJob           Component = "helm"
+	Backup            Component = "backup"
+	// EtcdClients is only a Service.
+	EtcdClients Component = "etcd-client"
+	HelmJob     Component = "helm"
 )
 
 const (

@@ -3,6 +3,7 @@ package tenant
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 )
 
 // ConfigVersion is the format of Config. Fields are only ever added within a version, and an agent
@@ -28,6 +29,13 @@ type Config struct {
 	Ledger string `json:"ledger"`
 	// Limits are what the tenant may have on the host.
 	Limits Limits `json:"limits"`
+	// Lease names the Lease there by which several agents choose the one that syncs. A lone agent has none.
+	Lease string `json:"lease,omitempty"`
+	// Slept and Restored are when the tenant's last sleep and last restore ended.
+	Slept    time.Time `json:"slept,omitzero"`
+	Restored time.Time `json:"restored,omitzero"`
+	// ServiceRanges are the host's, which a restored tenant may not know yet.
+	ServiceRanges []string `json:"serviceRanges,omitempty"`
 }
 
 // ParseConfig reads an agent's configuration file.

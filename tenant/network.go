@@ -18,3 +18,8 @@ const (
 	// MaxPolicies is how many of them take effect in one namespace.
 	MaxPolicies = 50
 )
+
+// MetadataRanges are the link-local addresses, and those that clouds keep for metadata elsewhere. No granted range opens them.
+func MetadataRanges() []string {
+	return []string{"169.254.0.0/16", "fe80::/10", "100.100.100.200/32", "168.63.129.16/32", "fd00:ec2::/32"}
+}

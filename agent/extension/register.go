@@ -1,12 +1,14 @@
 package extension
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/tenant"
 )
@@ -75,12 +78,19 @@ spec:
   caBundle: %s
 `
 
+// A restored tenant has the range of the host that it came from.
+const serviceRanges = `apiVersion: networking.k8s.io/v1
+kind: ServiceCIDR
+metadata: {name: %s}
+spec: {cidrs: [%s]}
+`
+
 const metricsAPIPath = "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.io"
 
 // Registrar keeps the tenant's API server calling the agent, whatever the tenant's admin deletes.
 type Registrar struct {
 	Guest, Host kubernetes.Interface
-	AgentHost   string
+	tenant.Config
 	// Trust returns the PEM certificates by which the API server knows the agent.
 	Trust func() []byte
 }
@@ -100,7 +110,7 @@ func (r Registrar) Run(ctx context.Context, registered func()) {
 	factory.StartWithContext(ctx)
 	for ctx.Err() == nil {
 		next := recheckInterval
-		err := r.registerWebhooks(ctx)
+		err := cmp.Or(r.registerRanges(ctx), r.registerWebhooks(ctx))
 		if err == nil {
 			registered()
 			err = r.registerMetrics(ctx)
@@ -118,6 +128,16 @@ func (r Registrar) Run(ctx context.Context, registered func()) {
 }
 
 func (r Registrar) trust() string { return base64.StdEncoding.EncodeToString(r.Trust()) }
+
+func (r Registrar) registerRanges(ctx context.Context) error {
+	if r.Restored.IsZero() {
+		return nil
+	}
+	ranges := `"` + strings.Join(r.ServiceRanges, `", "`) + `"`
+	name := "host-" + tenant.Hash(ranges)
+	// Before 1.33 a tenant has no such kind, and goes by its flags.
+	return client.IgnoreNotFound(r.apply(ctx, "/apis/networking.k8s.io/v1/servicecidrs/"+name, serviceRanges, name, ranges))
+}
 
 func (r Registrar) registerWebhooks(ctx context.Context) error {
 	const kinds = "/apis/admissionregistration.k8s.io/v1/"

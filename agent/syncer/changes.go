@@ -20,12 +20,10 @@ func (p *pods) passOnChanges(ctx context.Context, space *space, source, host *co
 		}
 		return p.hostRefusal(patch(ctx, p.hostAPI(host.Namespace), host, changed, subresource...))
 	}
-	resized := translate.Resized(source, host)
-	err := errors.Join(
-		send(p.UpdatedPod(source, host)),
-		p.meters.spend(ctx, chargeFor(host), translate.PodUsage(resized), func() error { return send(resized, "resize") }),
-		send(translate.WithGates(source, host), "status"),
-	)
+	err := errors.Join(send(p.UpdatedPod(source, host)), send(translate.WithGates(source, host), "status"))
+	if resized := translate.Resized(source, host); !equality.Semantic.DeepEqual(resized.Spec, host.Spec) {
+		err = errors.Join(err, p.meters.spend(ctx, chargeFor(host), translate.PodUsage(resized), func() error { return send(resized, "resize") }))
+	}
 	if len(source.Spec.EphemeralContainers) <= len(host.Spec.EphemeralContainers) {
 		return err
 	}

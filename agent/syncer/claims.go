@@ -196,7 +196,7 @@ func (c *claims) release(ctx context.Context, space *space, source claim) error 
 	if source.Spec.VolumeName != "" {
 		// A cache could miss that the tenant has just asked to retain it.
 		volume, err := volumes.Get(ctx, source.Spec.VolumeName, metav1.GetOptions{})
-		if err == nil && c.ID.Owns(volume) {
+		if err == nil && isMirror(volume) {
 			retain = volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
 			if err = c.setPhase(ctx, volume, corev1.VolumeReleased); err == nil && !retain {
 				err = remove(ctx, volumes, volume, nil)

@@ -34,7 +34,7 @@ func (c *classes) sync(ctx context.Context, name key) (err error) {
 	case current == nil && host != nil:
 		_, err = inTenant.Create(ctx, c.StorageClass(host), metav1.CreateOptions{})
 		return err
-	case current == nil || !c.ID.Owns(current):
+	case current == nil || !isMirror(current):
 		return nil
 	case host == nil:
 		return remove(ctx, inTenant, current, nil)

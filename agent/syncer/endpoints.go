@@ -37,7 +37,7 @@ func newEndpoints(s *Syncer) watcher {
 		}
 		wanted, refused := s.Slice(source, s.ownsAddress)
 		if len(refused) > 0 {
-			s.recorder.Eventf(source, corev1.EventTypeWarning, "Refused", "%s gets no traffic: endpoints must be this cluster's own pods; for an outside name use an ExternalName Service", strings.Join(refused, ", "))
+			s.recorder.Eventf(source, corev1.EventTypeWarning, "Refused", "%s gets no traffic: endpoints must be this cluster's own pods, or in a range that is granted to it; for an outside name use an ExternalName Service", strings.Join(refused, ", "))
 		}
 		return wanted, nil
 	}
@@ -49,16 +49,29 @@ func newEndpoints(s *Syncer) watcher {
 		}
 		return addresses
 	})
-	// A pod's address can become another tenant's as soon as the pod has gone.
 	s.pods.sources.index(addressIndex, podAddresses)
-	s.pods.sources.onChange(func(pod *corev1.Pod) {
-		for _, address := range podAddresses(pod) {
-			for _, source := range m.sources.by(addressIndex, address) {
-				m.enqueue(source)
-			}
+	e := endpoints{m.start("endpoints")}
+	s.pods.sources.onChange(e.reviewAddresses)
+	return e
+}
+
+type endpoints struct {
+	*mirror[*discoveryv1.EndpointSlice]
+}
+
+// watch follows the host's pods too: an address can become another tenant's as soon as its pod has gone,
+// whatever the tenant's own pod says.
+func (e endpoints) watch(space *space) {
+	e.mirror.watch(space)
+	space.pods.onChange(e.reviewAddresses)
+}
+
+func (e endpoints) reviewAddresses(pod *corev1.Pod) {
+	for _, address := range podAddresses(pod) {
+		for _, source := range e.sources.by(addressIndex, address) {
+			e.enqueue(source)
 		}
-	})
-	return m.start("endpoints")
+	}
 }
 
 func isHandMade(slice *discoveryv1.EndpointSlice) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/translate"
@@ -31,11 +32,38 @@ func (p *pods) launch(ctx context.Context, space *space, source *corev1.Pod) err
 	}
 	pod.OwnerReferences = []metav1.OwnerReference{space.owner}
 	pod.Spec.EphemeralContainers = nil // They can only be added later.
+	if source.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		if marked, err := p.markLaunch(ctx, source, pod); !marked {
+			return err
+		}
+	}
+	p.unsent.Delete(source.UID)
 	if _, err := p.hostAPI(space.hostName).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+		if isRejection(err) && !apierrors.IsAlreadyExists(err) {
+			p.unsent.Store(source.UID, true)
+		}
 		return p.hostRefusal(err)
 	}
 	p.launched.LoadOrStore(source.UID, nil)
 	return nil
+}
+
+// markLaunch records in the tenant that a pod which must run only once is on its way. Without that, one that ran
+// and left the host while no agent was looking would run again. The mark's own event brings the next sync.
+func (p *pods) markLaunch(ctx context.Context, source, pod *corev1.Pod) (marked bool, err error) {
+	if translate.IsLaunching(source) {
+		return true, nil
+	}
+	// A refusal replaces the mark, and the two would chase each other.
+	if translate.WasRefused(source) {
+		if _, err := p.host.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+			return false, p.hostRefusal(err)
+		}
+	}
+	if err = p.setStatus(ctx, source, translate.Launching(source.Status, metav1.Now())); err == nil {
+		p.unsent.Store(source.UID, true)
+	}
+	return false, err
 }
 
 // prepare copies what a pod refers to, and returns the host pod that it should be.

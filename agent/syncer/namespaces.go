@@ -106,6 +106,10 @@ func (n *namespaces) release(ctx context.Context, source *corev1.Namespace, ledg
 		return nil
 	}
 	n.spaces.set(source.Name, "")
+	// One that goes missing in any other way stays on the host, and so goes on counting.
+	if ledger.Has(tenant.Granted, source.Name, source.UID) {
+		n.meters.forget(n.ID.HostNamespace(source.Name))
+	}
 	var change tenant.LedgerPatch
 	change.Set(ledger, tenant.Wanted, source.Name, "")
 	// While an earlier namespace of this name is still being released, this one was never granted.

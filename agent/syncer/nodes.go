@@ -51,7 +51,7 @@ func (n *nodes) sync(ctx context.Context, name key) error {
 		return nil
 	case current == nil:
 		return n.mirror(ctx, name.Name)
-	case visible == nil && n.ID.Owns(current):
+	case visible == nil && isMirror(current):
 		return remove(ctx, n.guest.CoreV1().Nodes(), current, nil)
 	case visible == nil:
 		return nil

@@ -33,6 +33,8 @@ type pods struct {
 	// launched has an entry for the UID of each tenant pod that has had a host pod: nil at first, and the
 	// host pod's last state once it is gone. It covers the time until the tenant's status says so.
 	launched sync.Map
+	// unsent has the UID of each pod that is marked as launching, but that the host is known not to have got.
+	unsent sync.Map
 }
 
 func newPods(s *Syncer) *pods {
@@ -53,6 +55,7 @@ func newPods(s *Syncer) *pods {
 	p.sources.onChange(p.enqueue)
 	p.sources.handle(cache.ResourceEventHandlerFuncs{DeleteFunc: lastState(func(pod *corev1.Pod) {
 		p.launched.Delete(pod.UID)
+		p.unsent.Delete(pod.UID)
 		for _, reference := range translate.References(pod) {
 			p.copies[reference.Kind].review(key{Namespace: pod.Namespace, Name: reference.Name})
 		}
@@ -115,6 +118,9 @@ func (s *Syncer) standsFor(host, source metav1.Object) bool {
 	return s.ID.Owns(host) && tenant.SourceUID(host) == source.GetUID()
 }
 
+// isMirror reports whether an agent has made one of the tenant's objects. After a restore, it may have had another ID.
+func isMirror(inTenant metav1.Object) bool { return inTenant.GetLabels()[tenant.Label] != "" }
+
 func (p *pods) sync(ctx context.Context, name key) error {
 	source, space := p.sources.get(name.Namespace, name.Name), p.spaces.get(name.Namespace)
 	if space == nil {
@@ -129,13 +135,20 @@ func (p *pods) sync(ctx context.Context, name key) error {
 	case source == nil:
 		return p.removeTokens(ctx, space, name.Name)
 	}
-	if _, launched := p.launched.Load(source.UID); launched || translate.Started(source) || source.DeletionTimestamp != nil {
+	if p.mayHaveRun(source) || source.DeletionTimestamp != nil {
 		return p.finish(ctx, space, source)
 	}
 	if host != nil {
 		return p.report(ctx, source, nameTaken("Pod", name.Name))
 	}
 	return p.report(ctx, source, p.launch(ctx, space, source))
+}
+
+// mayHaveRun errs towards yes: a pod that never ran and fails is replaced, but a second run cannot be undone.
+func (p *pods) mayHaveRun(source *corev1.Pod) bool {
+	_, launched := p.launched.Load(source.UID)
+	_, unsent := p.unsent.Load(source.UID)
+	return launched || translate.Started(source) || p.predates(source) || translate.IsLaunching(source) && !unsent
 }
 
 func (p *pods) withoutSpace(ctx context.Context, source *corev1.Pod) error {
@@ -178,7 +191,7 @@ func (p *pods) passOnDeletion(ctx context.Context, source, host *corev1.Pod) err
 	switch {
 	case grace != nil && (hostGrace == nil || max(*grace, 1) < *hostGrace):
 		// A grace period of zero would drop the host pod before its containers have stopped.
-		return remove(ctx, p.hostAPI(host.Namespace), host, new(max(*grace, 1)))
+		return remove(ctx, p.hostAPI(host.Namespace), host, new(min(max(*grace, 1), translate.MaxGraceSeconds)))
 	case grace == nil && hostGrace != nil && metav1.GetControllerOf(source) != nil && !translate.Ended(source):
 		// The host is taking the pod away. Its controller should start a replacement now, as after any eviction.
 		return remove(ctx, p.guestAPI(source.Namespace), source, hostGrace)
@@ -211,11 +224,11 @@ func (p *pods) finish(ctx context.Context, space *space, source *corev1.Pod) err
 			final.Status = p.PodStatus(source, last)
 		}
 		if !translate.Ended(final) {
-			final.Status = translate.Lost(final.Status, metav1.Now())
+			final.Status = translate.Lost(final.Status, p.LossOf(source), metav1.Now())
 		}
 		return p.setStatus(ctx, source, final.Status)
 	}
-	if ptr.Deref(source.DeletionGracePeriodSeconds, 0) > 0 {
+	if ptr.Deref(source.DeletionGracePeriodSeconds, 0) > 0 || translate.IsLitter(source) {
 		return remove(ctx, p.guestAPI(source.Namespace), source, new(int64(0)))
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,11 +31,20 @@ type queue struct {
 	name    string
 	workers int
 	sync    func(context.Context, key) error
+	syncing *atomic.Bool
+}
+
+// Add drops namespaced objects while the agent only stands by, or their names would pile up for months.
+// Each is looked at anyway when its space opens.
+func (q *queue) Add(name key) {
+	if name.Namespace == "" || q.syncing.Load() {
+		q.TypedRateLimitingInterface.Add(name)
+	}
 }
 
 func (s *Syncer) newQueue(name string, workers int, sync func(context.Context, key) error) *queue {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, longestWait)
-	q := &queue{workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[key]{Name: name}), name, workers, sync}
+	q := &queue{workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[key]{Name: name}), name, workers, sync, &s.syncing}
 	s.queues = append(s.queues, q)
 	return q
 }

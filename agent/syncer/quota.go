@@ -59,14 +59,15 @@ func chargeFor[T object](host T) charged {
 
 func (b *meters) change(id charged, edit func(*charge)) {
 	entry := b.charges[id]
-	before := entry.amount()
+	before, seenBefore := entry.amount(), entry.seen
 	edit(&entry)
 	after := entry.amount()
 	b.used = quota.Add(quota.Subtract(b.used, before), after)
 	if b.charges[id] = entry; len(after) == 0 {
 		delete(b.charges, id)
 	}
-	if b.refused && len(quota.IsNegative(quota.Subtract(after, before))) > 0 {
+	// A refund wakes nobody, or a pod that the host refuses would keep waking itself.
+	if b.refused && len(quota.IsNegative(quota.Subtract(entry.seen, seenBefore))) > 0 {
 		b.refused = false
 		go b.pods.wakeWaiting()
 	}
@@ -156,7 +157,7 @@ func (b *meters) awaitComplete(ctx context.Context) error {
 	return nil
 }
 
-// forget drops the charges of a host namespace that is no longer watched.
+// forget drops the charges of a host namespace that is deleted, or about to be counted anew.
 func (b *meters) forget(hostNamespace string) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

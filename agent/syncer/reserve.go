@@ -98,7 +98,7 @@ func (v *services) tryToReserve(ctx context.Context, space *space, wanted *corev
 		return nil, nil
 	case space.isReusable(current) && fits(wanted.Spec, current.Spec):
 		reused := current.DeepCopy()
-		reused.Spec = *wanted.Spec.DeepCopy()
+		reused.Spec = translate.OnHost(wanted.Spec, current.Spec)
 		translate.Inherit(&reused.Spec, current.Spec)
 		current, err = onHost.Update(ctx, reused, metav1.UpdateOptions{})
 	default:

@@ -60,6 +60,12 @@ func (v *services) watch(space *space) {
 	}
 }
 
+func (v *services) reviewAll() {
+	for _, source := range v.sources.all() {
+		v.queue.Add(cache.MetaObjectToName(source))
+	}
+}
+
 // dnsIP returns the address of the tenant's DNS, if it has one yet.
 func (v *services) dnsIP() string {
 	if space := v.spaces.get(dnsService.Namespace); space != nil {
@@ -84,6 +90,8 @@ func (v *services) sync(ctx context.Context, name key) error {
 		return v.release(ctx, space, host)
 	case source == nil:
 		return nil
+	case source.Annotations[formerSpecAnnotation] != "" && v.predates(source):
+		return v.takeNewAddress(ctx, source)
 	case host != nil && !v.ID.Owns(host):
 		return v.report(ctx, source, source.Status.LoadBalancer, nameTaken("Service", name.Name))
 	}
@@ -139,21 +147,6 @@ func (v *services) write(ctx context.Context, space *space, source, host *corev1
 	if err != nil {
 		return blocked("Refused", "%s", err)
 	}
-	if host == nil {
-		// Admission has most likely just made it, and the cache is behind.
-		if _, err := v.hostAPI(space.hostName).Get(ctx, source.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-			return err
-		}
-		_, err = v.hostAPI(space.hostName).Create(ctx, wanted, metav1.CreateOptions{})
-		return v.hostRefusal(err)
-	}
-	updated := host.DeepCopy()
-	updated.Spec = wanted.Spec
-	v.ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
-	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, v.Limits.ServiceAnnotations)
-	if equality.Semantic.DeepEqual(updated, host) {
-		return nil
-	}
 	for _, hold := range space.services.all() {
 		if translate.IsHold(hold.Name) && v.standsFor(hold, source) && translate.Holds(hold.Spec, wanted.Spec) {
 			if err := remove(ctx, v.hostAPI(hold.Namespace), hold, nil); err != nil {
@@ -161,6 +154,24 @@ func (v *services) write(ctx context.Context, space *space, source, host *corev1
 			}
 			v.meters.see(chargeFor(hold), nil) // Its node ports must not count twice.
 		}
+	}
+	if host == nil {
+		// Admission has most likely just made it, and the cache is behind.
+		if _, err := v.hostAPI(space.hostName).Get(ctx, source.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			return err
+		}
+		_, err = v.hostAPI(space.hostName).Create(ctx, wanted, metav1.CreateOptions{})
+		if apierrors.IsInvalid(err) && v.predates(source) && translate.IsAddressRefusal(err) {
+			return v.giveUpAddress(ctx, source)
+		}
+		return v.hostRefusal(err)
+	}
+	updated := host.DeepCopy()
+	updated.Spec = translate.OnHost(wanted.Spec, host.Spec)
+	v.ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
+	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, v.Limits.ServiceAnnotations)
+	if equality.Semantic.DeepEqual(updated, host) {
+		return nil
 	}
 	_, err = v.hostAPI(host.Namespace).Update(ctx, updated, metav1.UpdateOptions{})
 	return v.hostRefusal(err)

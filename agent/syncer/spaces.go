@@ -70,7 +70,6 @@ func (s *spaces) set(namespace string, uid types.UID) {
 			return
 		}
 		current.stop()
-		s.meters.forget(current.hostName)
 		delete(s.open, namespace)
 	}
 	if uid != "" {
@@ -81,6 +80,7 @@ func (s *spaces) set(namespace string, uid types.UID) {
 func (s *spaces) start(namespace string, uid types.UID) *space {
 	ctx, stop := context.WithCancel(s.lifetime)
 	opened := &space{name: namespace, hostName: s.ID.HostNamespace(namespace), uid: uid, stop: stop}
+	s.meters.forget(opened.hostName)
 	factory := informers.NewSharedInformerFactoryWithOptions(s.host, 0, informers.WithNamespace(opened.hostName), informers.WithTransform(withoutManagedFields))
 	core := factory.Core().V1()
 	opened.events.informer = core.Events().Informer()

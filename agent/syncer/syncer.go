@@ -5,6 +5,7 @@ package syncer
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
@@ -25,6 +26,7 @@ type Syncer struct {
 	broadcaster           record.EventBroadcaster
 	recorder              record.EventRecorder
 	queues                []*queue
+	syncing               atomic.Bool
 
 	spaces     *spaces
 	namespaces *namespaces
@@ -68,6 +70,7 @@ func New(tenant translate.Tenant, host, guest kubernetes.Interface) *Syncer {
 		s.watchers = append(s.watchers, copies)
 	}
 	startClasses(s)
+	s.registerMetrics()
 	return s
 }
 
@@ -84,6 +87,9 @@ func (s *Syncer) Run(ctx context.Context, prepare func()) {
 		factory.WaitForCacheSyncWithContext(ctx)
 	}
 	prepare()
+	s.syncing.Store(true)
+	s.pods.wakeWaiting()
+	s.services.reviewAll()
 	var running sync.WaitGroup
 	for _, q := range s.queues {
 		running.Go(func() { q.run(ctx) })

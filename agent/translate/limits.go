@@ -18,6 +18,9 @@ import (
 // passedAnnotation lists the tenant's annotations on a host object, to tell them from the host's.
 const passedAnnotation = tenant.Domain + "/passed"
 
+// MaxGraceSeconds keeps a pod that will not stop from holding up a drain, or its cluster's deletion.
+const MaxGraceSeconds = 3600
+
 // What a container gets that names no amount of something under quota, as from a LimitRange.
 var (
 	defaultRequests = corev1.ResourceList{
@@ -62,6 +65,9 @@ func (t Tenant) impose(spec *corev1.PodSpec) error {
 		spec.NodeSelector = labels.Merge(spec.NodeSelector, t.Limits.NodeSelector)
 	}
 	spec.Tolerations = append(spec.Tolerations, t.Limits.Tolerations...)
+	if grace := spec.TerminationGracePeriodSeconds; grace != nil {
+		*grace = min(*grace, MaxGraceSeconds)
+	}
 	spec.PriorityClassName = tenant.WorkloadPriority
 	if class := t.Limits.RuntimeClassName; class != "" {
 		spec.RuntimeClassName = &class
@@ -117,8 +123,9 @@ func PassAnnotations(host *metav1.ObjectMeta, source map[string]string, allowed 
 // IsGranted reports whether an address is in one of the private ranges that are open to the tenant.
 func (t Tenant) IsGranted(address string) bool {
 	parsed, err := netip.ParseAddr(address)
-	return err == nil && !parsed.IsLinkLocalUnicast() && slices.ContainsFunc(t.Limits.PrivateRanges, func(text string) bool {
-		granted, err := netip.ParsePrefix(text)
-		return err == nil && granted.Contains(parsed)
-	})
+	isIn := func(text string) bool {
+		addresses, err := netip.ParsePrefix(text)
+		return err == nil && addresses.Contains(parsed)
+	}
+	return err == nil && slices.ContainsFunc(t.Limits.PrivateRanges, isIn) && !slices.ContainsFunc(tenant.MetadataRanges(), isIn)
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	quota "k8s.io/apiserver/pkg/quota/v1"
 
 	"nestling.example/nestling/tenant"
 )
@@ -17,7 +18,7 @@ func TestAPodThatAsksForNothingStillCountsForTheQuota(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	same(t, "the usage", PodUsage(pod), *parse[corev1.ResourceList](t, "{pods: 1, requests.cpu: 100m, requests.memory: 1088Mi, limits.memory: 1536Mi}"))
+	same(t, "the usage", quota.Mask(PodUsage(pod), []corev1.ResourceName{"pods", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"}), *parse[corev1.ResourceList](t, "{pods: 1, requests.cpu: 100m, requests.memory: 1088Mi, limits.memory: 1536Mi}"))
 }
 
 func TestAnAnnotationStaysUnderATightenedPolicyUntilTheTenantRemovesIt(t *testing.T) {

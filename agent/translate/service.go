@@ -3,11 +3,13 @@ package translate
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -69,6 +71,36 @@ func Inherit(spec *corev1.ServiceSpec, from corev1.ServiceSpec) {
 		}
 	}
 }
+
+// OnHost returns the wanted spec with the class that the host's admission may have given its load balancer.
+func OnHost(wanted, host corev1.ServiceSpec) corev1.ServiceSpec {
+	spec := *wanted.DeepCopy()
+	if spec.Type == corev1.ServiceTypeLoadBalancer {
+		spec.LoadBalancerClass = host.LoadBalancerClass
+	}
+	return spec
+}
+
+// Unaddressed returns a spec without what the host allocates.
+func Unaddressed(spec corev1.ServiceSpec) corev1.ServiceSpec {
+	spec = *spec.DeepCopy()
+	if spec.ClusterIP != corev1.ClusterIPNone {
+		spec.ClusterIP, spec.ClusterIPs = "", nil
+	}
+	spec.IPFamilies, spec.HealthCheckNodePort = nil, 0
+	for i := range spec.Ports {
+		spec.Ports[i].NodePort = 0
+	}
+	return spec
+}
+
+// IsAddressRefusal reports whether the host has refused a Service for something that Unaddressed leaves out.
+func IsAddressRefusal(err error) bool {
+	cause, found := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+	return found && allocatedField.MatchString(cause.Field)
+}
+
+var allocatedField = regexp.MustCompile(`clusterIP|ipFamilies|[nN]odePort`)
 
 func nodePorts(spec corev1.ServiceSpec) (ports []int32) {
 	for _, port := range spec.Ports {

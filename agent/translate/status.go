@@ -13,12 +13,6 @@ import (
 // SyncedCondition is on a tenant's pod or Service, and false, while something keeps it off the host.
 const SyncedCondition corev1.PodConditionType = tenant.Domain + "/Synced"
 
-const (
-	lostReason = "RemovedFromHost"
-	// The kubelet gives this code to a container whose end it did not see.
-	unknownExitCode = 137
-)
-
 // hostConditions are the conditions that flow up. All others belong to the tenant's controllers.
 var hostConditions = []corev1.PodConditionType{
 	corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady,
@@ -63,12 +57,14 @@ func (t Tenant) PodStatus(source, host *corev1.Pod) corev1.PodStatus {
 	for _, condition := range source.Status.Conditions {
 		// A disruption can start on either side.
 		tenants := !slices.Contains(hostConditions, condition.Type) || condition.Type == corev1.DisruptionTarget
-		if tenants && condition.Type != SyncedCondition && findCondition(status.Conditions, condition.Type) == nil {
+		// The mark of a launch stays until the status shows a start.
+		stale := condition.Type == SyncedCondition && (condition.Reason != launchingReason || Started(host))
+		if tenants && !stale && findCondition(status.Conditions, condition.Type) == nil {
 			status.Conditions = append(status.Conditions, condition)
 		}
 	}
 	if Ended(host) && !Ended(source) && host.DeletionTimestamp != nil && source.DeletionTimestamp == nil {
-		return Lost(status, *host.DeletionTimestamp) // It did not succeed, whatever it exited with.
+		return Lost(status, removed, *host.DeletionTimestamp) // It did not succeed, whatever it exited with.
 	}
 	return status
 }
@@ -84,25 +80,6 @@ func (t Tenant) containerStatuses(statuses []corev1.ContainerStatus, source *cor
 		}
 	}
 	return statuses
-}
-
-// Lost returns the last status of a pod whose host pod is gone. Such a pod is never run again.
-func Lost(last corev1.PodStatus, now metav1.Time) corev1.PodStatus {
-	status := *last.DeepCopy()
-	status.Phase, status.Reason, status.Message = corev1.PodFailed, lostReason, "The pod was removed from the host."
-	for _, statuses := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
-		for i := range statuses {
-			container := &statuses[i]
-			container.Ready, container.Started = false, new(false)
-			if container.State.Terminated == nil {
-				container.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: unknownExitCode, Reason: lostReason, FinishedAt: now}}
-			}
-		}
-	}
-	for _, conditionType := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
-		status = WithCondition(status, corev1.PodCondition{Type: conditionType, Status: corev1.ConditionFalse, Reason: lostReason, LastTransitionTime: now})
-	}
-	return status
 }
 
 // WithCondition returns a status that has the condition. One that says the same keeps its time.

@@ -60,3 +60,14 @@ func TestANodeShowsNothingOfWhatRunsThere(t *testing.T) {
 		spec: {unschedulable: true}
 		status: {addresses: [{type: InternalDNS, address: dev-vn-agent.team.svc}], daemonEndpoints: {kubeletEndpoint: {Port: 10550}}}`))
 }
+
+func TestTheMarkOfALaunchStaysUntilThePodHasStarted(t *testing.T) {
+	source, host := podWith(t, "{}"), podWith(t, "{}")
+	host.Status.Phase = corev1.PodPending
+	source.Status = Launching(host.Status, metav1.Now())
+	source.Status = dev.PodStatus(source, host)
+	same(t, "while the host pod waits", IsLaunching(source), true)
+	host.Status.StartTime = new(metav1.Now())
+	source.Status = dev.PodStatus(source, host)
+	same(t, "once it has started", []bool{IsLaunching(source), Started(source)}, []bool{false, true})
+}

@@ -9,8 +9,8 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// CopiedBytes counts the size of a tenant's other host objects, which would otherwise fill the host's etcd.
-const CopiedBytes corev1.ResourceName = "bytes of Secrets, ConfigMaps and other copies"
+// CopiedBytes counts the size of a tenant's host objects, which would otherwise fill the host's etcd.
+const CopiedBytes corev1.ResourceName = "bytes of pods, Secrets, ConfigMaps and other copies"
 
 const maxCopiedBytes, leastCopySize = 256 << 20, 4 << 10
 
@@ -21,12 +21,13 @@ func (t Tenant) Quota() corev1.ResourceList {
 	return quota.Add(t.Limits.Quota, corev1.ResourceList{CopiedBytes: count(maxCopiedBytes)})
 }
 
-// PodUsage returns what a host pod counts for, as a ResourceQuota would have it.
+// PodUsage returns what a host pod counts for, as a ResourceQuota would have it, and its size.
 func PodUsage(pod *corev1.Pod) corev1.ResourceList {
+	usage := CopyUsage(pod)
 	if Ended(pod) {
-		return nil
+		return usage
 	}
-	usage := corev1.ResourceList{corev1.ResourcePods: count(1)}
+	usage[corev1.ResourcePods] = count(1)
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
 	for name, amount := range resourcehelper.PodRequests(pod, options) {
 		usage["requests."+name] = amount

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+
+	"nestling.example/nestling/tenant"
 )
 
 var (
 	everywhere = Prefixes("0.0.0.0/0", "::/0")
-	// linkLocal also has the two metadata addresses that clouds keep outside that range.
-	linkLocal = Prefixes("169.254.0.0/16", "fe80::/10", "100.100.100.200/32", "fd00:ec2::/32")
-	// private has every range from which hosts take the addresses of nodes, pods and Services.
+	metadata   = Prefixes(tenant.MetadataRanges()...)
+	// private has the ranges from which most hosts take the addresses of nodes, pods and Services.
 	private = Prefixes(
 		"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "168.63.129.16/32", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",
 		"192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3", "::/3", "fc00::/7", "fe80::/10", "ff00::/8")
@@ -66,7 +67,13 @@ func common(these, those []block) (blocks []block) {
 
 // outside returns the addresses that are open on every port: the internet, and the granted private ranges.
 func (f Fence) outside() []block {
-	return append(carve(everywhere, private), carve(f.PrivateRanges, linkLocal)...)
+	closed := slices.Concat(private, f.ClosedRanges)
+	for _, server := range f.HostAPI {
+		if !slices.ContainsFunc(closed, func(known netip.Prefix) bool { return known.Contains(server.Addr()) }) {
+			closed = append(closed, netip.PrefixFrom(server.Addr(), server.Addr().BitLen()))
+		}
+	}
+	return append(carve(everywhere, closed), carve(f.PrivateRanges, metadata)...)
 }
 
 // toBlocks gives each block a rule of its own. kube-router would let one block's holes cut into another's.

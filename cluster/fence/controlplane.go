@@ -9,7 +9,13 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// ControlPlane returns the fence of the control plane's pods. It selects by tenant, since clusters share a namespace.
+// Closed shuts every pod of a control plane in. It selects by tenant, since clusters share a namespace. It belongs
+// to whatever runs those pods, so that losing the other policies opens nothing.
+func Closed(cluster tenant.Cluster) *networkingv1.NetworkPolicy {
+	return policy(cluster.Namespace, cluster.ObjectName("fence"), metav1.LabelSelector{MatchLabels: map[string]string{tenant.Label: string(cluster.ID())}}, nil, nil)
+}
+
+// ControlPlane returns the ways that the control plane's pods need.
 func (f Fence) ControlPlane() []*networkingv1.NetworkPolicy {
 	of := func(component tenant.Component, in []ingress, out ...egress) *networkingv1.NetworkPolicy {
 		return policy(f.Cluster.Namespace, f.Cluster.ObjectName(component), metav1.LabelSelector{MatchLabels: f.Cluster.Selector(component)}, in, out)
@@ -17,20 +23,20 @@ func (f Fence) ControlPlane() []*networkingv1.NetworkPolicy {
 	etcd, agent, apiServer := f.part(tenant.Etcd), f.part(tenant.Agent), f.part(tenant.APIServer)
 	manager := podsIn(f.ManagerNamespace, map[string]string{"app.kubernetes.io/name": "nestling-manager"})
 	all := metav1.LabelSelector{MatchLabels: map[string]string{tenant.Label: string(f.Cluster.ID())}}
-	jobs := with(all, tenant.ComponentLabel, metav1.LabelSelectorOpIn, string(tenant.HelmJob))
+	jobs := with(all, tenant.ComponentLabel, metav1.LabelSelectorOpIn, string(tenant.HelmJob), string(tenant.Backup))
 	return []*networkingv1.NetworkPolicy{
-		policy(f.Cluster.Namespace, f.Cluster.ObjectName("closed"), all, nil, append(f.ToHostDNS(), f.toAPIServer())),
+		policy(f.Cluster.Namespace, f.Cluster.ObjectName("common"), all, nil, append(f.ToHostDNS(), f.toAPIServer())),
 		of(tenant.Etcd,
-			[]ingress{{From: []peer{apiServer, manager}, Ports: tcp(tenant.EtcdPort)}, {From: []peer{etcd}, Ports: tcp(tenant.EtcdPeerPort)}},
+			[]ingress{{From: []peer{apiServer, manager, f.part(tenant.Backup)}, Ports: tcp(tenant.EtcdPort)}, {From: []peer{etcd}, Ports: tcp(tenant.EtcdPeerPort)}},
 			egress{To: []peer{etcd}, Ports: tcp(tenant.EtcdPeerPort)}),
 		// The tenant's admin chooses where it dials, so it gets no further than the tenant's pods.
 		of(tenant.APIServer, []ingress{{Ports: tcp(tenant.APIServerPort)}}, append(toBlocks(f.outside(), nil),
 			egress{To: []peer{f.workloads()}}, egress{To: []peer{etcd}, Ports: tcp(tenant.EtcdPort)}, egress{To: []peer{agent}, Ports: tcp(tenant.AgentPort)})...),
 		of(tenant.Agent, []ingress{{From: []peer{apiServer, agent, manager}, Ports: tcp(tenant.AgentPort)}},
 			egress{To: []peer{agent}, Ports: tcp(tenant.AgentPort)}, egress{Ports: f.hostAPIPorts()}),
-		// Chart repositories are often private, or pods of the host.
+		// Chart repositories and buckets are often private, or pods of the host.
 		policy(f.Cluster.Namespace, f.Cluster.ObjectName("jobs"), jobs, nil,
-			append(toBlocks(carve(everywhere, linkLocal), nil), egress{To: []peer{{NamespaceSelector: &metav1.LabelSelector{}}}})),
+			append(toBlocks(carve(everywhere, metadata), nil), egress{To: []peer{{NamespaceSelector: &metav1.LabelSelector{}}}})),
 	}
 }
 

@@ -32,8 +32,8 @@ type Fence struct {
 	HostAPI   []netip.AddrPort
 	CallsHost bool
 	// Exposes is false if the tenant's policy allows no way in from outside.
-	Exposes                    bool
-	PrivateRanges, Nameservers []netip.Prefix
+	Exposes                                  bool
+	PrivateRanges, ClosedRanges, Nameservers []netip.Prefix
 }
 
 // Namespace returns the fence of one of the tenant's host namespaces.

@@ -40,7 +40,7 @@ func TestLinkLocalAddressesStayClosedEvenIfEverythingIsGranted(t *testing.T) {
 	open.PrivateRanges, open.CallsHost = Prefixes("0.0.0.0/0", "::/0", "169.254.169.0/24"), true
 	dialers := slices.DeleteFunc(open.ControlPlane(), func(policy *networkingv1.NetworkPolicy) bool { return policy.Name == "dev-vn-agent" })
 	rules := egressOf(slices.Concat(dialers, open.Namespace("n"), open.Narrow("n", "all", networkingv1.NetworkPolicySpec{Egress: []egress{{}}}))...)
-	for address, want := range map[string]bool{"169.254.169.254": false, "169.254.0.1": false, "fe80::1": false, "fd00:ec2::254": false, "10.1.2.3": true} {
+	for address, want := range map[string]bool{"169.254.169.254": false, "169.254.0.1": false, "fe80::1": false, "fd00:ec2::254": false, "168.63.129.16": false, "10.1.2.3": true} {
 		if got := reaches(rules, netip.MustParseAddr(address), 80); got != want {
 			t.Errorf("%s is open: %t, want %t", address, got, want)
 		}
@@ -53,6 +53,16 @@ func TestByDefaultOnlyTheInternetIsOpen(t *testing.T) {
 		"10.0.0.1": false, "172.20.0.1": false, "192.168.1.1": false, "100.64.0.1": false, "169.254.169.254": false, "fd00::1": false,
 	} {
 		if got := reaches(egressOf(dev.Namespace("n")...), netip.MustParseAddr(address), 6443); got != want {
+			t.Errorf("%s is open: %t, want %t", address, got, want)
+		}
+	}
+}
+
+func TestPublicAddressesOfTheHostCanBeClosed(t *testing.T) {
+	public := dev
+	public.ClosedRanges, public.HostAPI = Prefixes("2001:db8::/32"), []netip.AddrPort{netip.MustParseAddrPort("203.0.113.1:443")}
+	for address, want := range map[string]bool{"2001:db8::1": false, "203.0.113.1": false, "203.0.113.2": true} {
+		if got := reaches(egressOf(public.Namespace("n")...), netip.MustParseAddr(address), 443); got != want {
 			t.Errorf("%s is open: %t, want %t", address, got, want)
 		}
 	}

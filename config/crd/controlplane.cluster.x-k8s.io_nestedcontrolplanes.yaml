@@ -72,6 +72,54 @@ spec:
               apiServer:
                 description: apiServer tunes kube-apiserver.
                 properties:
+                  audit:
+                    description: audit is an audit Policy. The events go to the API
+                      server's standard output, as JSON lines.
+                    properties:
+                      configMapKeyRef:
+                        description: configMapKeyRef names the file.
+                        properties:
+                          key:
+                            description: key is the value's key.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - configMapKeyRef
+                    type: object
+                  authentication:
+                    description: authentication is an AuthenticationConfiguration,
+                      for signing in with OIDC.
+                    properties:
+                      configMapKeyRef:
+                        description: configMapKeyRef names the file.
+                        properties:
+                          key:
+                            description: key is the value's key.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - configMapKeyRef
+                    type: object
                   certSANs:
                     description: certSANs are more DNS names and IP addresses for
                       the serving certificate.
@@ -86,6 +134,31 @@ spec:
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: set
+                  encryption:
+                    description: encryption is an EncryptionConfiguration, for Secrets
+                      at rest. Once set, it cannot be removed.
+                    properties:
+                      secretKeyRef:
+                        description: secretKeyRef names the file, in a Secret that
+                          is shareable or labelled with the cluster's name.
+                        properties:
+                          key:
+                            description: key is the value's key.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - secretKeyRef
+                    type: object
                   extraArgs:
                     description: |-
                       extraArgs are added to the command line, and replace default flags of the same name. Flags that
@@ -113,7 +186,7 @@ spec:
                       - fieldPath: .name
                         message: this flag is set by Nestling and cannot be replaced;
                           remove it
-                        rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|secure-port|authorization-(mode|config))$'')'
+                        rule: '!self.name.matches(''^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|authentication-config|audit-policy-file|encryption-provider-config.*|secure-port|authorization-(mode|config))$'')'
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
@@ -177,6 +250,89 @@ spec:
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
                     type: object
+                type: object
+              backup:
+                description: backup says where and when the tenant's API data and
+                  keys are backed up.
+                properties:
+                  keep:
+                    description: keep is how many of this cluster's backups stay in
+                      the bucket. The default is 14.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  keySecretKeyRef:
+                    description: |-
+                      keySecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a copy
+                      outside the host: without it they are worthless.
+                    properties:
+                      key:
+                        description: key is the value's key.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  s3:
+                    description: s3 is the bucket.
+                    properties:
+                      bucket:
+                        description: bucket must exist.
+                        maxLength: 63
+                        pattern: ^[a-z0-9][-.a-z0-9]+[a-z0-9]$
+                        type: string
+                      credentialsSecretRef:
+                        description: credentialsSecretRef names a Secret with AWS_ACCESS_KEY_ID,
+                          AWS_SECRET_ACCESS_KEY and perhaps ca.crt.
+                        properties:
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      endpoint:
+                        description: endpoint is the store's URL, such as https://s3.eu-west-1.amazonaws.com.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be https:// or http:// and a host, without
+                            a bucket, path or credentials
+                          rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      prefix:
+                        description: prefix is a folder in the bucket.
+                        maxLength: 256
+                        pattern: ^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/?)+$
+                        type: string
+                      region:
+                        description: region is the bucket's. By default the store
+                          is asked.
+                        maxLength: 63
+                        pattern: ^[-_a-zA-Z0-9]+$
+                        type: string
+                    required:
+                    - bucket
+                    - credentialsSecretRef
+                    - endpoint
+                    type: object
+                  schedule:
+                    description: schedule is a cron expression in UTC, such as "0
+                      3 * * *". Without one, backups are made only on demand.
+                    maxLength: 128
+                    type: string
+                required:
+                - keySecretKeyRef
+                - s3
                 type: object
               certificates:
                 description: certificates says how the tenant's certificates are issued.
@@ -326,6 +482,28 @@ spec:
               etcd:
                 description: etcd tunes the tenant's etcd.
                 properties:
+                  quota:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      quota is the size of the database at which etcd takes only deletions. The default is half the volume,
+                      up to 8Gi, and the least 16Mi.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be at least 16Mi
+                      rule: 'type(self) == int ? self >= 16777216 : quantity(self).compareTo(quantity(''16Mi''))
+                        >= 0'
+                  replicas:
+                    description: 'replicas is the number of members: 1 (the default),
+                      3 or 5. They join and leave one at a time.'
+                    enum:
+                    - 1
+                    - 3
+                    - 5
+                    format: int32
+                    type: integer
                   resources:
                     description: resources replaces the default requests of 20m CPU
                       and 48Mi memory.
@@ -407,6 +585,14 @@ spec:
                           is the host's default class.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      type:
+                        description: |-
+                          type is Persistent (the default) or Ephemeral, which needs no StorageClass and loses the cluster with
+                          etcd's pod. An ephemeral cluster has one member, and cannot sleep, move or be restored.
+                        enum:
+                        - Persistent
+                        - Ephemeral
                         type: string
                     type: object
                 type: object
@@ -495,32 +681,177 @@ spec:
               replicas:
                 default: 1
                 description: replicas is the number of API servers and of controller
-                  managers.
+                  managers. With 0 the tenant sleeps.
                 format: int32
                 maximum: 5
-                minimum: 1
+                minimum: 0
                 type: integer
+              restoreFrom:
+                description: restoreFrom makes the cluster from a backup. It can be
+                  set only at creation, and removed afterwards.
+                properties:
+                  keySecretKeyRef:
+                    description: |-
+                      keySecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a copy
+                      outside the host: without it they are worthless.
+                    properties:
+                      key:
+                        description: key is the value's key.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  name:
+                    description: name is the backup's.
+                    maxLength: 256
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a backup's name as `nestling backup` prints
+                        it, which ends in .backup
+                      rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
+                  s3:
+                    description: s3 is the bucket.
+                    properties:
+                      bucket:
+                        description: bucket must exist.
+                        maxLength: 63
+                        pattern: ^[a-z0-9][-.a-z0-9]+[a-z0-9]$
+                        type: string
+                      credentialsSecretRef:
+                        description: credentialsSecretRef names a Secret with AWS_ACCESS_KEY_ID,
+                          AWS_SECRET_ACCESS_KEY and perhaps ca.crt.
+                        properties:
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      endpoint:
+                        description: endpoint is the store's URL, such as https://s3.eu-west-1.amazonaws.com.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be https:// or http:// and a host, without
+                            a bucket, path or credentials
+                          rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      prefix:
+                        description: prefix is a folder in the bucket.
+                        maxLength: 256
+                        pattern: ^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/?)+$
+                        type: string
+                      region:
+                        description: region is the bucket's. By default the store
+                          is asked.
+                        maxLength: 63
+                        pattern: ^[-_a-zA-Z0-9]+$
+                        type: string
+                    required:
+                    - bucket
+                    - credentialsSecretRef
+                    - endpoint
+                    type: object
+                required:
+                - keySecretKeyRef
+                - name
+                - s3
+                type: object
               version:
-                description: version is the Kubernetes version, such as v1.34.3. The
-                  oldest is v1.31.0.
+                description: |-
+                  version is the Kubernetes version, such as v1.34.3. The oldest is v1.31.0. It goes up one minor version
+                  at a time, and never below one that has started.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
                 - message: must be a full Kubernetes version with a leading v, such
                     as v1.34.3, and at least v1.31.0
                   rule: self.matches('^v1[.](3[1-9]|[4-9][0-9])[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z]+([.-][0-9A-Za-z]+)*)?$')
-                - message: only the patch version can change
-                  rule: self.split('.', 3)[1] == oldSelf.split('.', 3)[1]
             required:
             - version
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .replicas
+              message: a cluster with ephemeral storage cannot sleep, since it would
+                lose its data
+              rule: self.?replicas.orValue(1) > 0 || self.?etcd.?storage.?type.orValue('')
+                != 'Ephemeral'
           status:
             description: status is the observed state.
             properties:
+              answers:
+                description: answers are the outcomes of the last backup and the last
+                  restore that an annotation asked for.
+                items:
+                  description: Answer is the outcome of the last request by one annotation.
+                  properties:
+                    annotation:
+                      description: annotation is the request's key.
+                      maxLength: 317
+                      type: string
+                    backup:
+                      description: backup is the one that was made or restored.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a backup's name as `nestling backup` prints
+                          it, which ends in .backup
+                        rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
+                    problem:
+                      description: problem says why nothing was done.
+                      maxLength: 4096
+                      type: string
+                    value:
+                      description: value is the request's value.
+                      maxLength: 262144
+                      type: string
+                  required:
+                  - annotation
+                  - value
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - annotation
+                x-kubernetes-list-type: map
               availableReplicas:
                 description: availableReplicas counts those that are available.
                 format: int32
                 type: integer
+              backups:
+                description: backups are the newest twenty in the bucket, as of the
+                  last one. The newest comes first.
+                items:
+                  description: BackupStatus is a backup in the bucket.
+                  properties:
+                    creationTime:
+                      description: creationTime is when it was begun.
+                      format: date-time
+                      type: string
+                    name:
+                      description: name is what a restore takes.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a backup's name as `nestling backup` prints
+                          it, which ends in .backup
+                        rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
+                  required:
+                  - creationTime
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
               certificates:
                 description: certificates says when each of the tenant's certificates
                   expires.
@@ -547,8 +878,9 @@ spec:
                 x-kubernetes-list-type: map
               conditions:
                 description: |-
-                  conditions are Available, CertificatesAvailable, EtcdAvailable, APIServerAvailable,
-                  ControllerManagerAvailable, CACurrent, ExternalCertificateAvailable and Paused.
+                  conditions are Available, which sums up CertificatesAvailable, EtcdAvailable, APIServerAvailable and
+                  ControllerManagerAvailable; and Running, InputsAvailable, EtcdMembersReady, EtcdSpaceAvailable,
+                  VersionCurrent, BackedUp, Restored, Movable, CACurrent, ExternalCertificateAvailable and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -621,6 +953,14 @@ spec:
                       has accepted requests.
                     type: boolean
                 type: object
+              lastRestoreTime:
+                description: lastRestoreTime is when its last restore or move ended.
+                format: date-time
+                type: string
+              lastSleepTime:
+                description: lastSleepTime is when the tenant's last sleep ended.
+                format: date-time
+                type: string
               observedGeneration:
                 description: observedGeneration is the generation of the spec that
                   this status describes.

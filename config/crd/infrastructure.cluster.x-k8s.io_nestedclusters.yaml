@@ -74,6 +74,13 @@ spec:
                 description: agent tunes the vn-agent. A change rolls it; the tenant's
                   pods keep running.
                 properties:
+                  replicas:
+                    description: replicas is 1 (the default) or 2. Both serve logs
+                      and exec, and one syncs.
+                    format: int32
+                    maximum: 2
+                    minimum: 1
+                    type: integer
                   resources:
                     description: resources replaces the agent's default requests of
                       20m CPU and 48Mi memory.
@@ -160,6 +167,14 @@ spec:
                   message: must be a DNS name or an IP address, without a scheme or
                     port
                   rule: '!has(self.host) || isIP(self.host) || !format.dns1123Subdomain().validate(self.host).hasValue()'
+              deletionPolicy:
+                description: |-
+                  deletionPolicy says whether the volumes go with the cluster. The default is Delete. Retain keeps the
+                  tenant's bound claims, and etcd's volumes with the keys.
+                enum:
+                - Delete
+                - Retain
+                type: string
               expose:
                 description: expose says how the API is reached from outside the host.
                   By default it is not.
@@ -339,7 +354,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
-                  WithinPolicy and Paused.
+                  AgentCurrent, WithinPolicy and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -76,6 +76,13 @@ spec:
                         description: agent tunes the vn-agent. A change rolls it;
                           the tenant's pods keep running.
                         properties:
+                          replicas:
+                            description: replicas is 1 (the default) or 2. Both serve
+                              logs and exec, and one syncs.
+                            format: int32
+                            maximum: 2
+                            minimum: 1
+                            type: integer
                           resources:
                             description: resources replaces the agent's default requests
                               of 20m CPU and 48Mi memory.
@@ -138,6 +145,14 @@ spec:
                                 type: object
                             type: object
                         type: object
+                      deletionPolicy:
+                        description: |-
+                          deletionPolicy says whether the volumes go with the cluster. The default is Delete. Retain keeps the
+                          tenant's bound claims, and etcd's volumes with the keys.
+                        enum:
+                        - Delete
+                        - Retain
+                        type: string
                       expose:
                         description: expose says how the API is reached from outside
                           the host. By default it is not.

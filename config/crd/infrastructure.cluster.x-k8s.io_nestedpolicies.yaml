@@ -63,6 +63,21 @@ spec:
               enforce:
                 description: enforce is imposed on every tenant.
                 properties:
+                  closedRanges:
+                    description: closedRanges do not count as the internet. A host
+                      needs them if its nodes or pods have public addresses.
+                    items:
+                      description: AddressRange is a range of IP addresses in CIDR
+                        notation.
+                      maxLength: 43
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a range such as 10.20.0.0/16, with no bits
+                          set past its prefix
+                        rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
                   controlPlane:
                     description: controlPlane places the control planes and agents.
                     properties:
@@ -278,8 +293,9 @@ spec:
                     x-kubernetes-list-type: set
                   injectedKeys:
                     description: |-
-                      injectedKeys are the labels and annotations that the host's own mutating admission adds to what an agent
-                      creates. No tenant can set them, but without this entry the host refuses the object.
+                      injectedKeys are the labels, annotations and tolerations that the host's own admission adds to what an agent
+                      creates, and "loadBalancerClass" if it adds that. No tenant can set them, but without this entry the host
+                      refuses the object.
                     items:
                       description: NamePattern is a name, or a name with a * at one
                         end that stands for any text.
@@ -574,8 +590,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               exceededBy:
-                description: exceededBy names the first hundred that exceed it, as
-                  namespace/name. Each one's NestedCluster says how.
+                description: |-
+                  exceededBy names the first hundred that exceed it or are paused, as namespace/name. Each one's
+                  NestedCluster says how.
                 items:
                   maxLength: 127
                   type: string

@@ -256,6 +256,9 @@ spec:
         x-kubernetes-validations:
         - message: metadata.name must be at most 63 characters
           rule: size(self.metadata.name) <= 63
+        - message: metadata.name must not end in vn-agent, which is how the host knows
+            an agent
+          rule: '!self.metadata.name.endsWith(''vn-agent'')'
     served: true
     storage: true
     subresources:

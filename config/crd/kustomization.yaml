@@ -7,3 +7,7 @@ resources:
   - addons.cluster.x-k8s.io_nestedcredentials.yaml
   - infrastructure.cluster.x-k8s.io_nestedclustertemplates.yaml
   - controlplane.cluster.x-k8s.io_nestedcontrolplanetemplates.yaml
+# clusterctl move looks only at such kinds, however they were installed.
+labels:
+  - pairs:
+      clusterctl.cluster.x-k8s.io: ""

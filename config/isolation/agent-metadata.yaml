@@ -27,7 +27,7 @@ spec:
       expression: >-
         variables.kind == 'Service' ? variables.limits['limit.nestling.cluster.x-k8s.io/service-annotations'] :
         variables.kind == 'Ingress' ? variables.limits['limit.nestling.cluster.x-k8s.io/ingress-annotations'] :
-        variables.kind == 'Pod' ? '^(kubectl[.]kubernetes[.]io/default-(logs-)?container|kubernetes[.]io/limit-ranger|cluster-autoscaler[.]kubernetes[.]io/safe-to-evict-local-volumes)$' : '$.^'
+        variables.kind == 'Pod' ? '^(kubectl[.]kubernetes[.]io/default-(logs-)?container|kubernetes[.]io/limit-ranger|container[.]apparmor[.]security[.]beta[.]kubernetes[.]io/.*|cluster-autoscaler[.]kubernetes[.]io/safe-to-evict-local-volumes)$' : '$.^'
   validations:
     - message: metadata.labels must carry the tenant's mark, and only marked objects may be changed
       expression: >-
@@ -40,7 +40,8 @@ spec:
     - message: metadata.annotations has a key that is not allowed; if the host adds it, list it in the NestedPolicy's limits.injectedKeys
       expression: >-
         variables.annotations.all(key, key.matches(variables.ours) || variables.oldAnnotations[?key] == variables.annotations[?key] ||
-          key.matches(variables.moreAnnotations) || key.matches(variables.injected))
+          key.matches(variables.moreAnnotations) || key.matches(variables.injected) ||
+          key == 'cloud.google.com/neg' && variables.annotations[key] == '{"ingress":true}')
     - message: metadata.finalizers could keep the tenant from being deleted
       expression: >-
         object.metadata.?finalizers.orValue([]).all(name, name == 'kubernetes.io/pvc-protection' && variables.kind == 'PersistentVolumeClaim' ||

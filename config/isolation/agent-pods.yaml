@@ -30,6 +30,8 @@ spec:
       expression: variables.exists || variables.spec.?priorityClassName.orValue('') == 'nestling-workload'
     - message: spec.nodeName, spec.schedulerName and spec.resourceClaims are not allowed
       expression: variables.exists || !has(variables.spec.nodeName) && variables.spec.schedulerName == 'default-scheduler' && !has(variables.spec.resourceClaims)
+    - message: spec.terminationGracePeriodSeconds may be at most 3600
+      expression: variables.exists || variables.spec.terminationGracePeriodSeconds <= 3600
     - message: spec.volumes may hold only emptyDir, secret, configMap, downwardAPI, image, persistentVolumeClaim, and projections without a host token
       expression: >-
         variables.exists || variables.spec.?volumes.orValue([]).all(v,
@@ -52,7 +54,10 @@ spec:
       expression: >-
         variables.spec.?tolerations.orValue([]).all(t, t in variables.oldTolerations ||
           t.?effect.orValue('') == 'NoExecute' && t.?key.orValue('') in ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'] ||
-          t.?key.orValue('') == 'node.kubernetes.io/memory-pressure' || t.?key.orValue('').matches(variables.limits['limit.nestling.cluster.x-k8s.io/tolerations']))
+          t.?key.orValue('') == 'node.kubernetes.io/memory-pressure' ||
+          t.?key.orValue('').contains('/') && variables.containers.exists(c, t.key in c.?resources.?limits.orValue({})) ||
+          t.?key.orValue('').matches(variables.limits['limit.nestling.cluster.x-k8s.io/injected-keys']) ||
+          t.?key.orValue('').matches(variables.limits['limit.nestling.cluster.x-k8s.io/tolerations']))
     - messageExpression: "'spec.nodeSelector must have ' + variables.limits['limit.nestling.cluster.x-k8s.io/node-selector']"
       expression: >-
         variables.exists || variables.limits['limit.nestling.cluster.x-k8s.io/node-selector'].split(',').all(pair,

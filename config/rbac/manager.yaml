@@ -35,7 +35,7 @@ rules:
     resources: [serviceaccounts/token]
     verbs: [create]
   - apiGroups: [batch]
-    resources: [jobs]
+    resources: [cronjobs, jobs]
     verbs: [get, list, watch, create, patch, delete]
   # What control planes, agents and tenant namespaces are made of.
   - apiGroups: [""]
@@ -64,6 +64,24 @@ rules:
     resources: [flowschemas]
     resourceNames: [nestling-agents]
     verbs: [create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete, deletecollection]
+  # It hands this to a tenant's two agents.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  # For emptying a tenant's namespaces, when it sleeps or leaves only its volumes, and for restarting etcd's members.
+  - apiGroups: [""]
+    resources: [configmaps, pods, secrets, services]
+    verbs: [delete, deletecollection]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [deletecollection]
+  # A Job without a token hands back a backup's keys, encrypted, through its log.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # It hands these rights to agents without holding them.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]

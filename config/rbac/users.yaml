@@ -56,3 +56,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: *view
+---
+# Bind this, cluster-wide, to the account of whatever scrapes the manager and the agents.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nestling-metrics
+rules:
+  - nonResourceURLs: [/metrics, /metrics/agents, /metrics/agents/*]
+    verbs: [get]

@@ -1,13 +1,17 @@
-// Package etcd describes a tenant's etcd: its volume, its Service and its StatefulSet.
+// Package etcd describes a tenant's etcd, plans changes of its membership, and keeps it small.
 package etcd
 
 import (
 	"fmt"
+	"net"
+	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
@@ -18,47 +22,80 @@ import (
 )
 
 const (
+	// MaxMembers is the most that a spec can ask for.
+	MaxMembers  = 5
 	metricsPort = 2381
-	volumeName  = "data"
-	dataPath    = "/var/lib/etcd"
+	// VolumeName and VolumePath are a member's volume, which has the database in DataDir.
+	VolumeName, VolumePath = "data", "/var/lib/etcd"
+	DataDir                = VolumePath + "/data"
 )
 
-// A member reads ClusterStateKey from the StateSecret each time it starts. Once that says
-// ExistingCluster, a member with an empty volume refuses to start rather than serve an empty cluster.
+// A member reads these keys of the StateSecret each time it starts, and heeds them only on an empty volume.
 const (
-	ClusterStateKey = "etcd-cluster-state"
-	NewCluster      = "new"
-	ExistingCluster = "existing"
+	// ClusterStateKey is ExistingCluster once etcd has served. From then on no member starts an empty cluster.
+	ClusterStateKey             = "etcd-cluster-state"
+	NewCluster, ExistingCluster = "new", "existing"
+	// PeersKey lists every member only while one joins. At other times none can come back without its data.
+	PeersKey = "etcd-peers"
 )
 
 // StateSecret names the Secret that records what a control plane must remember.
 func StateSecret(cluster tenant.Cluster) string { return cluster.Name + "-state" }
 
-// ClientURL is where the API server reaches etcd.
-func ClientURL(cluster tenant.Cluster) string {
-	return fmt.Sprintf("https://%s:%d", cluster.ServiceHost(tenant.Etcd), tenant.EtcdPort)
+// ClientAddress leads to a member that is ready, and so never to a learner.
+func ClientAddress(cluster tenant.Cluster) string {
+	return net.JoinHostPort(cluster.ServiceHost(tenant.EtcdClients), strconv.Itoa(tenant.EtcdPort))
 }
 
-// Service gives each member a stable name.
-func Service(set owned.Set) *corev1.Service {
-	service := workload.Service(set, tenant.Etcd, workload.Port("client", tenant.EtcdPort, tenant.EtcdPort), workload.Port("peer", tenant.EtcdPeerPort, tenant.EtcdPeerPort))
-	service.Spec.ClusterIP = corev1.ClusterIPNone
-	service.Spec.PublishNotReadyAddresses = true
-	return service
+// PodName names a member and its pod.
+func PodName(cluster tenant.Cluster, ordinal int) string {
+	return fmt.Sprint(cluster.ObjectName(tenant.Etcd), "-", ordinal)
 }
 
-// Claim is the volume of the first member. The controller makes it ahead of the StatefulSet, so that it
-// goes with the control plane and not with the StatefulSet.
-func Claim(set owned.Set, storage controlplanev1.Storage) *corev1.PersistentVolumeClaim {
-	size := resource.MustParse("4Gi")
-	if storage.Size != nil {
-		size = *storage.Size
+func peerURL(cluster tenant.Cluster, ordinal int) string {
+	return fmt.Sprintf("https://%s.%s:%d", PodName(cluster, ordinal), cluster.ServiceHost(tenant.Etcd), tenant.EtcdPeerPort)
+}
+
+// Peers returns the value of PeersKey for these members.
+func Peers(cluster tenant.Cluster, ordinals ...int) string {
+	var peers []string
+	for _, ordinal := range ordinals {
+		peers = append(peers, PodName(cluster, ordinal)+"="+peerURL(cluster, ordinal))
 	}
+	return strings.Join(peers, ",")
+}
+
+// Services give each member a stable name, and clients one address.
+func Services(set owned.Set) (peers, clients *corev1.Service) {
+	port := workload.Port("client", tenant.EtcdPort, tenant.EtcdPort)
+	peers = workload.Service(set, tenant.Etcd, port, workload.Port("peer", tenant.EtcdPeerPort, tenant.EtcdPeerPort))
+	peers.Spec.ClusterIP, peers.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
+	clients = workload.Service(set, tenant.Etcd, port)
+	clients.Name = set.Cluster.ObjectName(tenant.EtcdClients)
+	return peers, clients
+}
+
+func size(storage controlplanev1.Storage) resource.Quantity {
+	return ptr.Deref(storage.Size, resource.MustParse("4Gi"))
+}
+
+// Quota returns the size of the database, in bytes, at which etcd refuses writes. By default it leaves
+// room for the second copy that defragmenting makes.
+func Quota(settings controlplanev1.Etcd) int64 {
+	if settings.Quota != nil {
+		return settings.Quota.Value()
+	}
+	return min(new(size(settings.Storage)).Value()/2, 8<<30)
+}
+
+// Claim is a member's volume. The controller makes it ahead of the StatefulSet, so that it goes with the
+// control plane and not with the StatefulSet.
+func Claim(set owned.Set, storage controlplanev1.Storage, ordinal int) *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: set.Meta(volumeName + "-" + set.Cluster.ObjectName(tenant.Etcd) + "-0"),
+		ObjectMeta: set.Meta(VolumeName + "-" + PodName(set.Cluster, ordinal)),
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size}},
+			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size(storage)}},
 		},
 	}
 	if storage.StorageClassName != "" {
@@ -67,8 +104,8 @@ func Claim(set owned.Set, storage controlplanev1.Storage) *corev1.PersistentVolu
 	return claim
 }
 
-// StatefulSet runs the members.
-func StatefulSet(set owned.Set, settings controlplanev1.NestedControlPlaneSettings, authorities certs.Authorities) *appsv1.StatefulSet {
+// StatefulSet runs this many members.
+func StatefulSet(set owned.Set, settings controlplanev1.NestedControlPlaneSettings, authorities certs.Authorities, pods int32) *appsv1.StatefulSet {
 	name := set.Cluster.ObjectName(tenant.Etcd)
 	pod := workload.Pod{
 		Component: tenant.Etcd,
@@ -76,36 +113,64 @@ func StatefulSet(set owned.Set, settings controlplanev1.NestedControlPlaneSettin
 		Files:     certs.Files(set.Cluster, certs.EtcdMember),
 		Inputs:    []string{authorities.Trust(certs.EtcdCA)},
 	}
-	return &appsv1.StatefulSet{
-		ObjectMeta: set.Meta(name),
-		Spec: appsv1.StatefulSetSpec{
-			Replicas:            new(int32(1)),
-			ServiceName:         name,
-			PodManagementPolicy: appsv1.ParallelPodManagement,
-			Selector:            &metav1.LabelSelector{MatchLabels: set.Cluster.Selector(tenant.Etcd)},
-			Template:            pod.Template(set, settings),
-			VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{
-				ObjectMeta: metav1.ObjectMeta{Name: volumeName, Labels: set.Labels()},
-				Spec:       Claim(set, settings.Etcd.Storage).Spec,
-			}},
-		},
+	members := &appsv1.StatefulSet{ObjectMeta: set.Meta(name), Spec: appsv1.StatefulSetSpec{
+		Replicas:            &pods,
+		ServiceName:         name,
+		PodManagementPolicy: appsv1.ParallelPodManagement,
+		Selector:            &metav1.LabelSelector{MatchLabels: set.Cluster.Selector(tenant.Etcd)},
+		Template:            pod.Template(set, settings),
+	}}
+	if storage := settings.Etcd.Storage; storage.Type == controlplanev1.EphemeralStorage {
+		members.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType // A new pod would have no data.
+		members.Spec.Template.Spec.Volumes = append(members.Spec.Template.Spec.Volumes, corev1.Volume{
+			Name: VolumeName, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(size(storage))}},
+		})
+	} else {
+		members.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{
+			ObjectMeta: metav1.ObjectMeta{Name: VolumeName, Labels: set.Labels()}, Spec: Claim(set, storage, 0).Spec,
+		}}
+	}
+	return members
+}
+
+// RestoreContainer makes a snapshot into the database of a cluster of one.
+func RestoreContainer(cluster tenant.Cluster, settings controlplanev1.NestedControlPlaneSettings, snapshot, into string) corev1.Container {
+	return corev1.Container{
+		Name: "etcdutl", Image: workload.Image(settings, "etcd", version.EtcdImageTag),
+		Command: []string{"/usr/local/bin/etcdutl", "snapshot", "restore", snapshot},
+		Args: workload.Args(map[string]string{
+			"data-dir":                    into,
+			"name":                        PodName(cluster, 0),
+			"initial-cluster":             Peers(cluster, 0),
+			"initial-advertise-peer-urls": peerURL(cluster, 0),
+			"initial-cluster-token":       string(cluster.ID()),
+			// Otherwise a running controller would take the old data for the latest that it has seen, and never list again.
+			"bump-revision":  "1000000000",
+			"mark-compacted": "true",
+		}, nil),
 	}
 }
 
 func container(cluster tenant.Cluster, settings controlplanev1.NestedControlPlaneSettings) corev1.Container {
 	self := "https://$(POD_NAME)." + cluster.ServiceHost(tenant.Etcd)
+	fromState := func(name, key string) corev1.EnvVar {
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: StateSecret(cluster)}, Key: key,
+		}}}
+	}
 	return corev1.Container{
 		Image:   workload.Image(settings, "etcd", version.EtcdImageTag),
 		Command: []string{"/usr/local/bin/etcd"},
 		Args: workload.Args(map[string]string{
 			"name":                        "$(POD_NAME)",
-			"data-dir":                    dataPath + "/data",
+			"data-dir":                    DataDir,
+			"quota-backend-bytes":         strconv.FormatInt(Quota(settings.Etcd), 10),
 			"listen-client-urls":          fmt.Sprintf("https://0.0.0.0:%d", tenant.EtcdPort),
 			"listen-peer-urls":            fmt.Sprintf("https://0.0.0.0:%d", tenant.EtcdPeerPort),
 			"listen-metrics-urls":         fmt.Sprintf("http://0.0.0.0:%d", metricsPort),
 			"advertise-client-urls":       fmt.Sprintf("%s:%d", self, tenant.EtcdPort),
 			"initial-advertise-peer-urls": fmt.Sprintf("%s:%d", self, tenant.EtcdPeerPort),
-			"initial-cluster":             fmt.Sprintf("$(POD_NAME)=%s:%d", self, tenant.EtcdPeerPort),
+			"initial-cluster":             "$(PEERS)",
 			"initial-cluster-state":       "$(CLUSTER_STATE)",
 			"initial-cluster-token":       string(cluster.ID()),
 			"client-cert-auth":            "true",
@@ -121,13 +186,8 @@ func container(cluster tenant.Cluster, settings controlplanev1.NestedControlPlan
 			// The API server serves consistent lists from its cache only with frequent progress notices.
 			"watch-progress-notify-interval": "5s",
 		}, nil),
-		Env: []corev1.EnvVar{
-			workload.FieldEnv("POD_NAME", "metadata.name"),
-			{Name: "CLUSTER_STATE", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-				LocalObjectReference: corev1.LocalObjectReference{Name: StateSecret(cluster)}, Key: ClusterStateKey,
-			}}},
-		},
+		Env:          []corev1.EnvVar{workload.FieldEnv("POD_NAME", "metadata.name"), fromState("CLUSTER_STATE", ClusterStateKey), fromState("PEERS", PeersKey)},
 		Resources:    workload.Resources(settings.Etcd.Resources, "20m", "48Mi"),
-		VolumeMounts: []corev1.VolumeMount{{Name: volumeName, MountPath: dataPath}},
+		VolumeMounts: []corev1.VolumeMount{{Name: VolumeName, MountPath: VolumePath}},
 	}
 }

@@ -3,8 +3,10 @@ package clusters
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -18,8 +20,11 @@ import (
 
 const tenantIndex = "tenantID"
 
+// NoOwnerReason is the reason of ErrNoOwner.
+const NoOwnerReason = "WaitingForCluster"
+
 // ErrNoOwner is the state of a resource that no Cluster has claimed yet.
-var ErrNoOwner = report.Waiting("WaitingForCluster", "waiting for a Cluster that refers to this object")
+var ErrNoOwner = report.Waiting(NoOwnerReason, "waiting for a Cluster that refers to this object")
 
 // Index lets the cache find a Cluster by its tenant ID.
 func Index(ctx context.Context, indexer client.FieldIndexer) error {
@@ -37,6 +42,26 @@ func Tenant(cluster metav1.Object) tenant.Cluster {
 func Owner(ctx context.Context, host client.Client, object metav1.ObjectMeta) (*clusterv1.Cluster, error) {
 	cluster, err := util.GetOwnerCluster(ctx, host, object)
 	return cluster, client.IgnoreNotFound(err)
+}
+
+// OwnerOfPart returns the Cluster and the tenant of a NestedCluster or NestedControlPlane. The tenant outlasts
+// a Cluster that was forced away, so that cleaning up still works. A copy that the Cluster does not refer to has
+// neither, or deleting it would delete the tenant.
+func OwnerOfPart(ctx context.Context, host client.Client, part metav1.ObjectMeta, kind string) (*clusterv1.Cluster, tenant.Cluster, error) {
+	cluster, err := Owner(ctx, host, part)
+	if cluster != nil && partName(cluster, kind) != part.Name {
+		return nil, tenant.Cluster{}, nil
+	}
+	return cluster, OwnerTenant(&part), err
+}
+
+func partName(cluster *clusterv1.Cluster, kind string) string {
+	for _, ref := range []clusterv1.ContractVersionedObjectReference{cluster.Spec.InfrastructureRef, cluster.Spec.ControlPlaneRef} {
+		if ref.Kind == kind {
+			return ref.Name
+		}
+	}
+	return ""
 }
 
 // OwnerTenant returns the tenant that an object's owner references name. Its name is empty if they name none.
@@ -70,6 +95,15 @@ func ServiceDomain(cluster *clusterv1.Cluster) string {
 		return domain
 	}
 	return "cluster.local"
+}
+
+// ServiceRanges returns the host's, which every tenant shares.
+func ServiceRanges(ctx context.Context, host client.Reader) ([]string, error) {
+	var ranges networkingv1.ServiceCIDR
+	if err := host.Get(ctx, client.ObjectKey{Name: "kubernetes"}, &ranges); err != nil {
+		return nil, fmt.Errorf("read the host's service range (the host must run Kubernetes 1.33 or later): %w", err)
+	}
+	return ranges.Spec.CIDRs, nil
 }
 
 // Infrastructure returns a Cluster's NestedCluster.

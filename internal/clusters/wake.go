@@ -38,15 +38,10 @@ func WakeLater(host client.Client, kind string, delay func(before, after client.
 func partOf(host client.Client, kind string) handler.MapFunc {
 	return func(ctx context.Context, object client.Object) []reconcile.Request {
 		cluster := clusterOf(ctx, host, object)
-		if cluster == nil {
+		if cluster == nil || partName(cluster, kind) == "" {
 			return nil
 		}
-		for _, ref := range []clusterv1.ContractVersionedObjectReference{cluster.Spec.InfrastructureRef, cluster.Spec.ControlPlaneRef} {
-			if ref.Kind == kind {
-				return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}}}
-			}
-		}
-		return nil
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: cluster.Namespace, Name: partName(cluster, kind)}}}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -38,6 +40,7 @@ import (
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/internal/rollout"
 	"nestling.example/nestling/internal/scheme"
 )
 
@@ -47,9 +50,19 @@ const (
 	workers        = 10
 )
 
-// Run runs the controllers until the context ends. Control planes take their images from the given
-// repository unless they name another.
-func Run(ctx context.Context, imageRepository string) error {
+// Options are the manager's flags.
+type Options struct {
+	// ImageRepository is where control planes take their images from, unless they name another.
+	ImageRepository string
+	// ConcurrentUpgrades is how many tenants a new Nestling restarts at once.
+	ConcurrentUpgrades int
+}
+
+// Run runs the controllers until the context ends.
+func Run(ctx context.Context, flags Options) error {
+	if flags.ConcurrentUpgrades < 1 {
+		return errors.New("--concurrent-upgrades must be at least 1")
+	}
 	self := client.ObjectKey{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME")}
 	if self.Namespace == "" || self.Name == "" {
 		return errors.New("the manager must run in a pod on the host, with POD_NAMESPACE and POD_NAME set")
@@ -58,12 +71,16 @@ func Run(ctx context.Context, imageRepository string) error {
 	if err != nil {
 		return err
 	}
-	var trust webhookTrust
-	manager, err := ctrl.NewManager(hostConfig, options(self.Namespace, &trust))
+	var (
+		trust  webhookTrust
+		agents agentMetrics
+	)
+	manager, err := ctrl.NewManager(hostConfig, options(self.Namespace, &trust, agents.routes()))
 	if err != nil {
 		return err
 	}
 	host := owned.NewHost(manager.GetClient(), manager.GetAPIReader())
+	agents.host = host
 	image, err := ownImage(ctx, host, self)
 	if err != nil {
 		return err
@@ -71,12 +88,16 @@ func Run(ctx context.Context, imageRepository string) error {
 	if err := clusters.Index(ctx, manager.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("watch Clusters (is Cluster API installed?): %w", err)
 	}
-	pool := remote.NewPool(host)
+	pods, err := corev1client.NewForConfigAndClient(hostConfig, manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	pool, gate := remote.NewPool(host), rollout.NewGate(image, flags.ConcurrentUpgrades)
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
-		cluster.Register(manager, host, cluster.Options{Namespace: self.Namespace, AgentImage: image, ImageRepository: imageRepository}),
+		cluster.Register(manager, host, cluster.Options{Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate}),
 		policy.Register(manager),
-		controlplane.Register(manager, host, imageRepository),
+		controlplane.Register(manager, host, controlplane.Options{ImageRepository: flags.ImageRepository, OwnImage: image, Gate: gate, Pods: pods}),
 		addons.Register(manager, host, pool, image),
 		access.RegisterCredentials(manager, host, pool),
 		access.RegisterProviderAccounts(manager, host, pool),
@@ -89,7 +110,7 @@ func Run(ctx context.Context, imageRepository string) error {
 	return manager.Start(ctx)
 }
 
-func options(namespace string, trust *webhookTrust) ctrl.Options {
+func options(namespace string, trust *webhookTrust, moreMetrics map[string]http.Handler) ctrl.Options {
 	everything := cache.ByObject{Label: labels.Everything()}
 	return ctrl.Options{
 		Scheme: scheme.New(),
@@ -125,7 +146,7 @@ func options(namespace string, trust *webhookTrust) ctrl.Options {
 		LeaseDuration: new(time.Minute), RenewDeadline: new(40 * time.Second), RetryPeriod: new(5 * time.Second),
 		HealthProbeBindAddress: probeAddress,
 		Metrics: metricsserver.Options{
-			BindAddress: metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
+			BindAddress: metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization, ExtraHandlers: moreMetrics,
 		},
 	}
 }

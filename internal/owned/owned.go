@@ -57,8 +57,9 @@ func (h *Host) Find(ctx context.Context, object client.Object) (bool, error) {
 // Set is the host objects of one owner.
 type Set struct {
 	*Host
-	Cluster tenant.Cluster
-	owner   client.Object
+	Cluster  tenant.Cluster
+	owner    client.Object
+	uncached bool
 }
 
 // For returns the set of an owner that belongs to the given cluster.
@@ -77,18 +78,33 @@ func (s Set) Labels() labels.Set {
 }
 
 // Load is Find for an object that must belong to the set.
-func (s Set) Load(ctx context.Context, object client.Object) (bool, error) {
-	found, err := s.Find(ctx, object)
-	if !found {
-		return false, err
+func (s Set) Load(ctx context.Context, object client.Object) (found bool, err error) {
+	if s.uncached {
+		err = s.Live.Get(ctx, client.ObjectKeyFromObject(object), object)
+		found, err = err == nil, client.IgnoreNotFound(err)
+	} else {
+		found, err = s.Find(ctx, object)
 	}
+	if found {
+		err = s.check(object)
+	}
+	return found && err == nil, err
+}
+
+func (s Set) check(object client.Object) error {
 	if !s.Cluster.ID().Owns(object) && !metav1.IsControlledBy(object, s.owner) {
-		return false, report.Waiting("NameTaken", "%s exists and does not belong to this cluster; rename or delete it", s.describe(object))
+		return report.Waiting("NameTaken", "%s exists and does not belong to this cluster; rename or delete it", s.describe(object))
 	}
 	if controller := metav1.GetControllerOf(object); controller != nil && controller.UID != s.owner.GetUID() {
-		return false, report.Waiting("NameTaken", "%s belongs to another or an earlier %s %q; waiting for it to go", s.describe(object), controller.Kind, controller.Name)
+		return report.Waiting("NameTaken", "%s belongs to another or an earlier %s %q; waiting for it to go", s.describe(object), controller.Kind, controller.Name)
 	}
-	return true, nil
+	return nil
+}
+
+// Uncached returns the set as the host has it now, for a decision that a stale object would make wrong.
+func (s Set) Uncached() Set {
+	s.uncached = true
+	return s
 }
 
 // Apply makes each object exist by server-side apply, and fills it with what the host holds.
@@ -164,7 +180,7 @@ func (s Set) Remove(ctx context.Context, objects ...client.Object) error {
 		if err != nil && !report.IsWaiting(err) {
 			return err
 		}
-		if !found || object.GetDeletionTimestamp() != nil {
+		if !found || object.GetDeletionTimestamp() != nil || IsRetained(object) {
 			continue
 		}
 		err = s.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
@@ -173,6 +189,14 @@ func (s Set) Remove(ctx context.Context, objects ...client.Object) error {
 		}
 	}
 	return nil
+}
+
+// Prune is Remove for an object that is seldom there. It does not ask the host about one that the cache lacks.
+func (s Set) Prune(ctx context.Context, object client.Object) error {
+	if err := s.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return s.Remove(ctx, object)
 }
 
 func (s Set) claim(object client.Object) error {

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -75,7 +77,9 @@ func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctr
 		if nested.Status.Policy != policy.Name {
 			continue
 		}
-		if policy.Status.Clusters++; conditions.IsFalse(&nested, infrav1.WithinPolicyCondition) {
+		// No controller applies a change to a paused cluster.
+		unattended := conditions.IsTrue(&nested, clusterv1.PausedCondition) || annotations.IsExternallyManaged(&nested)
+		if policy.Status.Clusters++; unattended || conditions.IsFalse(&nested, infrav1.WithinPolicyCondition) {
 			exceeding = append(exceeding, client.ObjectKey(clusters.OwnerTenant(&nested)).String())
 		}
 	}
@@ -83,7 +87,7 @@ func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctr
 	satisfied := metav1.Condition{Type: infrav1.SatisfiedCondition, Status: metav1.ConditionTrue, Reason: infrav1.SatisfiedCondition}
 	if len(exceeding) > 0 {
 		satisfied.Status, satisfied.Reason = metav1.ConditionFalse, "Exceeded"
-		satisfied.Message = fmt.Sprintf("%d of its clusters exceed it, the first being %s", len(exceeding), exceeding[0])
+		satisfied.Message = fmt.Sprintf("%d of its clusters exceed it or are paused, the first being %s", len(exceeding), exceeding[0])
 	}
 	conditions.Set(policy, satisfied)
 	policy.Status.ObservedGeneration, policy.Status.ExceededBy = policy.Generation, exceeding[:min(len(exceeding), maxListed)]

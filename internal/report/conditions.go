@@ -31,13 +31,22 @@ type Object interface {
 }
 
 // wait is a state that is worth a condition but no error in the log.
-type wait struct{ reason, message string }
+type wait struct {
+	reason, message string
+	// watched is set if only a change that wakes the controller can end it.
+	watched bool
+}
 
 func (w *wait) Error() string { return w.message }
 
 // Waiting returns an error that says what a step is waiting for.
 func Waiting(reason, format string, args ...any) error {
-	return &wait{reason, fmt.Sprintf(format, args...)}
+	return &wait{reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// Resting is Waiting for a state that may last for months, and so is not looked at again until something changes.
+func Resting(reason, format string, args ...any) error {
+	return &wait{reason, fmt.Sprintf(format, args...), true}
 }
 
 // IsWaiting reports whether err came from Waiting.
@@ -89,16 +98,13 @@ func (p *Pass) Run(ctx context.Context, summary string, steps ...Step) {
 // Record sets a condition from a step's outcome, and plans a retry if the step fell short.
 func (p *Pass) Record(condition string, err error) {
 	p.set(condition, err)
-	switch {
-	case IsWaiting(err):
+	switch waiting, isWait := errors.AsType[*wait](err); {
+	case isWait && !waiting.watched:
 		p.WakeAt(time.Now().Add(recheckWaits))
-	case err != nil:
+	case !isWait && err != nil:
 		p.failures = append(p.failures, err)
 	}
 }
-
-// Note sets a condition that no retry would change.
-func (p *Pass) Note(condition string, err error) { p.set(condition, err) }
 
 // WakeAt asks for another reconcile by this time.
 func (p *Pass) WakeAt(when time.Time) {

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
+
+	"nestling.example/nestling/internal/workload"
 )
 
 // Target is a port of whichever ready pod a label selector picks.
@@ -55,10 +57,8 @@ func (t Target) readyPod(ctx context.Context, api kubernetes.Interface) (string,
 		return "", err
 	}
 	for _, pod := range pods.Items {
-		for _, condition := range pod.Status.Conditions {
-			if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil {
-				return pod.Name, nil
-			}
+		if workload.IsReady(&pod) {
+			return pod.Name, nil
 		}
 	}
 	return "", fmt.Errorf("no pod with the labels %s is ready", t.Selector)

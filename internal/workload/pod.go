@@ -50,6 +50,7 @@ func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneS
 		Projected: &corev1.ProjectedVolumeSource{Sources: p.Files, DefaultMode: new(int32(0o440))},
 	}}}
 	spec.NodeSelector, spec.Tolerations = settings.Placement.NodeSelector, settings.Placement.Tolerations
+	spec.TopologySpreadConstraints = spread(set.Cluster.Selector(p.Component))
 	for _, secret := range settings.ImagePullSecrets {
 		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret.Name})
 	}
@@ -160,4 +161,11 @@ func Image(settings controlplanev1.NestedControlPlaneSettings, name, tag string)
 // ConfigFiles projects every key of a ConfigMap.
 func ConfigFiles(name string) corev1.VolumeProjection {
 	return corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}
+}
+
+// SecretFile projects one key of a Secret.
+func SecretFile(name, key, path string) corev1.VolumeProjection {
+	return corev1.VolumeProjection{Secret: &corev1.SecretProjection{
+		LocalObjectReference: corev1.LocalObjectReference{Name: name}, Items: []corev1.KeyToPath{{Key: key, Path: path}},
+	}}
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -36,16 +37,16 @@ func Available(ctx context.Context, set owned.Set, component tenant.Component, d
 
 // WhyNotReady says what keeps the pods of a component's workload from being ready.
 func WhyNotReady(ctx context.Context, set owned.Set, component tenant.Component, workload client.Object) error {
-	var pods corev1.PodList
-	if err := set.List(ctx, &pods, client.InNamespace(set.Cluster.Namespace), client.MatchingLabels(set.Cluster.Selector(component))); err != nil {
+	pods, err := Pods(ctx, set, component)
+	if err != nil {
 		return err
 	}
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		if reason, problem := PodProblem(&pod); problem != "" {
 			return report.Waiting(reason, "pod %s %s", pod.Name, problem)
 		}
 	}
-	if len(pods.Items) == 0 {
+	if len(pods) == 0 {
 		if warning := LastWarning(ctx, set.Live, workload); warning != "" {
 			return report.Waiting("PodRefused", "the host refuses the %s pod: %s", component, warning)
 		}
@@ -60,10 +61,10 @@ func PodProblem(pod *corev1.Pod) (reason, problem string) {
 			return "Unschedulable", "cannot be scheduled: " + condition.Message
 		}
 	}
-	for _, container := range pod.Status.ContainerStatuses {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting, exit := container.State.Waiting, container.LastTerminationState.Terminated
 		switch {
-		case waiting == nil || waiting.Reason == "ContainerCreating":
+		case waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing":
 		case strings.Contains(waiting.Reason, "Image"):
 			return "ImageUnavailable", fmt.Sprintf("cannot pull the image %s: %s", container.Image, waiting.Message)
 		case exit != nil:

@@ -12,6 +12,7 @@ const (
 	runcVersion    = "1.4.1"
 	cniVersion     = "1.3.0"
 	helmVersion    = "4.2.0"
+	seaweedVersion = "4.18"
 	traefikVersion = "3.7.1"
 )
 
@@ -68,6 +69,15 @@ func (s Store) Traefik(ctx context.Context) (string, error) {
 		name: "traefik-" + traefikVersion, title: "Traefik", conda: []string{"traefik=" + traefikVersion},
 		downloads: []download{{url: release + "_linux_" + runtime.GOARCH + ".tar.gz", checksums: release + "_checksums.txt", into: "bin", unpack: true}},
 	})
+}
+
+// SeaweedFS returns the folder of weed, which serves S3. Its makers publish only MD5 sums, so without
+// micromamba it must be on PATH.
+func (s Store) SeaweedFS(ctx context.Context) (string, error) {
+	if !onPath("micromamba") {
+		return s.once(ctx, "seaweedfs", "Finding SeaweedFS", func(dir string) error { return linkFromPath(dir, "seaweedfs", map[string]string{"weed": ""}) })
+	}
+	return s.fetch(ctx, released{name: "seaweedfs-" + seaweedVersion, title: "SeaweedFS", conda: []string{"seaweedfs=" + seaweedVersion}})
 }
 
 func (s Store) fetch(ctx context.Context, pinned released) (string, error) {

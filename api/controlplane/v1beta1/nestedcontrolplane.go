@@ -22,6 +22,30 @@ const (
 	CACurrentCondition = "CACurrent"
 	// ExternalCertificateCondition says whether externalIssuerRef has signed the certificate.
 	ExternalCertificateCondition = "ExternalCertificateAvailable"
+	// RunningCondition is false while the tenant is stopped on purpose.
+	RunningCondition = "Running"
+	// InputsAvailableCondition is false while a Secret or ConfigMap that the spec refers to cannot be used.
+	InputsAvailableCondition = "InputsAvailable"
+	// EtcdMembersCondition is true while etcd has the wanted members, and all are ready.
+	EtcdMembersCondition = "EtcdMembersReady"
+	// EtcdSpaceCondition is false while etcd is full, or nearly so.
+	EtcdSpaceCondition = "EtcdSpaceAvailable"
+	// VersionCurrentCondition is false during an upgrade of Kubernetes or of Nestling, and its reason is the step.
+	VersionCurrentCondition = "VersionCurrent"
+	// BackedUpCondition is true while the last backup has succeeded.
+	BackedUpCondition = "BackedUp"
+	// RestoredCondition is false during a restore, and after one that was refused.
+	RestoredCondition = "Restored"
+	// MovableCondition is true while clusterctl move would lose nothing.
+	MovableCondition = "Movable"
+)
+
+// Why a tenant is not Running.
+const (
+	AsleepReason    = "Asleep"
+	RestoringReason = "Restoring"
+	MovingReason    = "Moving"
+	MovedReason     = "ReadyToMove"
 )
 
 // NestedControlPlane runs a tenant's etcd, API server and controller manager as pods on the host.
@@ -52,28 +76,35 @@ type NestedControlPlane struct {
 }
 
 // NestedControlPlaneSpec is the desired state of a NestedControlPlane.
+//
+// +kubebuilder:validation:XValidation:rule="self.?replicas.orValue(1) > 0 || self.?etcd.?storage.?type.orValue(”) != 'Ephemeral'",fieldPath=".replicas",message="a cluster with ephemeral storage cannot sleep, since it would lose its data"
 type NestedControlPlaneSpec struct {
-	// version is the Kubernetes version, such as v1.34.3. The oldest is v1.31.0.
+	// version is the Kubernetes version, such as v1.34.3. The oldest is v1.31.0. It goes up one minor version
+	// at a time, and never below one that has started.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v1[.](3[1-9]|[4-9][0-9])[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z]+([.-][0-9A-Za-z]+)*)?$')",message="must be a full Kubernetes version with a leading v, such as v1.34.3, and at least v1.31.0"
-	// +kubebuilder:validation:XValidation:rule="self.split('.', 3)[1] == oldSelf.split('.', 3)[1]",message="only the patch version can change"
 	Version string `json:"version,omitempty"`
 
-	// replicas is the number of API servers and of controller managers.
+	// replicas is the number of API servers and of controller managers. With 0 the tenant sleeps.
 	// +optional
 	// +kubebuilder:default=1
-	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=5
 	Replicas *int32 `json:"replicas,omitempty"`
+
+	// restoreFrom makes the cluster from a backup. It can be set only at creation, and removed afterwards.
+	// +optional
+	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`
 
 	NestedControlPlaneSettings `json:",inline"`
 }
 
 // NestedControlPlaneStatus is the observed state of a NestedControlPlane.
 type NestedControlPlaneStatus struct {
-	// conditions are Available, CertificatesAvailable, EtcdAvailable, APIServerAvailable,
-	// ControllerManagerAvailable, CACurrent, ExternalCertificateAvailable and Paused.
+	// conditions are Available, which sums up CertificatesAvailable, EtcdAvailable, APIServerAvailable and
+	// ControllerManagerAvailable; and Running, InputsAvailable, EtcdMembersReady, EtcdSpaceAvailable,
+	// VersionCurrent, BackedUp, Restored, Movable, CACurrent, ExternalCertificateAvailable and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -111,6 +142,27 @@ type NestedControlPlaneStatus struct {
 	// +listMapKey=secretName
 	// +kubebuilder:validation:MaxItems=32
 	Certificates []CertificateStatus `json:"certificates,omitempty"`
+
+	// backups are the newest twenty in the bucket, as of the last one. The newest comes first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Backups []BackupStatus `json:"backups,omitempty"`
+
+	// answers are the outcomes of the last backup and the last restore that an annotation asked for.
+	// +optional
+	// +listType=map
+	// +listMapKey=annotation
+	// +kubebuilder:validation:MaxItems=8
+	Answers []Answer `json:"answers,omitempty"`
+
+	// lastSleepTime is when the tenant's last sleep ended.
+	// +optional
+	LastSleepTime metav1.Time `json:"lastSleepTime,omitempty,omitzero"`
+
+	// lastRestoreTime is when its last restore or move ended.
+	// +optional
+	LastRestoreTime metav1.Time `json:"lastRestoreTime,omitempty,omitzero"`
 
 	// selector picks the API server pods.
 	// +optional

@@ -40,6 +40,10 @@ type NestedControlPlaneSettings struct {
 	// certificates says how the tenant's certificates are issued.
 	// +optional
 	Certificates Certificates `json:"certificates,omitempty,omitzero"`
+
+	// backup says where and when the tenant's API data and keys are backed up.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
 }
 
 // APIServer tunes kube-apiserver.
@@ -57,12 +61,38 @@ type APIServer struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
+	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|authentication-config|audit-policy-file|encryption-provider-config.*|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
 	ExtraArgs []Arg `json:"extraArgs,omitempty"`
 
 	// resources replaces the default requests of 50m CPU and 256Mi memory.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
+
+	// authentication is an AuthenticationConfiguration, for signing in with OIDC.
+	// +optional
+	Authentication *ConfigMapFile `json:"authentication,omitempty"`
+
+	// audit is an audit Policy. The events go to the API server's standard output, as JSON lines.
+	// +optional
+	Audit *ConfigMapFile `json:"audit,omitempty"`
+
+	// encryption is an EncryptionConfiguration, for Secrets at rest. Once set, it cannot be removed.
+	// +optional
+	Encryption *SecretFile `json:"encryption,omitempty"`
+}
+
+// ConfigMapFile is a file in a ConfigMap. A change to it rolls the API server.
+type ConfigMapFile struct {
+	// configMapKeyRef names the file.
+	// +required
+	ConfigMapKeyRef meta.KeyReference `json:"configMapKeyRef"`
+}
+
+// SecretFile is a file in a Secret. A change to it rolls the API server.
+type SecretFile struct {
+	// secretKeyRef names the file, in a Secret that is shareable or labelled with the cluster's name.
+	// +required
+	SecretKeyRef meta.KeyReference `json:"secretKeyRef"`
 }
 
 // ControllerManager tunes kube-controller-manager.
@@ -96,6 +126,17 @@ type Arg struct {
 
 // Etcd tunes the tenant's etcd.
 type Etcd struct {
+	// replicas is the number of members: 1 (the default), 3 or 5. They join and leave one at a time.
+	// +optional
+	// +kubebuilder:validation:Enum=1;3;5
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// quota is the size of the database at which etcd takes only deletions. The default is half the volume,
+	// up to 8Gi, and the least 16Mi.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 16777216 : quantity(self).compareTo(quantity('16Mi')) >= 0",message="must be at least 16Mi"
+	Quota *resource.Quantity `json:"quota,omitempty"`
+
 	// storage is the volume that holds the tenant's API data. It cannot change after creation.
 	// +optional
 	Storage Storage `json:"storage,omitempty,omitzero"`
@@ -105,8 +146,24 @@ type Etcd struct {
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
 }
 
+// StorageType says how long etcd's data lasts.
+//
+// +kubebuilder:validation:Enum=Persistent;Ephemeral
+type StorageType string
+
+// The storage types.
+const (
+	PersistentStorage StorageType = "Persistent"
+	EphemeralStorage  StorageType = "Ephemeral"
+)
+
 // Storage describes etcd's volume.
 type Storage struct {
+	// type is Persistent (the default) or Ephemeral, which needs no StorageClass and loses the cluster with
+	// etcd's pod. An ephemeral cluster has one member, and cannot sleep, move or be restored.
+	// +optional
+	Type StorageType `json:"type,omitempty"`
+
 	// size is the size of the volume, at least 512Mi. The default is 4Gi.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 536870912 : quantity(self).compareTo(quantity('512Mi')) >= 0",message="must be at least 512Mi"

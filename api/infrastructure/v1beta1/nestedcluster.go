@@ -4,6 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"nestling.example/nestling/api/meta"
 )
 
 // NestedClusterKind is the kind that a Cluster's infrastructureRef names.
@@ -21,6 +23,8 @@ const (
 	DNSAvailableCondition = "DNSAvailable"
 	// NamespacesReadyCondition is true while each tenant namespace has its host namespace.
 	NamespacesReadyCondition = "NamespacesReady"
+	// AgentCurrentCondition is false while the agent waits for its turn in an upgrade of Nestling.
+	AgentCurrentCondition = "AgentCurrent"
 	// WithinPolicyCondition is false while the cluster exceeds its NestedPolicy. It does not count for Ready.
 	WithinPolicyCondition = "WithinPolicy"
 )
@@ -78,10 +82,21 @@ type NestedClusterSettings struct {
 	// workloads shapes what the tenant runs on the host. A change applies to what is made from then on.
 	// +optional
 	Workloads Workloads `json:"workloads,omitempty,omitzero"`
+
+	// deletionPolicy says whether the volumes go with the cluster. The default is Delete. Retain keeps the
+	// tenant's bound claims, and etcd's volumes with the keys.
+	// +optional
+	DeletionPolicy meta.DeletionPolicy `json:"deletionPolicy,omitempty"`
 }
 
 // Agent tunes a tenant's vn-agent.
 type Agent struct {
+	// replicas is 1 (the default) or 2. Both serve logs and exec, and one syncs.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2
+	Replicas int32 `json:"replicas,omitempty"`
+
 	// resources replaces the agent's default requests of 20m CPU and 48Mi memory.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
@@ -90,7 +105,7 @@ type Agent struct {
 // NestedClusterStatus is the observed state of a NestedCluster.
 type NestedClusterStatus struct {
 	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
-	// WithinPolicy and Paused.
+	// AgentCurrent, WithinPolicy and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

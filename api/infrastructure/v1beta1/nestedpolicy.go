@@ -171,8 +171,9 @@ type Limits struct {
 	// +kubebuilder:validation:MaxItems=64
 	PrivateRanges []AddressRange `json:"privateRanges,omitzero"`
 
-	// injectedKeys are the labels and annotations that the host's own mutating admission adds to what an agent
-	// creates. No tenant can set them, but without this entry the host refuses the object.
+	// injectedKeys are the labels, annotations and tolerations that the host's own admission adds to what an agent
+	// creates, and "loadBalancerClass" if it adds that. No tenant can set them, but without this entry the host
+	// refuses the object.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -196,6 +197,12 @@ type Enforcement struct {
 	// ingressClassName serves the tenants' Ingresses. The default is the host's default class.
 	// +optional
 	IngressClassName meta.ObjectName `json:"ingressClassName,omitempty"`
+
+	// closedRanges do not count as the internet. A host needs them if its nodes or pods have public addresses.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	ClosedRanges []AddressRange `json:"closedRanges,omitempty"`
 
 	// nameservers are open on port 53. A host needs them if its pods' DNS is not kube-system's k8s-app=kube-dns,
 	// as with a node-local cache.
@@ -222,7 +229,8 @@ type NestedPolicyStatus struct {
 	// +optional
 	Clusters int32 `json:"clusters"`
 
-	// exceededBy names the first hundred that exceed it, as namespace/name. Each one's NestedCluster says how.
+	// exceededBy names the first hundred that exceed it or are paused, as namespace/name. Each one's
+	// NestedCluster says how.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100

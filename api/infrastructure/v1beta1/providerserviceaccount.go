@@ -15,6 +15,7 @@ import (
 // +kubebuilder:resource:categories=cluster-api
 // +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move-hierarchy="
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must be at most 63 characters"
+// +kubebuilder:validation:XValidation:rule="!self.metadata.name.endsWith('vn-agent')",message="metadata.name must not end in vn-agent, which is how the host knows an agent"
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
 // +kubebuilder:printcolumn:name="Target Namespace",type=string,JSONPath=`.spec.targetNamespace`
 // +kubebuilder:printcolumn:name="Target Secret",type=string,JSONPath=`.spec.targetSecretName`

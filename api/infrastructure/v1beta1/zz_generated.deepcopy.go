@@ -34,6 +34,11 @@ func (in *Enforcement) DeepCopyInto(out *Enforcement) {
 	*out = *in
 	in.Workloads.DeepCopyInto(&out.Workloads)
 	in.ControlPlane.DeepCopyInto(&out.ControlPlane)
+	if in.ClosedRanges != nil {
+		in, out := &in.ClosedRanges, &out.ClosedRanges
+		*out = make([]AddressRange, len(*in))
+		copy(*out, *in)
+	}
 	if in.Nameservers != nil {
 		in, out := &in.Nameservers, &out.Nameservers
 		*out = make([]AddressRange, len(*in))

@@ -1,0 +1,78 @@
+package certs
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/owned"
+)
+
+var keyNames = []Name{ClusterCA, EtcdCA, FrontProxyCA, SigningKey}
+
+// Keys are the pairs that are made once, and so belong in a backup.
+type Keys map[Name]KeyPair
+
+// KeyPair is a certificate or public key with its private key, as PEM.
+type KeyPair struct {
+	Certificate []byte `json:"certificate"`
+	Key         []byte `json:"key"`
+}
+
+// ReadKeys reads them in a pod that has their Files.
+func ReadKeys() (Keys, error) {
+	keys := Keys{}
+	for _, name := range keyNames {
+		certPEM, certErr := os.ReadFile(name.CertPath())
+		keyPEM, keyErr := os.ReadFile(name.KeyPath())
+		if err := errors.Join(certErr, keyErr); err != nil {
+			return nil, err
+		}
+		keys[name] = KeyPair{certPEM, keyPEM}
+	}
+	return keys, nil
+}
+
+// KeySecrets returns the names of their Secrets, as empty objects.
+func KeySecrets(set owned.Set) (secrets []client.Object) {
+	for _, name := range keyNames {
+		secrets = append(secrets, &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))})
+	}
+	return secrets
+}
+
+// CreateAuthorities makes the CAs and the token signing key that do not exist, from a backup's keys if it is
+// given them. New keys are only for a tenant that has never run: they would lock out all that the old ones signed.
+func CreateAuthorities(ctx context.Context, set owned.Set, rotationRequest string, restored Keys) error {
+	for _, name := range keyNames {
+		secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
+		found, err := set.Find(ctx, secret)
+		if found && set.Cluster.ID().Owns(secret) {
+			_, err = set.Load(ctx, secret) // An earlier cluster of this name must not hand down its keys.
+		}
+		if err != nil {
+			return err
+		}
+		if found {
+			continue
+		}
+		pair := restored[name]
+		if restored == nil {
+			if pair.Certificate, pair.Key, err = generate(set.Cluster, name); err != nil {
+				return err
+			}
+			if name == ClusterCA && rotationRequest != "" {
+				secret.Annotations = map[string]string{requestAnnotation: rotationRequest} // A new CA has answered it.
+			}
+		}
+		secret.Type, secret.Data = clusterv1.ClusterSecretType, pairData(pair.Certificate, pair.Key)
+		if err := set.Save(ctx, secret); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package backup
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+const testKey = "a passphrase that is long enough.."
+
+func TestABackupOpensOnlyWholeAndWithItsKey(t *testing.T) {
+	snapshot := make([]byte, 200<<10)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(snapshot)
+	var stored, opened bytes.Buffer
+	if err := write(&stored, testKey, Contents{KubernetesVersion: "v1.34.3"}, bytes.NewReader(snapshot)); err != nil {
+		t.Fatal(err)
+	}
+	whole := stored.Bytes()
+	if contents, err := Read(bytes.NewReader(whole), testKey, &opened); err != nil || contents.KubernetesVersion != "v1.34.3" || !bytes.Equal(opened.Bytes(), snapshot) {
+		t.Fatalf("got %+v, %v", contents, err)
+	}
+	flipped := bytes.Clone(whole)
+	flipped[len(whole)-100] ^= 1
+	for name, c := range map[string]struct {
+		content   []byte
+		key, want string
+	}{
+		"another key":   {whole, testKey + "!", "not encrypted with this key"},
+		"a flipped bit": {flipped, testKey, "damaged"},
+		"cut short":     {whole[:len(whole)/2], testKey, "damaged"},
+		"empty":         {nil, testKey, "damaged"},
+	} {
+		if _, err := Read(bytes.NewReader(c.content), c.key, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestPruningCountsOnlyWholeBackupsOfItsOwnLine(t *testing.T) {
+	files := strings.Fields(`1-old.backup 1-old.backup.sha256 2-new.backup 2-new.backup.sha256 3-new.backup 3-new.backup.sha256
+		4-new.backup 5-new.backup 5-new.backup.sha256 notes.txt`)
+	if kept, expired := sortOut(files, "new", 2); fmt.Sprint(kept, expired) != "[5-new.backup 3-new.backup] [2-new.backup]" {
+		t.Errorf("it keeps %v and deletes %v", kept, expired)
+	}
+}

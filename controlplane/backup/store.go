@@ -1,0 +1,153 @@
+package backup
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"k8s.io/client-go/util/cert"
+)
+
+const (
+	suffix, checksumSuffix = ".backup", ".sha256"
+	timeLayout             = "20060102T150405.000Z"
+	partSize               = 16 << 20
+)
+
+// Store is a bucket, with all that is needed to use it.
+type Store struct {
+	Endpoint        string `json:"endpoint"`
+	Region          string `json:"region,omitempty"`
+	Bucket          string `json:"bucket"`
+	Prefix          string `json:"prefix,omitempty"`
+	AccessKeyID     string `json:"accessKeyID"`
+	SecretAccessKey string `json:"secretAccessKey"`
+	CA              []byte `json:"ca,omitempty"`
+	Key             string `json:"key"`
+}
+
+// CreationTime returns the time in a backup's name, or zero if it has none.
+func CreationTime(name string) time.Time {
+	stamp, _, _ := strings.Cut(path.Base(name), "-")
+	created, _ := time.Parse(timeLayout, stamp)
+	return created
+}
+
+type bucket struct {
+	Store
+	client *minio.Client
+}
+
+func (s Store) open() (bucket, error) {
+	endpoint, err := url.Parse(s.Endpoint)
+	if err != nil {
+		return bucket{}, err
+	}
+	secure := endpoint.Scheme == "https"
+	transport, err := minio.DefaultTransport(secure)
+	if err == nil && secure && len(s.CA) > 0 {
+		transport.TLSClientConfig.RootCAs, err = cert.NewPoolFromBytes(s.CA)
+	}
+	if err != nil {
+		return bucket{}, fmt.Errorf("read the store's ca.crt: %w", err)
+	}
+	client, err := minio.New(endpoint.Host, &minio.Options{
+		Creds: credentials.NewStaticV4(s.AccessKeyID, s.SecretAccessKey, ""), Secure: secure, Region: s.Region, Transport: transport,
+	})
+	return bucket{s, client}, err
+}
+
+func (b bucket) object(name string) string { return path.Join(b.Prefix, name) }
+
+// put stores a backup, and after it the checksum that says it is whole.
+func (b bucket) put(ctx context.Context, name string, contents Contents, snapshot io.Reader) error {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(write(writer, b.Key, contents, snapshot)) }()
+	sum := sha256.New()
+	_, err := b.client.PutObject(ctx, b.Bucket, b.object(name), io.TeeReader(reader, sum), -1, minio.PutObjectOptions{PartSize: partSize, SendContentMd5: true})
+	if err == nil {
+		line := fmt.Sprintf("%x  %s\n", sum.Sum(nil), path.Base(name))
+		_, err = b.client.PutObject(ctx, b.Bucket, b.object(name+checksumSuffix), strings.NewReader(line), int64(len(line)), minio.PutObjectOptions{})
+	}
+	return err
+}
+
+// get reads all of a backup, and checks it against its checksum.
+func (b bucket) get(ctx context.Context, name string, snapshot io.Writer) (Contents, error) {
+	fetch := func(name string) (*minio.Object, error) {
+		object, err := b.client.GetObject(ctx, b.Bucket, b.object(name), minio.GetObjectOptions{})
+		if err == nil {
+			_, err = object.Stat()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("get %s/%s: %w", b.Bucket, b.object(name), err)
+		}
+		return object, nil
+	}
+	stored, err := fetch(name)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer stored.Close()
+	checksum, err := fetch(name + checksumSuffix)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer checksum.Close()
+	line, err := io.ReadAll(io.LimitReader(checksum, 2*sha256.Size))
+	if err != nil {
+		return Contents{}, err
+	}
+	sum := sha256.New()
+	contents, err := Read(io.TeeReader(stored, sum), b.Key, snapshot)
+	if err == nil && string(line) != hex.EncodeToString(sum.Sum(nil)) {
+		err = damaged(errors.New("its checksum differs"))
+	}
+	return contents, err
+}
+
+// prune deletes all but the newest of one line's backups, and returns those that stay, newest first.
+func (b bucket) prune(ctx context.Context, folder, line string, keep int) ([]string, error) {
+	var files []string
+	for object := range b.client.ListObjects(ctx, b.Bucket, minio.ListObjectsOptions{Prefix: b.object(folder) + "/"}) {
+		if object.Err != nil {
+			return nil, object.Err
+		}
+		files = append(files, path.Join(folder, path.Base(object.Key)))
+	}
+	kept, expired := sortOut(files, line, keep)
+	for _, name := range expired {
+		// The checksum goes first, so that half a deletion leaves nothing that passes for a backup.
+		for _, file := range []string{name + checksumSuffix, name} {
+			if err := b.client.RemoveObject(ctx, b.Bucket, b.object(file), minio.RemoveObjectOptions{}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return kept, nil
+}
+
+// sortOut counts only whole backups, so that failed ones never push out a good one.
+func sortOut(files []string, line string, keep int) (kept, expired []string) {
+	for _, name := range slices.Backward(slices.Sorted(slices.Values(files))) {
+		switch {
+		case !strings.HasSuffix(name, "-"+line+suffix):
+		case len(kept) == keep:
+			expired = append(expired, name)
+		case slices.Contains(files, name+checksumSuffix):
+			kept = append(kept, name)
+		}
+	}
+	return kept, expired
+}

@@ -1,0 +1,153 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	storeFile    = "store.json"
+	scratchPath  = "/scratch"
+	snapshotPath = scratchPath + "/snapshot.db"
+	restoringDir = etcd.VolumePath + "/restoring"
+	// maxListed names fit a pod's termination message.
+	maxListed = 20
+	// etcdPatience lets a new pod's address reach the host's NetworkPolicies.
+	etcdPatience = time.Minute
+)
+
+type action string
+
+const (
+	save   action = "save"
+	verify action = "verify"
+	fetch  action = "fetch"
+	swap   action = "swap"
+)
+
+// task is what one container of a Job does. It holds nothing secret.
+type task struct {
+	Action action `json:"action"`
+	// Name is the backup to read.
+	Name string `json:"name,omitempty"`
+	// The rest is for saving one.
+	Cluster  tenant.Cluster `json:"cluster,omitzero"`
+	Line     string         `json:"line,omitempty"`
+	Contents Contents       `json:"contents,omitzero"`
+	Keep     int            `json:"keep,omitempty"`
+}
+
+// Run does the task that a Job's container is given.
+func Run(ctx context.Context, encoded string) error {
+	var t task
+	if err := json.Unmarshal([]byte(encoded), &t); err != nil {
+		return err
+	}
+	if t.Action == swap {
+		return swapIn()
+	}
+	var store Store
+	content, err := os.ReadFile(path.Join(workload.FilesPath, storeFile))
+	if err := cmp.Or(err, json.Unmarshal(content, &store)); err != nil {
+		return err
+	}
+	bucket, err := store.open()
+	if err != nil {
+		return err
+	}
+	switch t.Action {
+	case save:
+		return t.save(ctx, bucket)
+	case verify:
+		return t.verify(ctx, bucket)
+	}
+	return t.fetch(ctx, bucket)
+}
+
+// save ends with the names of the backups that there are, its own first.
+func (t task) save(ctx context.Context, to bucket) (err error) {
+	if t.Contents.Keys, err = certs.ReadKeys(); err != nil {
+		return err
+	}
+	certPEM, certErr := os.ReadFile(certs.EtcdClient.CertPath())
+	keyPEM, keyErr := os.ReadFile(certs.EtcdClient.KeyPath())
+	trust := t.Contents.Keys[certs.EtcdCA].Certificate
+	source, err := etcd.Dial(t.Cluster, []string{etcd.ClientAddress(t.Cluster)}, certPEM, keyPEM, trust)
+	if err := errors.Join(certErr, keyErr, err); err != nil {
+		return err
+	}
+	defer source.Close()
+	// A snapshot is one member's own view. After a read through the quorum, it has every acknowledged write.
+	reading, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer cancel()
+	if _, err := source.Get(reading, "/"); err != nil {
+		return fmt.Errorf("reach etcd: %w", err)
+	}
+	snapshot, err := source.SnapshotWithVersion(ctx)
+	if err != nil {
+		return fmt.Errorf("take etcd's snapshot: %w", err)
+	}
+	defer snapshot.Snapshot.Close()
+	folder := path.Join(t.Cluster.Namespace, t.Cluster.Name)
+	name := path.Join(folder, time.Now().UTC().Format(timeLayout)+"-"+t.Line+suffix)
+	if err := to.put(ctx, name, t.Contents, snapshot.Snapshot); err != nil {
+		return fmt.Errorf("store the backup in %s: %w", to.Bucket, err)
+	}
+	kept, err := to.prune(ctx, folder, t.Line, t.Keep)
+	if err != nil {
+		return fmt.Errorf("%s is stored, but older backups cannot be pruned: %w", name, err)
+	}
+	others := slices.DeleteFunc(kept, func(other string) bool { return other == name })
+	return os.WriteFile(corev1.TerminationMessagePathDefault, []byte(strings.Join(append([]string{name}, others[:min(len(others), maxListed-1)]...), "\n")), 0o600)
+}
+
+// verify prints the sealed contents, since that is the one way back to the manager without a host token.
+func (t task) verify(ctx context.Context, from bucket) error {
+	contents, err := from.get(ctx, t.Name, io.Discard)
+	if err != nil {
+		return err
+	}
+	sealed, err := seal(contents, from.Key)
+	fmt.Println(sealed)
+	return err
+}
+
+func (t task) fetch(ctx context.Context, from bucket) error {
+	snapshot, err := os.Create(snapshotPath)
+	if err != nil {
+		return err
+	}
+	_, err = from.get(ctx, t.Name, snapshot)
+	return errors.Join(err, snapshot.Close(), os.RemoveAll(restoringDir))
+}
+
+// swapIn replaces the database only once the new one is whole. If it is cut short, the Job runs again.
+func swapIn() error {
+	if _, err := os.Stat(restoringDir); err != nil {
+		return err
+	}
+	if err := cmp.Or(os.RemoveAll(etcd.DataDir), os.Rename(restoringDir, etcd.DataDir)); err != nil {
+		return err
+	}
+	volume, err := os.Open(etcd.VolumePath)
+	if err != nil {
+		return err
+	}
+	return errors.Join(volume.Sync(), volume.Close())
+}

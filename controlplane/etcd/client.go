@@ -1,0 +1,96 @@
+package etcd
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"k8s.io/client-go/util/cert"
+
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	// A worker of the manager waits for these.
+	requestTimeout = 5 * time.Second
+	defragTimeout  = time.Minute
+)
+
+// Client talks to one tenant's etcd.
+type Client struct {
+	*clientv3.Client
+	cluster tenant.Cluster
+}
+
+// Dial returns a client for the members at these addresses, which hold the tenant's certificate.
+func Dial(cluster tenant.Cluster, addresses []string, certPEM, keyPEM, trustPEM []byte) (*Client, error) {
+	pair, pairErr := tls.X509KeyPair(certPEM, keyPEM)
+	roots, err := cert.NewPoolFromBytes(trustPEM)
+	if err := errors.Join(pairErr, err); err != nil {
+		return nil, err
+	}
+	connection, err := clientv3.New(clientv3.Config{
+		Endpoints: addresses, Logger: zap.NewNop(),
+		DialOptions: []grpc.DialOption{grpc.WithAuthority(cluster.ServiceHost(tenant.Etcd))}, // The certificate names no address.
+		TLS:         &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, Certificates: []tls.Certificate{pair}},
+	})
+	return &Client{connection, cluster}, err
+}
+
+// Members returns the members as a quorum knows them.
+func (c *Client) Members(ctx context.Context) (map[int]Member, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	list, err := c.MemberList(ctx)
+	if err != nil {
+		return nil, err
+	}
+	members := map[int]Member{}
+	for _, member := range list.Members {
+		ordinal := 0
+		for ordinal < MaxMembers && !slices.Contains(member.PeerURLs, peerURL(c.cluster, ordinal)) {
+			ordinal++
+		}
+		if ordinal == MaxMembers {
+			return nil, fmt.Errorf("it has a member at %v that is none of its pods; remove it with etcdctl", member.PeerURLs)
+		}
+		members[ordinal] = Member{ID: member.ID, Learner: member.IsLearner}
+	}
+	return members, nil
+}
+
+// Do joins a member as a learner, promotes it or removes it.
+func (c *Client) Do(ctx context.Context, action Action, ordinal int, members map[int]Member) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	switch id := members[ordinal].ID; action {
+	case Join:
+		_, err = c.MemberAddAsLearner(ctx, []string{peerURL(c.cluster, ordinal)})
+	case Promote:
+		_, err = c.MemberPromote(ctx, id)
+	case Remove:
+		if first := members[0]; ordinal != 0 && first.Ready {
+			c.handOver(ctx, id, first.ID)
+		}
+		_, err = c.MemberRemove(ctx, id)
+	}
+	return err
+}
+
+// handOver spares clients the election that would follow the leader's removal. If it fails, they get that election.
+func (c *Client) handOver(ctx context.Context, from, to uint64) {
+	all := c.Endpoints()
+	defer c.SetEndpoints(all...)
+	for _, address := range all {
+		if status, err := c.Status(ctx, address); err == nil && status.Header.MemberId == from && status.Leader == from {
+			c.SetEndpoints(address)
+			_, _ = c.MoveLeader(ctx, to)
+		}
+	}
+}

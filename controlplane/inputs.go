@@ -1,0 +1,157 @@
+package controlplane
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/controlplane/apiconfig"
+	"nestling.example/nestling/controlplane/backup"
+	"nestling.example/nestling/internal/report"
+)
+
+// The keys of the Secret that holds a checked copy of all that a spec refers to. Pods mount the copy, so
+// a source that is broken, deleted or left behind by a move takes nothing down.
+const (
+	authenticationInput = "authentication.json"
+	auditInput          = "audit.json"
+	encryptionInput     = "encryption.json"
+	backupInput         = "backup.json"
+	restoreInput        = "restore.json"
+)
+
+// The sources are not in the manager's cache.
+const recheckInputs = 30 * time.Second
+
+func (s *scope) inputsName() string { return s.Cluster.Name + "-inputs" }
+
+type input struct {
+	key, field string
+	read       func(context.Context) ([]byte, error)
+}
+
+func (s *scope) wantedInputs() (inputs []input) {
+	server := s.settings.APIServer
+	if from := server.Authentication; from != nil {
+		inputs = append(inputs, input{authenticationInput, "spec.apiServer.authentication", s.configFile(from.ConfigMapKeyRef, &corev1.ConfigMap{}, apiconfig.Authentication)})
+	}
+	if from := server.Audit; from != nil {
+		inputs = append(inputs, input{auditInput, "spec.apiServer.audit", s.configFile(from.ConfigMapKeyRef, &corev1.ConfigMap{}, apiconfig.Audit)})
+	}
+	if from := server.Encryption; from != nil {
+		inputs = append(inputs, input{encryptionInput, "spec.apiServer.encryption", s.configFile(from.SecretKeyRef, &corev1.Secret{}, apiconfig.Encryption)})
+	}
+	if to := s.settings.Backup; to != nil {
+		inputs = append(inputs, input{backupInput, "spec.backup", s.storeFile(to.BackupStore)})
+	}
+	if from, restore := s.plane.Spec.RestoreFrom, s.state.Restore; from != nil && restore != nil && restore.Cause == atCreation {
+		inputs = append(inputs, input{restoreInput, "spec.restoreFrom", s.storeFile(from.BackupStore)})
+	}
+	return inputs
+}
+
+func (s *scope) copyInputs(ctx context.Context) (problem error) {
+	wanted, copied := s.wantedInputs(), &corev1.Secret{ObjectMeta: s.Meta(s.inputsName())}
+	if len(wanted) == 0 {
+		return nil
+	}
+	s.pass.WakeAt(time.Now().Add(recheckInputs))
+	if _, s.forgetful = s.Load(ctx, copied); s.forgetful != nil {
+		return s.forgetful
+	}
+	contents := map[string][]byte{}
+	for _, source := range wanted {
+		content, err := source.read(ctx)
+		if last := copied.Data[source.key]; err != nil && len(last) > 0 {
+			content, err = last, fmt.Errorf("%w; the last good copy is in use", err)
+		}
+		if err != nil {
+			problem = cmp.Or(problem, report.Waiting("InputUnusable", "%s: %v", source.field, err))
+		}
+		if len(content) > 0 {
+			contents[source.key] = content
+		}
+	}
+	if s.forgetful = s.Apply(ctx, &corev1.Secret{ObjectMeta: s.Meta(copied.Name), Type: clusterv1.ClusterSecretType, Data: contents}); s.forgetful != nil {
+		return s.forgetful
+	}
+	s.inputs, s.inputProblem = contents, problem
+	return problem
+}
+
+// requireInputs returns nil if each of these that the spec refers to has a copy.
+func (s *scope) requireInputs(keys ...string) error {
+	for _, source := range s.wantedInputs() {
+		if slices.Contains(keys, source.key) && s.inputs[source.key] == nil {
+			return cmp.Or(s.inputProblem, report.Waiting("InputUnusable", "%s has not been read yet", source.field))
+		}
+	}
+	return nil
+}
+
+// values reads a ConfigMap, or a Secret whose owner has released it: the spec's author need not be able to read it.
+func (s *scope) values(ctx context.Context, name string, into client.Object) (map[string][]byte, error) {
+	if err := s.Live.Get(ctx, client.ObjectKey{Namespace: s.Cluster.Namespace, Name: name}, into); err != nil {
+		return nil, err
+	}
+	if configMap, ok := into.(*corev1.ConfigMap); ok {
+		values := map[string][]byte{}
+		for key, value := range configMap.Data {
+			values[key] = []byte(value)
+		}
+		maps.Copy(values, configMap.BinaryData)
+		return values, nil
+	}
+	if marks := into.GetLabels(); marks[addonsv1.ShareableLabel] != "true" && marks[clusterv1.ClusterNameLabel] != s.Cluster.Name {
+		return nil, fmt.Errorf("the Secret %q is not meant for this cluster; label it %s=%s, or for all clusters here %s=true", name, clusterv1.ClusterNameLabel, s.Cluster.Name, addonsv1.ShareableLabel)
+	}
+	return into.(*corev1.Secret).Data, nil
+}
+
+func (s *scope) configFile(ref meta.KeyReference, kind client.Object, check func(source string, text []byte) ([]byte, error)) func(context.Context) ([]byte, error) {
+	return func(ctx context.Context) ([]byte, error) {
+		values, err := s.values(ctx, ref.Name, kind)
+		if _, has := values[ref.Key]; err == nil && !has {
+			err = fmt.Errorf("%q has no key %q", ref.Name, ref.Key)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return check(ref.Name+"/"+ref.Key, values[ref.Key])
+	}
+}
+
+func (s *scope) storeFile(spec controlplanev1.BackupStore) func(context.Context) ([]byte, error) {
+	return func(ctx context.Context) ([]byte, error) {
+		access, accessErr := s.values(ctx, spec.S3.CredentialsSecretRef.Name, &corev1.Secret{})
+		keys, err := s.values(ctx, spec.KeySecretKeyRef.Name, &corev1.Secret{})
+		// Editors and shells add these to a file, and the same key must still open the backup.
+		text := func(value []byte) string { return strings.TrimSpace(strings.TrimPrefix(string(value), "\ufeff")) }
+		store := backup.Store{
+			Endpoint: spec.S3.Endpoint, Region: spec.S3.Region, Bucket: spec.S3.Bucket, Prefix: spec.S3.Prefix, CA: access["ca.crt"],
+			AccessKeyID: text(access["AWS_ACCESS_KEY_ID"]), SecretAccessKey: text(access["AWS_SECRET_ACCESS_KEY"]), Key: text(keys[spec.KeySecretKeyRef.Key]),
+		}
+		switch {
+		case cmp.Or(accessErr, err) != nil:
+			return nil, cmp.Or(accessErr, err)
+		case store.AccessKeyID == "" || store.SecretAccessKey == "":
+			return nil, fmt.Errorf("the Secret %q needs the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", spec.S3.CredentialsSecretRef.Name)
+		case len(store.Key) < backup.MinKeyLength || !utf8.ValidString(store.Key):
+			return nil, fmt.Errorf("%q in the Secret %q must be text of at least %d characters; make it with `openssl rand -base64 32`", spec.KeySecretKeyRef.Key, spec.KeySecretKeyRef.Name, backup.MinKeyLength)
+		}
+		return json.Marshal(store)
+	}
+}

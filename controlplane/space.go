@@ -1,0 +1,65 @@
+package controlplane
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/internal/report"
+)
+
+const (
+	recheckSpace = time.Minute
+	recheckFull  = 10 * time.Second
+)
+
+// spaceReport is the last look at one etcd's size.
+type spaceReport struct {
+	due     time.Time
+	problem error
+}
+
+// tendEtcd keeps etcd small, and says when it is full or nearly so.
+func (s *scope) tendEtcd(ctx context.Context) error {
+	if !s.etcdReady {
+		return cmp.Or(s.stopped, report.Waiting("WaitingForEtcd", "waiting for etcd"))
+	}
+	cached, _ := s.spaceReports.Get(s.plane.UID)
+	last, known := cached.(spaceReport)
+	if !known && !conditions.IsFalse(s.plane, controlplanev1.EtcdSpaceCondition) || !known && s.plane.Status.Version == "" {
+		last.due = time.Now().Add(wait.Jitter(recheckSpace/2, 1)) // A new manager does not call on every tenant at once.
+	}
+	if !time.Now().Before(last.due) {
+		last = s.measureEtcd(ctx)
+	}
+	s.spaceReports.Add(s.plane.UID, last)
+	s.pass.WakeAt(last.due)
+	return last.problem
+}
+
+func (s *scope) measureEtcd(ctx context.Context) spaceReport {
+	quota := etcd.Quota(s.settings.Etcd)
+	limit := resource.NewQuantity(quota, resource.BinarySI)
+	connection, err := s.dialEtcd()
+	var space etcd.Space
+	if err == nil {
+		defer connection.Close()
+		space, err = connection.Tend(ctx, quota)
+	}
+	soon, later := time.Now().Add(recheckFull), time.Now().Add(recheckSpace)
+	switch {
+	case err != nil:
+		return spaceReport{soon, report.Waiting("Unknown", "etcd does not say how full it is: %v", err)}
+	case space.Full:
+		return spaceReport{soon, report.Waiting("QuotaAlarm", "etcd has filled its quota of %s and takes only deletions; delete objects in the tenant, or raise spec.etcd.quota", limit)}
+	case space.InUse > quota/10*8:
+		return spaceReport{soon, report.Waiting("NearlyFull", "etcd uses over 80%% of its quota of %s; delete objects in the tenant, or raise spec.etcd.quota", limit)}
+	}
+	return spaceReport{later, nil}
+}

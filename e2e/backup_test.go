@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/minio/minio-go/v7"
+
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/tenant"
+)
+
+// meanwhile runs nestling in the background, and returns a function that waits for what it prints.
+func (c *cluster) meanwhile(args ...string) (result func() (string, error)) {
+	result = sync.OnceValues(func() (string, error) { return c.tryNestling(append(args, "--timeout", patience.String())...) })
+	go func() { _, _ = result() }()
+	return result
+}
+
+func testBackups(t *testing.T, bucket *minio.Client) {
+	home := tempHome(t)
+	where := home.backupStore(t)
+	dev := home.declare(t, "dev", "version: "+version.Kubernetes+", backup: {keep: 2, "+where+"}").ready(t)
+	dev.kubectl(t, "create", "secret", "generic", "early", "--from-literal=note=in the backup")
+	dev.serve(t, "web")
+	dev.kubectl(t, "expose", "pod", "web", "--port=8080", "--type=NodePort")
+	dev.kubectl(t, "run", "once", "--image", busybox, "--restart=Never", `--overrides={"spec": {"schedulingGates": [{"name": "later"}]}}`, "--", "true")
+	web, address := dev.onHost().get(t, "pod/web", "{.metadata.uid}"), dev.get(t, "service/web", "{.spec.clusterIP} {..nodePort}")
+
+	backingUp := home.meanwhile("backup", "dev")
+	dev.awaitPlane(t, "BackedUp", "False/BackingUp")
+	interruptManager(t)
+	name := must(backingUp())(t)
+	stored, checksum := download(t, bucket, name), download(t, bucket, name+".sha256")
+	contains(t, string(checksum), fmt.Sprintf("%x", sha256.Sum256(stored)))
+	equal(t, "it is an age file", bytes.HasPrefix(stored, []byte("age-encryption.org/v1\n")), true)
+	contains(t, home.nestling(t, "backup", "dev", "--list"), name)
+
+	t.Log("the tenant goes on")
+	dev.kubectl(t, "delete", "secret", "early")
+	dev.patch(t, "pod/once", `{"spec": {"schedulingGates": null}}`)
+	dev.awaitField(t, "pod/once", "{.status.phase}", "Succeeded")
+	dev.kubectl(t, "delete", "pod", "once")
+	dev.apply(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: late}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	dev.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: late}, spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: late}}], containers: [{name: c, image: BUSYBOX, `+idle+`}]}}`)
+	dev.awaitReady(t, "late")
+	newer := dev.at(dev.createNamespace(t, "newer"))
+	newer.start(t, "late", "")
+
+	t.Log("a damaged backup is refused before anything is touched")
+	running := dev.componentField(t, tenant.Etcd, ".metadata.uid") + dev.componentField(t, tenant.APIServer, ".metadata.uid")
+	damaged := bytes.Clone(stored)
+	damaged[len(damaged)/2] ^= 1
+	upload(t, bucket, "damaged.backup", damaged)
+	upload(t, bucket, "damaged.backup.sha256", fmt.Appendf(nil, "%x", sha256.Sum256(damaged)))
+	refused(home.tryNestling("restore", "dev", "--from=damaged.backup"))(t, "it is damaged")
+	refused(home.tryNestling("restore", "dev", "--from=../elsewhere"))(t, "is no backup's name")
+	equal(t, "the control plane's pods", dev.componentField(t, tenant.Etcd, ".metadata.uid")+dev.componentField(t, tenant.APIServer, ".metadata.uid"), running)
+
+	t.Log("a restore in place")
+	restoring := home.meanwhile("restore", "dev", "--from", name)
+	dev.awaitPlane(t, "Running", "False/Restoring")
+	interruptManager(t)
+	must(restoring())(t)
+	equal(t, "the Secret", dev.secret(t, "early", "note"), "in the backup")
+	dev.awaitField(t, "pod/once", "{.status.phase} {.status.reason}", "Failed ClusterRestored")
+	dev.onHost().awaitGone(t, "pod/late")
+	newer.onHost().awaitGone(t, "pod/late")
+	home.awaitCondition(t, "nestedcluster/dev", "NamespacesReady", "False/NamespaceLeftOver")
+	dev.await(t, "ClaimLeftOver", "events")
+	equal(t, "the newer claim", dev.onHost().get(t, "persistentvolumeclaim/late", "{.status.phase}{.metadata.deletionTimestamp}"), "Bound")
+	equal(t, "the running pod", dev.onHost().get(t, "pod/web", "{.metadata.uid}"), web)
+	equal(t, "the Service's addresses", dev.get(t, "service/web", "{.spec.clusterIP} {..nodePort}"), address)
+
+	t.Log("a second cluster from the same backup, beside the first")
+	clone := home.declare(t, "clone", "version: v1.33.4, restoreFrom: {name: "+name+", "+where+"}")
+	clone.awaitPlane(t, "Restored", "it is of Kubernetes "+version.Kubernetes)
+	clone.edit(t, "version: "+version.Kubernetes)
+	clone = clone.ready(t)
+	equal(t, "the Secret", clone.secret(t, "early", "note"), "in the backup")
+	equal(t, "the CA", home.secret(t, "clone-ca", "tls.crt"), home.secret(t, "dev-ca", "tls.crt"))
+	clone.onHost().awaitField(t, "service/web", "{.spec.type}", "NodePort")
+	lacks(t, clone.get(t, "service/web", "{.spec.clusterIP} {..nodePort}"), address)
+	clone.kubectl(t, "delete", "pod", "web")
+	clone.serve(t, "web")
+	clone.awaitWays(t, "web", map[string]bool{"web.default.svc.cluster.local:8080": true, "kubernetes.default:443": true})
+	refused(clone.tryEdit("nestedcontrolplane", "restoreFrom: {name: other.backup}"))(t, "spec.restoreFrom")
+	home.nestling(t, "delete", "clone", "--wait=false")
+
+	t.Log("the schedule, and retention")
+	refused(dev.tryEdit("nestedcontrolplane", "backup: {schedule: daily}"))(t, "spec.backup.schedule")
+	dev.edit(t, "backup: {schedule: '* * * * *'}")
+	home.awaitField(t, "nestedcontrolplane/dev", "{.status.backups[1].name}", name)
+	dev.edit(t, "backup: {schedule: null}")
+	contains(t, home.nestling(t, "backup", "dev"), home.namespace+"/dev/")
+	lacks(t, home.nestling(t, "backup", "dev", "--list"), name)
+	_, err := bucket.StatObject(t.Context(), bucketName, "site/"+name, minio.StatObjectOptions{})
+	equal(t, "the oldest backup", minio.ToErrorResponse(err).Code, "NoSuchKey")
+}

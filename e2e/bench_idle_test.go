@@ -1,0 +1,201 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/kubeconfig"
+	"nestling.example/nestling/internal/manifest"
+	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/templates"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	// Go returns a start's garbage to the system within minutes.
+	settling = 150 * time.Second
+	// This spans a whole number of each component's periodic chores but compaction.
+	idleWindow = time.Minute
+)
+
+const barePlane = `
+{apiVersion: v1, kind: Pod, metadata: {name: etcd, labels: {app: etcd}}, spec: {automountServiceAccountToken: false, terminationGracePeriodSeconds: 1,
+  volumes: [{name: pki, secret: {secretName: pki}}, {name: data, emptyDir: {}}],
+  containers: [{name: c, image: "registry.k8s.io/etcd:ETCD", volumeMounts: [{name: pki, mountPath: /pki}, {name: data, mountPath: /data}],
+    command: [/usr/local/bin/etcd, --data-dir=/data/etcd, "--listen-client-urls=https://0.0.0.0:2379", "--advertise-client-urls=https://etcd:2379",
+      --client-cert-auth, --cert-file=/pki/tls.crt, --key-file=/pki/tls.key, --trusted-ca-file=/pki/ca.crt]}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: api, labels: {app: api}}, spec: {automountServiceAccountToken: false, terminationGracePeriodSeconds: 1,
+  volumes: [{name: pki, secret: {secretName: pki}}],
+  containers: [{name: c, image: "registry.k8s.io/kube-apiserver:KUBERNETES", volumeMounts: [{name: pki, mountPath: /pki}],
+    command: [/usr/local/bin/kube-apiserver, "--etcd-servers=https://etcd:2379", --etcd-cafile=/pki/ca.crt, --etcd-certfile=/pki/tls.crt, --etcd-keyfile=/pki/tls.key,
+      --client-ca-file=/pki/ca.crt, --tls-cert-file=/pki/tls.crt, --tls-private-key-file=/pki/tls.key, --authorization-mode=RBAC, --service-cluster-ip-range=10.96.0.0/16,
+      "--service-account-issuer=https://api", --service-account-key-file=/pki/tls.key, --service-account-signing-key-file=/pki/tls.key]}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: controllers}, spec: {automountServiceAccountToken: false, terminationGracePeriodSeconds: 1,
+  volumes: [{name: pki, secret: {secretName: pki}}],
+  containers: [{name: c, image: "registry.k8s.io/kube-controller-manager:KUBERNETES", volumeMounts: [{name: pki, mountPath: /pki}],
+    command: [/usr/local/bin/kube-controller-manager, --kubeconfig=/pki/kubeconfig, --root-ca-file=/pki/ca.crt, --service-account-private-key-file=/pki/tls.key,
+      --use-service-account-credentials]}]}}`
+
+// startBare runs the three stock programs as plain pods, and returns the time to their default ServiceAccount.
+func startBare(b *testing.B) (plain *cluster, milliseconds float64) {
+	plain = host.newNamespace(b)
+	server := "api." + plain.namespace + ".svc"
+	authority := must(pki.NewAuthority("bare", time.Now()))(b)
+	pair := must(authority.Issue(pki.Request{CommonName: "admin", Groups: []string{"system:masters"}, Hosts: []string{"etcd", server}, Client: true}, time.Now(), time.Hour))(b)
+	configFor := func(proxy string) []byte {
+		return must(kubeconfig.Write("bare", "admin", clientcmdapi.Cluster{Server: "https://" + server + ":6443", CertificateAuthorityData: authority.CertPEM, ProxyURL: proxy},
+			clientcmdapi.AuthInfo{ClientCertificateData: pair.CertPEM, ClientKeyData: pair.KeyPEM}))(b)
+	}
+	check(b, plain.Create(b.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: plain.namespace, Name: "pki"}, Data: map[string][]byte{
+		"ca.crt": authority.CertPEM, "tls.crt": pair.CertPEM, "tls.key": pair.KeyPEM, "kubeconfig": configFor(""),
+	}}))
+	plain.kubectl(b, "create", "service", "clusterip", "etcd", "--tcp=2379")
+	plain.kubectl(b, "create", "service", "clusterip", "api", "--tcp=6443")
+	api := coreClient(b, configFor(""))
+	pods := must(manifest.Decode("bare", []byte(strings.NewReplacer("ETCD", version.EtcdImageTag, "KUBERNETES", version.Kubernetes).Replace(barePlane))))(b)
+	return plain, timed(func() {
+		plain.createAll(b, pods)
+		poll(b, func(ctx context.Context) error {
+			_, err := api.ServiceAccounts("default").Get(ctx, "default", metav1.GetOptions{})
+			return err
+		})
+	})
+}
+
+// coreClient needs no discovery, which would count towards a start.
+func coreClient(b *testing.B, content []byte) *corev1client.CoreV1Client {
+	config := must(clientcmd.RESTConfigFromKubeConfig(content))(b)
+	config.Proxy, config.QPS = host.config.Proxy, -1
+	return must(corev1client.NewForConfig(config))(b)
+}
+
+func (c *cluster) createAll(b *testing.B, objects []manifest.Object) {
+	for _, object := range objects {
+		object.SetNamespace(c.namespace)
+		check(b, c.Create(b.Context(), object.Unstructured))
+	}
+}
+
+// startTenant returns the time from applying a cluster to its first pod being ready.
+func startTenant(b *testing.B) (dev *nested, milliseconds float64) {
+	home := tempHome(b)
+	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: version.Kubernetes}.Render())(b)
+	first := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "first"}, Spec: corev1.PodSpec{
+		TerminationGracePeriodSeconds: new(int64(1)), Containers: []corev1.Container{{Name: "c", Image: busybox, Command: []string{"sleep", "86400"}}},
+	}}
+	milliseconds = timed(func() {
+		home.createAll(b, objects)
+		var config corev1.Secret
+		poll(b, func(ctx context.Context) error { return home.Get(ctx, home.key("dev-kubeconfig"), &config) })
+		pods := coreClient(b, config.Data["value"]).Pods("default")
+		poll(b, func(ctx context.Context) error {
+			_, err := pods.Create(ctx, first, metav1.CreateOptions{})
+			return client.IgnoreAlreadyExists(err)
+		})
+		poll(b, func(ctx context.Context) error {
+			pod, err := pods.Get(ctx, first.Name, metav1.GetOptions{})
+			if err == nil && !workload.IsReady(pod) {
+				err = errors.New("the first pod is not ready")
+			}
+			return err
+		})
+	})
+	return (&nested{name: "dev", home: home}).ready(b), milliseconds
+}
+
+func BenchmarkStartAndIdle(b *testing.B) {
+	needsSandbox(b)
+	var bare, ours [][]process
+	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 3, func() float64 {
+		dev, milliseconds := startTenant(b)
+		ours = append(ours, processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...))
+		return milliseconds
+	}, func() float64 {
+		plain, milliseconds := startBare(b)
+		bare = append(bare, processesOf(b, plain.awaitPods(b, "", 3, isRunning)...))
+		return milliseconds
+	})
+	record(b, start)
+	if testing.Short() {
+		return
+	}
+	each := func(planes [][]process, measure func(*testing.B, ...process) float64) (all samples) {
+		for _, plane := range planes {
+			all = append(all, measure(b, plane...))
+		}
+		return all
+	}
+	time.Sleep(settling)
+	cpu := row{"Idle CPU; over bare", "ms/min", each(ours, cpuMilliseconds), each(bare, cpuMilliseconds), 1.1}
+	time.Sleep(2 * idleWindow)
+	for i := range ours {
+		cpu.ours[i], cpu.baseline[i] = (cpuMilliseconds(b, ours[i]...)-cpu.ours[i])/2, (cpuMilliseconds(b, bare[i]...)-cpu.baseline[i])/2
+	}
+	record(b, row{"Idle anonymous memory; over bare", "MiB", each(ours, mebibytes), each(bare, mebibytes), 1}, cpu)
+	for _, p := range slices.Concat(ours[0], bare[0]) {
+		name, _, _ := bytes.Cut(must(os.ReadFile(string(p)+"/cmdline"))(b), []byte{0})
+		b.Logf("%s: %.0f MiB, %.0f ms of CPU since its start", name, mebibytes(b, p), cpuMilliseconds(b, p))
+	}
+}
+
+// BenchmarkTenants lowers each tenant's CPU requests, since twenty would not fit a node of two cores.
+func BenchmarkTenants(b *testing.B) {
+	needsSandbox(b)
+	const few, many, small = 2, 20, "resources: {requests: {cpu: 5m}}"
+	manager := processesOf(b, host.in("nestling-system").awaitPods(b, managerPods, 1, workload.IsReady)...)
+	add := func(count int) {
+		for range count / 2 {
+			home := tempHome(b)
+			spec := fmt.Sprintf("version: %s, apiServer: {%s}, controllerManager: {%[2]s}, etcd: {%[2]s}", version.Kubernetes, small)
+			for _, dev := range []*nested{home.declare(b, "one", spec), home.declare(b, "two", spec)} {
+				dev.ready(b)
+			}
+		}
+	}
+	type load struct{ memory, watches, requests, writes float64 }
+	atRest := func() (idle load) {
+		const hostRequests, managerWrites = `verb="(GET|LIST|WATCH|POST|PUT|PATCH|APPLY|DELETE)"`, `method="(POST|PATCH|DELETE)"`
+		time.Sleep(idleWindow / 2)
+		scrape := managerScraper(b)
+		hostBefore, managerBefore := host.kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
+		var memory samples
+		for range 6 {
+			time.Sleep(idleWindow / 6)
+			memory = append(memory, mebibytes(b, manager...))
+		}
+		hostAfter, managerAfter := host.kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
+		return load{
+			memory.median(), total(b, hostAfter, "apiserver_longrunning_requests", `verb="WATCH"`),
+			total(b, hostAfter, "apiserver_request_total", hostRequests) - total(b, hostBefore, "apiserver_request_total", hostRequests),
+			total(b, managerAfter, "rest_client_requests_total", managerWrites) - total(b, managerBefore, "rest_client_requests_total", managerWrites),
+		}
+	}
+	add(few)
+	before := atRest()
+	add(many - few)
+	after := atRest()
+	perTenant := func(a, b float64) samples { return samples{(b - a) / (many - few)} }
+	record(b,
+		row{measure: "The manager's memory for each further tenant", unit: "MiB", ours: perTenant(before.memory, after.memory), target: 3},
+		row{measure: "Watches on the host for each idle tenant", ours: perTenant(before.watches, after.watches)},
+		row{measure: "Requests to the host for each idle tenant", unit: "a minute", ours: perTenant(before.requests, after.requests)},
+		row{measure: "The manager's writes for each idle tenant", unit: "a minute", ours: perTenant(before.writes, after.writes)})
+}

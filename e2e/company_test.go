@@ -1,0 +1,132 @@
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	jose "github.com/go-jose/go-jose/v4"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/yaml"
+
+	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/sandbox/node"
+)
+
+const encrypted = "encryption: {secretKeyRef: {name: encryption, key: config.yaml}}"
+
+func (c *cluster) encryptionKeys(t testing.TB) {
+	t.Helper()
+	config := strings.Replace(examples(t, "apiserver.md", "yaml")[3], "KEY", base64.StdEncoding.EncodeToString([]byte("thirty-two bytes for tests only.")), 1)
+	c.kubectl(t, "create", "secret", "generic", "encryption", "--from-literal=config.yaml="+config)
+	c.kubectl(t, "label", "secret", "encryption", "cluster.x-k8s.io/cluster-name=dev")
+}
+
+// startIssuer serves OIDC discovery on the node, and returns its URL, its CA, and a way to get a user's token.
+func startIssuer(t *testing.T) (issuer string, ca []byte, signIn func(audience string) string) {
+	authority := must(pki.NewAuthority("issuer", time.Now()))(t)
+	pair := must(authority.Issue(pki.Request{CommonName: "issuer", Hosts: []string{node.OutsideIP}}, time.Now(), time.Hour))(t)
+	key := must(rsa.GenerateKey(rand.Reader, 2048))(t)
+	listener, port := listenOnNode(t, box, 0)
+	issuer = "https://" + net.JoinHostPort(node.OutsideIP, port)
+	mux := http.NewServeMux()
+	mux.HandleFunc("/.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"issuer": %q, "jwks_uri": "%[1]s/keys"}`, issuer)
+	})
+	mux.HandleFunc("/keys", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key.Public(), Algorithm: "RS256", Use: "sig"}}})
+	})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	certificate := must(tls.X509KeyPair(pair.CertPEM, pair.KeyPEM))(t)
+	go func() {
+		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}))
+	}()
+	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, nil))(t)
+	return issuer, authority.CertPEM, func(audience string) string {
+		claims := fmt.Appendf(nil, `{"iss": %q, "aud": %q, "sub": "1234", "groups": ["shop"], "exp": %d}`, issuer, audience, time.Now().Add(time.Hour).Unix())
+		return must(must(signer.Sign(claims))(t).CompactSerialize())(t)
+	}
+}
+
+func TestAnEphemeralTenantSignsInAuditsEncryptsAndSurvivesAFullEtcd(t *testing.T) {
+	needsSandbox(t)
+	t.Parallel()
+	home, files := tempHome(t), examples(t, "apiserver.md", "yaml")
+	issuer, ca, signIn := startIssuer(t)
+	authentication := strings.Replace(files[1], "https://login.example.com", fmt.Sprintf("%s\n      certificateAuthority: %q", issuer, ca), 1)
+	home.kubectl(t, "create", "configmap", "apiserver", "--from-literal=authentication.yaml="+authentication, "--from-literal=audit.yaml="+files[2])
+	settings := must(yaml.YAMLToJSON([]byte(files[0])))(t)
+	dev := home.declare(t, "dev", "version: "+version.Kubernetes+", etcd: {quota: 16Mi, storage: {type: Ephemeral}}, "+string(settings[len(`{"spec":{`):len(settings)-2]))
+	dev.awaitPlane(t, "InputsAvailable", `spec.apiServer.encryption: secrets "encryption" not found`)
+	home.kubectl(t, "create", "secret", "generic", "encryption")
+	dev.awaitPlane(t, "InputsAvailable", "is not meant for this cluster")
+	home.kubectl(t, "delete", "secret", "encryption")
+	home.encryptionKeys(t)
+	dev = dev.ready(t)
+	equal(t, "the claims", home.kubectl(t, "get", "pvc", "-o", "name"), "")
+	refused(home.try("scale", "nestedcontrolplane/dev", "--replicas=0"))(t, "spec.replicas", "ephemeral")
+
+	t.Run("sign-in", func(t *testing.T) {
+		review := func(audience string) authenticationv1.TokenReviewStatus {
+			asked := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: signIn(audience)}}
+			check(t, dev.Create(t.Context(), asked))
+			return asked.Status
+		}
+		config := must(clientcmd.LoadFromFile(dev.kubeconfig))(t)
+		for name := range config.AuthInfos {
+			config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: signIn("kubernetes")}
+		}
+		using(t, string(must(clientcmd.Write(*config))(t))).await(t, "[oidc:shop system:authenticated]", "auth", "whoami")
+		equal(t, "the user", review("kubernetes").User.Username, "oidc:1234")
+		equal(t, "a token for another audience", review("mail").Authenticated, false)
+	})
+	t.Run("audit and encryption", func(t *testing.T) {
+		dev.kubectl(t, "create", "secret", "generic", "hidden", "--from-literal=k=plain-marker")
+		dev.kubectl(t, "create", "configmap", "visible", "--from-literal=k=plain-marker")
+		home.await(t, `"objectRef":{"resource":"secrets","namespace":"default","name":"hidden"`, "logs", "deployment/dev-apiserver")
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		raw := func(key string) string { return string(must(dev.etcdClient(t).Get(ctx, key))(t).Kvs[0].Value) }
+		contains(t, raw("/registry/configmaps/default/visible"), "plain-marker")
+		contains(t, raw("/registry/secrets/default/hidden"), "k8s:enc:secretbox:v1:first:")
+		lacks(t, raw("/registry/secrets/default/hidden"), "plain-marker")
+		refused(dev.tryEdit("nestedcontrolplane", "apiServer: {encryption: null}"))(t, "spec.apiServer.encryption")
+	})
+	t.Run("a broken file takes nothing down", func(t *testing.T) {
+		generation := home.get(t, "deployment/dev-apiserver", "{.metadata.generation}")
+		home.patch(t, "configmap/apiserver", `{"data": {"audit.yaml": "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Loud}]}"}}`)
+		dev.awaitPlane(t, "InputsAvailable", "rules[0].level")
+		equal(t, "the API server's generation", home.get(t, "deployment/dev-apiserver", "{.metadata.generation}"), generation)
+	})
+	t.Run("a full etcd shows, and has a way out", func(t *testing.T) {
+		var full error
+		for i := 0; full == nil && i < 40; i++ {
+			full = dev.Create(t.Context(), &corev1.ConfigMap{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("ballast-", i), Labels: map[string]string{"ballast": "yes"}},
+				Data:       map[string]string{"k": strings.Repeat("x", 900<<10)},
+			})
+		}
+		contains(t, fmt.Sprint(full), "database space exceeded")
+		dev.awaitPlane(t, "EtcdSpaceAvailable", "False/QuotaAlarm")
+		dev.kubectl(t, "delete", "configmaps", "-l", "ballast")
+		dev.awaitPlane(t, "EtcdSpaceAvailable", "True/")
+		dev.kubectl(t, "create", "configmap", "room")
+	})
+	home.kubectl(t, "delete", "pod", "dev-etcd-0")
+	dev.awaitPlane(t, "EtcdAvailable", "False/VolumeLost")
+	home.nestling(t, "delete", "dev")
+}

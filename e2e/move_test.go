@@ -1,0 +1,167 @@
+package e2e
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"nestling.example/nestling/internal/image"
+	"nestling.example/nestling/sandbox"
+	"nestling.example/nestling/sandbox/programs"
+	"nestling.example/nestling/tenant"
+)
+
+// earlierNestling is the commit whose manager and agents this one must take over from.
+const earlierNestling = "f99be8ffbb40cd97fd5b4303f1534a5d50efb72d"
+
+// This one is not parallel: it runs a second sandbox, with a smaller service range than the first.
+func TestATenantOutlastsAnUpgradeOfNestlingAndAMove(t *testing.T) {
+	needsSandbox(t)
+	const boxName = "e2e-source"
+	dir := t.TempDir()
+	shell{dir: ".."}.run(t, fmt.Sprintf("git archive %s | tar x -C %q && make -C %[2]q build", earlierNestling, dir))
+	sandboxCommand := func(program string, args ...string) {
+		t.Helper()
+		must(output(exec.CommandContext(context.Background(), program, append(append([]string{"sandbox"}, args...), "--name", boxName)...)))(t)
+	}
+	t.Cleanup(func() { sandboxCommand(nestling, "down") })
+	sandboxCommand(nestling, "up", "--parts=", "--service-range=10.96.0.0/24")
+	sandboxCommand(filepath.Join(dir, "bin", "nestling"), "up", "--parts=provider")
+	second := must(sandbox.Open(boxName, io.Discard))(t)
+	source := must(connect(second.KubeconfigFile()))(t)
+
+	var tenants []*nested
+	for range 2 {
+		home := source.in(unique("team"))
+		home.nestling(t, "create", "dev")
+		tenants = append(tenants, &nested{name: "dev", home: home})
+	}
+	for i := range tenants {
+		tenants[i] = tenants[i].ready(t)
+		tenants[i].start(t, "web", "")
+	}
+	t.Run("upgrade", func(t *testing.T) { testUpgradeOfNestling(t, second, source, tenants) })
+	tenants[1].home.nestling(t, "delete", "dev", "--wait=false")
+	source.kubectl(t, "label", "crds", "--all", "--overwrite", "clusterctl.cluster.x-k8s.io=") // As clusterctl init would have.
+	t.Run("move", func(t *testing.T) {
+		startBucket(t)
+		shareBucket(t, second)
+		testMove(t, source, tenants[0])
+	})
+}
+
+func testUpgradeOfNestling(t *testing.T, second *sandbox.Sandbox, source *cluster, tenants []*nested) {
+	const next = "nestling.test/nestling:next"
+	archive := filepath.Join(t.TempDir(), "next.tar")
+	check(t, tarball.WriteToFile(archive, must(name.NewTag(next))(t), must(image.Program("/nestling", nestling).Build(t.Context()))(t)))
+	check(t, second.LoadImage(t.Context(), archive))
+	workloads := func() string {
+		return source.kubectl(t, "get", "pods", "--all-namespaces", "-l", tenant.Label+",!"+tenant.ComponentLabel, "-o", "jsonpath={..metadata.uid} {..restartCount}")
+	}
+	before := workloads()
+	// Whichever tenant goes first cannot get ready again, and so keeps its turn.
+	for _, dev := range tenants {
+		dev.home.kubectl(t, "create", "quota", "stall", "--hard=pods=0")
+	}
+	source.nestling(t, "install", "--image", next, "--concurrent-upgrades=1")
+	var waiting *nested
+	eventually(t, func() error {
+		for i, dev := range tenants {
+			if dev.home.fieldIs("deployment/dev-vn-agent", "{..image}", next) == nil {
+				waiting = tenants[1-i]
+				return nil
+			}
+		}
+		return errors.New("no tenant has had its turn")
+	})
+	waiting.home.awaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
+	waiting.awaitPlane(t, "VersionCurrent", "False/WaitingForTurn")
+
+	t.Log("the earlier agent works under this manager")
+	fresh := waiting.at(waiting.createNamespace(t, "fresh"))
+	fresh.serve(t, "server")
+	fresh.kubectl(t, "expose", "pod", "server", "--port=8080")
+	waiting.awaitWays(t, "web", map[string]bool{"server.fresh:8080": true})
+	fresh.kubectl(t, "delete", "pod", "server")
+	source.in("nestling-system").kubectl(t, "delete", "pods", "-l", managerPods)
+	waiting.home.awaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
+	lacks(t, waiting.componentField(t, tenant.Agent, ".spec.containers[0].image"), next)
+
+	for _, dev := range tenants {
+		dev.home.kubectl(t, "delete", "quota", "stall")
+		// The host's controllers would wait out their backoff.
+		dev.home.kubectl(t, "annotate", "statefulsets,replicasets", "--all", "retry=now")
+	}
+	for _, dev := range tenants {
+		dev.home.awaitField(t, "deployment/dev-vn-agent", "{..image}", next)
+		dev.awaitPlane(t, "VersionCurrent", "True/")
+		dev.home.kubectl(t, "rollout", "status", "deployment/dev-apiserver")
+		dev.awaitOutput(t, "web", "echo upgraded", "upgraded")
+	}
+	equal(t, "the tenants' pods and their restarts", workloads(), before)
+}
+
+func testMove(t *testing.T, source *cluster, dev *nested) {
+	home, clusterctl := dev.home, must(store.Build(t.Context(), programs.Clusterctl))(t)
+	move := func(ctx context.Context) *exec.Cmd {
+		return source.withEnv("CLUSTERCTL_DISABLE_VERSIONCHECK=true", "XDG_CONFIG_HOME="+t.TempDir()).
+			program(ctx, clusterctl, "move", "--namespace", home.namespace, "--to-kubeconfig", host.kubeconfig)
+	}
+	t.Log("an unprepared tenant blocks the move")
+	contains(t, home.get(t, "nestedcontrolplane/dev", `{.metadata.annotations.clusterctl\.cluster\.x-k8s\.io/block-move}`), "nestling backup --for-move")
+	ctx, giveUp := context.WithTimeout(t.Context(), patience)
+	defer giveUp()
+	blocked := move(ctx)
+	lines := bufio.NewScanner(must(blocked.StderrPipe())(t))
+	check(t, blocked.Start())
+	for line := ""; !strings.Contains(line, "Move blocked"); t.Log(line) {
+		line = nextLine(t, lines)
+	}
+	giveUp()
+	_ = blocked.Wait()
+	home.patch(t, "cluster/dev", `{"spec": {"paused": false}}`)
+	refused(home.tryNestling("backup", "dev", "--for-move"))(t, "set spec.backup")
+
+	t.Log("so does one with a bound claim")
+	dev.edit(t, "backup: {"+home.backupStore(t)+"}")
+	dev.apply(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	dev.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: db}, spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}], containers: [{name: c, image: BUSYBOX, `+idle+`}]}}`)
+	dev.awaitReady(t, "db")
+	refused(home.tryNestling("backup", "dev", "--for-move"))(t, "the volumes of its claims would be lost", "--default/data")
+	dev.kubectl(t, "delete", "pod/db", "pvc/data")
+
+	t.Log("a preparation can be called off")
+	dev.kubectl(t, "create", "deployment", "shop", "--image", busybox, "--", "sh", "-c", "trap 'exit 0' TERM; sleep 86400 & wait")
+	home.nestling(t, "backup", "dev", "--for-move")
+	home.nestling(t, "backup", "dev", "--cancel-move")
+	contains(t, home.get(t, "nestedcontrolplane/dev", "{.metadata.annotations}"), "block-move")
+
+	t.Log("a prepared one arrives with all that it had acknowledged")
+	writes := dev.startWriter(t)
+	writes.awaitMore(t, 5)
+	preparing := home.meanwhile("backup", "dev", "--for-move")
+	dev.awaitPlane(t, "Running", "False/Moving")
+	source.in("nestling-system").kubectl(t, "delete", "pods", "-l", managerPods)
+	must(preparing())(t)
+	writes.stop()
+	t.Cleanup(func() { _, _ = host.try("delete", "namespace", home.namespace, "--wait=false") })
+	must(output(move(t.Context())))(t)
+	arrived := &nested{name: "dev", home: host.in(home.namespace)}
+	arrived.awaitPlane(t, "Running", "False/Restoring")
+	interruptManager(t)
+	arrived = arrived.ready(t)
+	arrived.kubectl(t, "get", "configmap", fmt.Sprint("write-", writes.acknowledged.Load()-1))
+	arrived.await(t, "moved", "exec", "deployment/shop", "--", "echo", "moved")
+	arrived.kubectl(t, "create", "service", "clusterip", "beyond", "--tcp=80", "--clusterip=10.96.200.200")
+	contains(t, arrived.home.get(t, "nestedcontrolplane/dev", "{.metadata.annotations}"), "block-move")
+	source.awaitGone(t, "pods,services,pvc,namespaces,clusterrolebindings", "--all-namespaces", "-l", tenant.Label+"="+string(dev.id))
+}

@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+// This one is not parallel, because its parts crash the manager.
+func TestOperationsResumeAfterTheManagerCrashes(t *testing.T) {
+	needsSandbox(t)
+	bucket := startBucket(t)
+	for name, operation := range map[string]func(*testing.T){
+		"availability and upgrade": testAvailability,
+		"backup and restore":       func(t *testing.T) { testBackups(t, bucket) },
+		"sleep and retention":      func(t *testing.T) { testSleep(t); testStoredFormats(t, bucket) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			operation(t)
+		})
+	}
+}
+
+// etcdClient reaches one of the tenant's etcd members, as its API server would.
+func (n *nested) etcdClient(t testing.TB) *etcd.Client {
+	t.Helper()
+	secret := func(name, key string) []byte { return []byte(n.home.secret(t, n.name+"-"+name, key)) }
+	connection := must(etcd.Dial(tenant.Cluster{Namespace: n.home.namespace, Name: n.name}, []string{n.home.forward(t, n.selector(tenant.Etcd), tenant.EtcdPort)},
+		secret("etcd-client-cert", "tls.crt"), secret("etcd-client-cert", "tls.key"), secret("etcd", "tls.crt")))(t)
+	t.Cleanup(func() { _ = connection.Close() })
+	return connection
+}
+
+func (n *nested) awaitMembers(t testing.TB, count int) (members map[int]etcd.Member) {
+	t.Helper()
+	n.home.awaitPods(t, n.selector(tenant.Etcd), count, workload.IsReady)
+	n.awaitPlane(t, "EtcdMembersReady", "True/")
+	connection := n.etcdClient(t)
+	defer connection.Close()
+	eventually(t, func() (err error) {
+		if members, err = connection.Members(t.Context()); err == nil && len(members) != count {
+			err = fmt.Errorf("the members are %v", members)
+		}
+		return err
+	})
+	return members
+}
+
+func testAvailability(t *testing.T) {
+	check(t, loadOlderKubernetes())
+	dev := tempHome(t).declare(t, "dev", "version: "+olderKubernetes).ready(t)
+	home := dev.home
+	dev.start(t, "web", "")
+	web := dev.onHost().get(t, "pod/web", "{.metadata.uid}")
+	writes := dev.startWriter(t)
+
+	t.Log("etcd grows through learners")
+	must(admitted(func() (string, error) {
+		return home.try("patch", "nestedcontrolplane/dev", "--type=merge", "-p", examples(t, "operations.md", "yaml")[0])
+	}))(t)
+	must(dev.tryEdit("nestedcluster", "agent: {replicas: 2}"))(t)
+	dev.awaitPlane(t, "EtcdMembersReady", "False/Promoting")
+	interruptManager(t)
+	before := dev.awaitMembers(t, 3)
+	home.awaitPods(t, dev.selector(tenant.APIServer), 2, workload.IsReady)
+	equal(t, "the budgets", len(strings.Fields(home.kubectl(t, "get", "poddisruptionbudgets", "-o", "name"))), 4)
+	contains(t, dev.componentField(t, tenant.Etcd, ".spec.topologySpreadConstraints[*].topologyKey"), corev1.LabelHostname, corev1.LabelTopologyZone)
+
+	t.Log("both agents serve, and one syncs")
+	testTwoAgents(t, dev)
+
+	t.Log("a member that has lost its volume is replaced")
+	home.kubectl(t, "delete", "persistentvolumeclaim/data-dev-etcd-0", "pod/dev-etcd-0", "--wait=false")
+	dev.awaitPlane(t, "EtcdMembersReady", "False/")
+	eventually(t, func() error {
+		if now := dev.awaitMembers(t, 3); now[0].ID == before[0].ID || now[1].ID != before[1].ID {
+			return fmt.Errorf("the members were %v, and are %v", before, now)
+		}
+		return nil
+	})
+
+	t.Log("a version that never started is taken back")
+	refused(dev.tryEdit("nestedcontrolplane", "version: v1.35.0"))(t, "spec.version", "one minor version at a time")
+	refused(dev.tryEdit("nestedcontrolplane", "version: v1.32.3"))(t, "spec.version", "no way down")
+	dev.edit(t, "version: v1.34.99")
+	dev.awaitPlane(t, "VersionCurrent", "cannot pull the image")
+	dev.edit(t, "version: "+olderKubernetes)
+	dev.awaitPlane(t, "VersionCurrent", "True/")
+
+	t.Log("the upgrade takes the API servers first, and fails no client")
+	abandoned := writes.abandoned.Load()
+	dev.edit(t, "version: "+version.Kubernetes)
+	dev.awaitPlane(t, "VersionCurrent", "False/UpgradingAPIServer")
+	contains(t, home.get(t, "deployment/dev-controller-manager", "{..image}"), olderKubernetes)
+	interruptManager(t)
+	dev.awaitPlane(t, "VersionCurrent", "True/")
+	equal(t, "the versions", home.get(t, "nestedcontrolplane/dev", "{.status.version} {.status.versions[*].version}"), version.Kubernetes+" "+version.Kubernetes)
+	contains(t, home.get(t, "deployment/dev-controller-manager", "{..image}")+dev.kubectl(t, "get", "--raw=/version"), "manager:"+version.Kubernetes, `"minor": "34"`)
+	equal(t, "the writes given up during the upgrade", writes.abandoned.Load(), abandoned)
+	refused(dev.tryEdit("nestedcontrolplane", "version: "+olderKubernetes))(t, "no way down")
+
+	t.Log("all members restart with new addresses, and then leave one at a time")
+	home.kubectl(t, "delete", "pods", "-l", dev.selector(tenant.Etcd))
+	dev.awaitMembers(t, 3)
+	dev.edit(t, "replicas: 1, etcd: {replicas: 1}")
+	interruptManager(t)
+	dev.awaitMembers(t, 1)
+	home.awaitGone(t, "pvc/data-dev-etcd-1", "pvc/data-dev-etcd-2", "pod/dev-etcd-1", "poddisruptionbudget/dev-etcd")
+	writes.verify(t)
+	equal(t, "the workload", dev.onHost().get(t, "pod/web", "{.metadata.uid}"), web)
+}
+
+func testTwoAgents(t *testing.T, dev *nested) {
+	agents := dev.home.awaitPods(t, dev.selector(tenant.Agent), 2, workload.IsReady)
+	dev.home.awaitField(t, "lease/dev-vn-agent", "{.spec.holderIdentity}", "10.")
+	leader := dev.home.get(t, "lease/dev-vn-agent", "{.spec.holderIdentity}")
+	for i, agent := range agents {
+		dev.home.kubectl(t, "label", "pod", agent.Name, "agent="+agent.Name)
+		address := "https://" + dev.home.forward(t, "agent="+agent.Name, tenant.AgentPort)
+		apiServer := dev.agentClient(t, dev.keyPair(t, "kubelet-client-cert"))
+		status, _ := httpGet(t, apiServer, address+"/containerLogs/default/web/web", "")
+		equal(t, "logs from "+agent.Name, status, http.StatusOK)
+		review := fmt.Sprintf(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "default", "dryRun": false,
+			"object": {"metadata": {"name": "via-%d"}, "spec": {"ports": [{"port": 80}]}}}}`, i)
+		eventually(t, func() error {
+			response, err := apiServer.Post(address+"/admit/services", "application/json", strings.NewReader(review))
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			if answer, _ := io.ReadAll(response.Body); !bytes.Contains(answer, []byte(`"patch"`)) {
+				return fmt.Errorf("%s reserves no address: %s", agent.Name, answer)
+			}
+			return nil
+		})
+	}
+	crash(t, &agents[slices.IndexFunc(agents, func(agent corev1.Pod) bool { return agent.Status.PodIP == leader })])
+	dev.start(t, "after", "")
+}
+
+func testSleep(t *testing.T) {
+	dev := tempHome(t).declare(t, "dev", "version: "+version.Kubernetes).ready(t)
+	home := dev.home
+	dev.start(t, "bare", "")
+	dev.apply(t, `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}},
+		template: {metadata: {labels: {app: db}}, spec: {containers: [{name: c, image: BUSYBOX, `+idle+`, volumeMounts: [{name: data, mountPath: /data}]}]}},
+		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`)
+	dev.awaitReady(t, "db-0")
+	dev.sh(t, "db-0", "echo kept > /data/note")
+	dev.kubectl(t, "create", "service", "nodeport", "db", "--tcp=80")
+	addresses := func() string {
+		return home.get(t, "service/dev-apiserver", "{.spec.clusterIP} ") + dev.onHost().get(t, "service/db", "{.spec.clusterIP} {..nodePort}")
+	}
+	before, marked := addresses(), tenant.Label+"="+string(dev.id)
+
+	home.kubectl(t, "scale", "nestedcontrolplane/dev", "--replicas=0")
+	dev.awaitPlane(t, "Running", "False/Asleep")
+	interruptManager(t)
+	host.awaitGone(t, "pods", "--all-namespaces", "-l", marked)
+	contains(t, squeezed(home.nestling(t, "list")), "dev Asleep "+version.Kubernetes)
+	equal(t, "the version while asleep", home.get(t, "nestedcontrolplane/dev", "{.status.version} {.status.versions[0].version}"), version.Kubernetes+" "+version.Kubernetes)
+	refused(home.tryNestling("backup", "dev"))(t, "set spec.backup")
+
+	dev.edit(t, "replicas: 1")
+	dev.awaitField(t, "pod/bare", "{.status.phase} {.status.reason}", "Failed ClusterSlept")
+	dev.awaitOutput(t, "db-0", "cat /data/note", "kept")
+	equal(t, "the addresses", addresses(), before)
+
+	t.Log("Retain keeps the volumes, and only a cluster that asks for them gets them")
+	must(dev.tryEdit("nestedcluster", "deletionPolicy: Retain"))(t)
+	home.nestling(t, "delete", "dev")
+	host.awaitGone(t, "pods,services,clusterrolebindings", "--all-namespaces", "-l", marked)
+	equal(t, "the claims", len(strings.Fields(host.kubectl(t, "get", "pvc", "--all-namespaces", "-l", marked, "-o", "name"))), 2)
+	again := home.declare(t, "dev", "version: "+version.Kubernetes)
+	again.awaitPlane(t, "Available", "False/VolumeRetained")
+	home.kubectl(t, "annotate", "pvc/data-dev-etcd-0", tenant.Domain+"/retained-")
+	again.ready(t).awaitOutput(t, "db-0", "cat /data/note", "kept")
+	home.nestling(t, "delete", "dev")
+	host.awaitGone(t, "namespaces,pvc,secrets", "--all-namespaces", "-l", marked)
+}

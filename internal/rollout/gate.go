@@ -1,0 +1,133 @@
+// Package rollout lets a new Nestling restart the control planes of only a few tenants at a time.
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	// These are on a workload: the Nestling that last wrote its pods, and their hash.
+	buildAnnotation    = tenant.Domain + "/written-by"
+	templateAnnotation = tenant.Domain + "/template"
+	// upgradingLabel stays on a workload until it has rolled out, so a restarted manager knows whose turn it is.
+	upgradingLabel = tenant.Domain + "/upgrading"
+	cacheLag       = 5 * time.Second
+)
+
+// ErrWaiting is the state of a tenant whose turn has not come.
+var ErrWaiting = report.Waiting("WaitingForTurn", "it runs as an earlier Nestling made it, until the tenants before it are ready again")
+
+// Gate gives tenants their turns. One that never gets ready keeps its turn, which halts a bad upgrade.
+type Gate struct {
+	build string
+	limit int
+
+	mutex sync.Mutex
+	// admitted covers the moment until the cache shows a new label.
+	admitted map[string]time.Time
+}
+
+// NewGate returns a gate for the Nestling with this image.
+func NewGate(image string, limit int) *Gate {
+	return &Gate{build: image, limit: limit, admitted: map[string]time.Time{}}
+}
+
+// facts are what a Deployment and a StatefulSet have in common.
+type facts struct {
+	template       *corev1.PodTemplateSpec
+	runs, finished bool
+}
+
+func factsOf(object client.Object) facts {
+	if deployment, ok := object.(*appsv1.Deployment); ok {
+		return facts{&deployment.Spec.Template, deployment.Status.ReadyReplicas > 0, workload.RolledOut(deployment)}
+	}
+	members := object.(*appsv1.StatefulSet)
+	status, wanted := members.Status, *members.Spec.Replicas
+	updated := status.UpdatedReplicas == wanted || members.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	return facts{&members.Spec.Template, status.ReadyReplicas > 0, status.ObservedGeneration == members.Generation && updated && status.ReadyReplicas == wanted}
+}
+
+// Apply applies a Deployment or a StatefulSet. If that would restart pods of an earlier Nestling out of
+// turn, it applies all but the pods' template, and reports that it has held them.
+func (g *Gate) Apply(ctx context.Context, set owned.Set, wanted client.Object) (held bool, err error) {
+	template := factsOf(wanted).template
+	encoded, err := json.Marshal(template)
+	if err != nil {
+		return false, err
+	}
+	stamps := map[string]string{buildAnnotation: g.build, templateAnnotation: tenant.Hash(string(encoded))}
+	current := reflect.New(reflect.TypeOf(wanted).Elem()).Interface().(client.Object)
+	if err := set.Get(ctx, client.ObjectKeyFromObject(wanted), current); client.IgnoreNotFound(err) != nil {
+		return false, err
+	} else if err == nil {
+		was, now := current.GetAnnotations(), factsOf(current)
+		upgrading := current.GetLabels()[upgradingLabel] != "" && (!now.finished || g.justAdmitted(set))
+		if was[buildAnnotation] != g.build && was[templateAnnotation] != stamps[templateAnnotation] && now.runs {
+			if upgrading, err = g.admit(ctx, set); err != nil {
+				return false, err
+			}
+			if held = !upgrading; held {
+				*template, stamps = *now.template, map[string]string{buildAnnotation: was[buildAnnotation], templateAnnotation: was[templateAnnotation]}
+			}
+		}
+		if upgrading {
+			wanted.SetLabels(map[string]string{upgradingLabel: "true"})
+		}
+	}
+	wanted.SetAnnotations(stamps)
+	return held, set.Apply(ctx, wanted)
+}
+
+func (g *Gate) justAdmitted(set owned.Set) bool {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	return time.Since(g.admitted[string(set.Cluster.ID())]) < cacheLag
+}
+
+func (g *Gate) admit(ctx context.Context, set owned.Set) (bool, error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	var (
+		deployments appsv1.DeploymentList
+		statefuls   appsv1.StatefulSetList
+	)
+	if err := cmp.Or(set.List(ctx, &deployments, client.HasLabels{upgradingLabel}), set.List(ctx, &statefuls, client.HasLabels{upgradingLabel})); err != nil {
+		return false, err
+	}
+	maps.DeleteFunc(g.admitted, func(_ string, since time.Time) bool { return time.Since(since) > cacheLag })
+	busy := sets.KeySet(g.admitted)
+	note := func(object client.Object) {
+		if !factsOf(object).finished {
+			busy.Insert(object.GetLabels()[tenant.Label])
+		}
+	}
+	for i := range deployments.Items {
+		note(&deployments.Items[i])
+	}
+	for i := range statefuls.Items {
+		note(&statefuls.Items[i])
+	}
+	id := string(set.Cluster.ID())
+	if !busy.Has(id) && busy.Len() >= g.limit {
+		return false, nil
+	}
+	g.admitted[id] = time.Now()
+	return true, nil
+}
