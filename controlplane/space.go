@@ -19,6 +19,8 @@ const (
 	recheckFull  = 10 * time.Second
 )
 
+const quotaAlarm, nearlyFull = "QuotaAlarm", "NearlyFull"
+
 // spaceReport is the last look at one etcd's size.
 type spaceReport struct {
 	due     time.Time
@@ -32,7 +34,7 @@ func (s *scope) tendEtcd(ctx context.Context) error {
 	}
 	cached, _ := s.spaceReports.Get(s.plane.UID)
 	last, known := cached.(spaceReport)
-	if !known && !conditions.IsFalse(s.plane, controlplanev1.EtcdSpaceCondition) || !known && s.plane.Status.Version == "" {
+	if reason := conditions.GetReason(s.plane, controlplanev1.EtcdSpaceCondition); !known && reason != quotaAlarm && reason != nearlyFull {
 		last.due = time.Now().Add(wait.Jitter(recheckSpace/2, 1)) // A new manager does not call on every tenant at once.
 	}
 	if !time.Now().Before(last.due) {
@@ -57,9 +59,11 @@ func (s *scope) measureEtcd(ctx context.Context) spaceReport {
 	case err != nil:
 		return spaceReport{soon, report.Waiting("Unknown", "etcd does not say how full it is: %v", err)}
 	case space.Full:
-		return spaceReport{soon, report.Waiting("QuotaAlarm", "etcd has filled its quota of %s and takes only deletions; delete objects in the tenant, or raise spec.etcd.quota", limit)}
+		return spaceReport{soon, report.Waiting(quotaAlarm, "etcd has filled its quota of %s and takes only deletions; delete objects in the tenant, or raise spec.etcd.quota", limit)}
 	case space.InUse > quota/10*8:
-		return spaceReport{soon, report.Waiting("NearlyFull", "etcd uses over 80%% of its quota of %s; delete objects in the tenant, or raise spec.etcd.quota", limit)}
+		return spaceReport{soon, report.Waiting(nearlyFull, "etcd uses over 80%% of its quota of %s; delete objects in the tenant, or raise spec.etcd.quota", limit)}
+	case space.Size > quota/2:
+		return spaceReport{soon, nil}
 	}
 	return spaceReport{later, nil}
 }

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	"golang.org/x/mod/semver"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -16,6 +15,9 @@ import (
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
+
+// versionAnnotation is on a pod, whose image a host webhook may have pinned to a digest.
+const versionAnnotation = tenant.Domain + "/version"
 
 // versionState is how far each Kubernetes version has come. Each is the same as the one before it, or older.
 type versionState struct {
@@ -51,20 +53,6 @@ func (s *scope) targetVersion() string {
 	return s.plane.Spec.Version
 }
 
-func versionOf(pod corev1.PodSpec) string {
-	image := pod.Containers[0].Image
-	return image[strings.LastIndexByte(image, ':')+1:]
-}
-
-func compareVersions(a, b string) int {
-	first, firstErr := utilversion.ParseSemantic(a)
-	order, err := first.Compare(b)
-	if firstErr != nil || err != nil {
-		return cmp.Compare(a, b)
-	}
-	return order
-}
-
 // noteAPIServers records which versions have started and serve.
 func (s *scope) noteAPIServers(ctx context.Context) error {
 	pods, err := workload.Pods(ctx, s.Set, tenant.APIServer)
@@ -73,9 +61,8 @@ func (s *scope) noteAPIServers(ctx context.Context) error {
 	}
 	known, counts := &s.state.Versions, map[string]int32{}
 	for _, pod := range pods {
-		// A host webhook may have pinned the image, so the version is read from an annotation.
 		running := cmp.Or(pod.Annotations[versionAnnotation], s.plane.Status.Version, s.targetVersion())
-		if counts[running]++; workload.IsReady(&pod) && (known.Started == "" || compareVersions(running, known.Started) > 0) {
+		if counts[running]++; workload.IsReady(&pod) && (known.Started == "" || semver.Compare(running, known.Started) > 0) {
 			known.Started = running
 		}
 	}
@@ -84,19 +71,17 @@ func (s *scope) noteAPIServers(ctx context.Context) error {
 	}
 	status := &s.plane.Status
 	status.Versions = nil
-	for _, name := range slices.SortedFunc(maps.Keys(counts), compareVersions) {
+	for _, name := range slices.SortedFunc(maps.Keys(counts), semver.Compare) {
 		status.Versions = append(status.Versions, clusterv1.StatusVersion{Version: name, Replicas: counts[name]})
 	}
 	return s.remember(ctx)
 }
 
-const versionAnnotation = tenant.Domain + "/version"
-
 // finishUpgrade reports the version once every component runs it.
 func (s *scope) finishUpgrade(ctx context.Context) error {
 	known, wanted, status := &s.state.Versions, s.plane.Spec.Version, &s.plane.Status
 	if manager := s.controllerManager; manager != nil && manager.Status.ReadyReplicas > 0 && workload.RolledOut(manager) {
-		known.Complete = cmp.Or(manager.Spec.Template.Annotations[versionAnnotation], known.Complete)
+		known.Complete = cmp.Or(manager.Spec.Template.Annotations[versionAnnotation], known.Complete, known.Served)
 	}
 	if err := s.remember(ctx); err != nil {
 		return err
@@ -110,7 +95,7 @@ func (s *scope) finishUpgrade(ctx context.Context) error {
 	switch refusal := known.allows(wanted); {
 	case refusal != nil:
 		return report.Waiting("Refused", "spec.version is not rolled out: %v", refusal)
-	case known.Complete == wanted:
+	case known.Complete == wanted || s.outdated != nil:
 		return s.outdated
 	case s.stopped != nil || known.Complete == "":
 		return cmp.Or(s.stopped, report.Waiting("Starting", "waiting for the first start"))

@@ -91,6 +91,9 @@ func testBackups(t *testing.T, bucket *minio.Client) {
 	home.nestling(t, "delete", "clone", "--wait=false")
 
 	t.Log("the schedule, and retention")
+	must(admitted(func() (string, error) {
+		return home.try("patch", "nestedcontrolplane/dev", "--dry-run=server", "--type=merge", "-p", examples(t, "backup.md", "yaml")[0])
+	}))(t)
 	refused(dev.tryEdit("nestedcontrolplane", "backup: {schedule: daily}"))(t, "spec.backup.schedule")
 	dev.edit(t, "backup: {schedule: '* * * * *'}")
 	home.awaitField(t, "nestedcontrolplane/dev", "{.status.backups[1].name}", name)

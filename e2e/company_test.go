@@ -113,15 +113,23 @@ func TestAnEphemeralTenantSignsInAuditsEncryptsAndSurvivesAFullEtcd(t *testing.T
 		equal(t, "the API server's generation", home.get(t, "deployment/dev-apiserver", "{.metadata.generation}"), generation)
 	})
 	t.Run("a full etcd shows, and has a way out", func(t *testing.T) {
-		var full error
-		for i := 0; full == nil && i < 40; i++ {
-			full = dev.Create(t.Context(), &corev1.ConfigMap{
-				ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("ballast-", i), Labels: map[string]string{"ballast": "yes"}},
-				Data:       map[string]string{"k": strings.Repeat("x", 900<<10)},
-			})
-		}
-		contains(t, fmt.Sprint(full), "database space exceeded")
-		dev.awaitPlane(t, "EtcdSpaceAvailable", "False/QuotaAlarm")
+		ballast := 0
+		// While defragmenting frees enough, the manager lifts the alarm by itself.
+		eventually(t, func() (full error) {
+			for full == nil {
+				full = dev.Create(t.Context(), &corev1.ConfigMap{
+					ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "ballast-", Labels: map[string]string{"ballast": "yes"}},
+					Data:       map[string]string{"k": strings.Repeat("x", 200<<10)},
+				})
+				if ballast++; ballast > 400 {
+					t.Fatal("etcd takes five times its quota")
+				}
+			}
+			if ballast--; !strings.Contains(full.Error(), "database space exceeded") {
+				return full
+			}
+			return home.fieldIs("nestedcontrolplane/dev", "{.status.conditions[*].reason}", "QuotaAlarm")
+		})
 		dev.kubectl(t, "delete", "configmaps", "-l", "ballast")
 		dev.awaitPlane(t, "EtcdSpaceAvailable", "True/")
 		dev.kubectl(t, "create", "configmap", "room")

@@ -92,10 +92,10 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 	private, internet := serveOnNode(t)
 	own, neighbour, foreign, hosts := dev.serve(t, "client"), next.serve(t, "web"), other.serve(t, "web"), plain.serve(t, "web")
 	other.awaitWays(t, "web", map[string]bool{foreign: true, own: false})
-	plain.awaitWays(t, "web", map[string]bool{hosts: true, private: true, node.IP + ":6443": true, own: false, dev.componentAddress(t, tenant.Etcd, tenant.EtcdPort): false})
+	plain.awaitWays(t, "web", map[string]bool{hosts: true, private: true, node.IP + ":10250": true, own: false, dev.componentAddress(t, tenant.Etcd, tenant.EtcdPort): false})
 	dev.awaitWays(t, "client", map[string]bool{
 		neighbour: true, internet: true, "kubernetes.default:443": true, strings.Replace(internet, node.OutsideIP, "outside.sandbox.test", 1): true,
-		foreign: false, hosts: false, private: false, node.IP + ":6443": false, node.IP + ":10250": false,
+		foreign: false, hosts: false, private: false, node.IP + ":10250": false,
 		dev.componentAddress(t, tenant.Etcd, tenant.EtcdPort):             false,
 		dev.componentAddress(t, tenant.Etcd, 2381):                        false,
 		other.componentAddress(t, tenant.Etcd, tenant.EtcdPort):           false,

@@ -60,7 +60,7 @@ func (n *nested) awaitMembers(t testing.TB, count int) (members map[int]etcd.Mem
 
 func testAvailability(t *testing.T) {
 	check(t, loadOlderKubernetes())
-	dev := tempHome(t).declare(t, "dev", "version: "+olderKubernetes).ready(t)
+	dev := tempHome(t).declare(t, "dev", "placement: {nodeSelector: {kubernetes.io/os: linux}}, version: "+olderKubernetes).ready(t)
 	home := dev.home
 	dev.start(t, "web", "")
 	web := dev.onHost().get(t, "pod/web", "{.metadata.uid}")
@@ -76,6 +76,7 @@ func testAvailability(t *testing.T) {
 	before := dev.awaitMembers(t, 3)
 	home.awaitPods(t, dev.selector(tenant.APIServer), 2, workload.IsReady)
 	equal(t, "the budgets", len(strings.Fields(home.kubectl(t, "get", "poddisruptionbudgets", "-o", "name"))), 4)
+	contains(t, dev.componentField(t, tenant.APIServer, ".spec.nodeSelector"), "linux")
 	contains(t, dev.componentField(t, tenant.Etcd, ".spec.topologySpreadConstraints[*].topologyKey"), corev1.LabelHostname, corev1.LabelTopologyZone)
 
 	t.Log("both agents serve, and one syncs")
@@ -180,7 +181,10 @@ func testSleep(t *testing.T) {
 
 	t.Log("Retain keeps the volumes, and only a cluster that asks for them gets them")
 	must(dev.tryEdit("nestedcluster", "deletionPolicy: Retain"))(t)
-	home.nestling(t, "delete", "dev")
+	deleting := home.meanwhile("delete", "dev")
+	home.awaitField(t, "cluster/dev", "{.metadata.deletionTimestamp}", "T")
+	interruptManager(t)
+	must(deleting())(t)
 	host.awaitGone(t, "pods,services,clusterrolebindings", "--all-namespaces", "-l", marked)
 	equal(t, "the claims", len(strings.Fields(host.kubectl(t, "get", "pvc", "--all-namespaces", "-l", marked, "-o", "name"))), 2)
 	again := home.declare(t, "dev", "version: "+version.Kubernetes)

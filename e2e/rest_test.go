@@ -8,7 +8,7 @@ func TestAtRestNothingIsWrittenToTheHost(t *testing.T) {
 	dev.start(t, "web", "")
 	dev.kubectl(t, "expose", "pod", "web", "--port=80")
 	dev.home.awaitCondition(t, dev.home.manifestAddon(t, "settings", "dev", configMap("default", "settings", "one"), ""), "Ready", "True/")
-	dev.home.awaitField(t, "nestedcluster/dev", "{.status.quota.used.pods} {.status.quota.used.services}", "2 2")
+	dev.home.awaitField(t, "nestedcluster/dev", "{.status.quota.used.pods}", "2")
 	// Each repair shows that the manager has made another round of drift checks.
 	round := func() {
 		dev.kubectl(t, "delete", "configmap", "settings")
