@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -72,7 +73,11 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	served := translate.Tenant{ID: identity.tenant(), Config: config}
+	nameservers, err := readNameservers()
+	if err != nil {
+		return err
+	}
+	served := translate.Tenant{ID: identity.tenant(), Config: config, HostNameservers: nameservers}
 	pods := syncer.New(served, host, guest)
 	admission := extension.AdmitServices(pods.Reserve)
 	if vote != nil {
@@ -140,6 +145,16 @@ func readConfig(name string) (tenant.Config, error) {
 		return tenant.Config{}, err
 	}
 	return tenant.ParseConfig(content)
+}
+
+func readNameservers() (servers []string, _ error) {
+	content, err := os.ReadFile("/etc/resolv.conf")
+	for line := range strings.Lines(string(content)) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
+			servers = append(servers, fields[1])
+		}
+	}
+	return servers, err
 }
 
 func newClient(config *rest.Config) (kubernetes.Interface, error) {

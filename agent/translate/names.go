@@ -24,6 +24,8 @@ var hostFilled = []string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio
 type Tenant struct {
 	ID tenant.ID
 	tenant.Config
+	// HostNameservers are those of the host's own pods.
+	HostNameservers []string
 }
 
 // CopyName returns the host name of a Secret or ConfigMap, which is its own unless that is reserved.

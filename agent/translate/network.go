@@ -46,7 +46,10 @@ func (t Tenant) connect(spec *corev1.PodSpec, source *corev1.Pod, around Surroun
 	if UsesClusterDNS(source) {
 		spec.DNSPolicy, spec.DNSConfig = corev1.DNSNone, t.clusterDNS(source.Namespace, around.DNSIP, spec.DNSConfig)
 	} else if spec.DNSPolicy == corev1.DNSDefault {
-		spec.DNSPolicy = corev1.DNSClusterFirst // The node's own resolver is outside the fence, and the host's DNS leads there.
+		// The node's own resolver is outside the fence, and the host's DNS leads there.
+		spec.DNSPolicy, spec.DNSConfig = corev1.DNSNone, cmp.Or(spec.DNSConfig, &corev1.PodDNSConfig{})
+		servers := slices.Concat(t.HostNameservers, spec.DNSConfig.Nameservers)
+		spec.DNSConfig.Nameservers = servers[:min(len(servers), maxNameservers)]
 	}
 }
 
