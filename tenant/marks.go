@@ -25,8 +25,11 @@ const WorkloadAccount = "nestling-workload"
 // WorkloadPriority is the host PriorityClass of every tenant pod. It preempts nothing.
 const WorkloadPriority = "nestling-workload"
 
-// ManagedByLabel has the value ManagedBy on every host object that the manager needs to see.
-const ManagedByLabel, ManagedBy = "app.kubernetes.io/managed-by", "nestling"
+// The mark of every host object that the manager needs to see.
+const (
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	ManagedBy      = "nestling"
+)
 
 // Mark records on a host object that it stands for the named object of this tenant.
 func (id ID) Mark(object *metav1.ObjectMeta, sourceName string, source types.UID) {

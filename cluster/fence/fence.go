@@ -83,7 +83,7 @@ func (f Fence) toAPIServer() egress {
 }
 
 // ToHostDNS returns the rules by which a fenced pod resolves names.
-func (f Fence) ToHostDNS() []egress {
+func (f Fence) ToHostDNS() []networkingv1.NetworkPolicyEgressRule {
 	both := func(number int32) []port {
 		return append(tcp(number), port{Protocol: new(corev1.ProtocolUDP), Port: new(intstr.FromInt32(number))})
 	}

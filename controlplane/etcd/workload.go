@@ -25,16 +25,20 @@ const (
 	// MaxMembers is the most that a spec can ask for.
 	MaxMembers  = 5
 	metricsPort = 2381
-	// VolumeName and VolumePath are a member's volume, which has the database in DataDir.
-	VolumeName, VolumePath = "data", "/var/lib/etcd"
-	DataDir                = VolumePath + "/data"
+	// VolumeName is a member's volume.
+	VolumeName = "data"
+	// VolumePath is where it is mounted.
+	VolumePath = "/var/lib/etcd"
+	// DataDir holds the database.
+	DataDir = VolumePath + "/data"
 )
 
 // A member reads these keys of the StateSecret each time it starts, and heeds them only on an empty volume.
 const (
 	// ClusterStateKey is ExistingCluster once etcd has served. From then on no member starts an empty cluster.
-	ClusterStateKey             = "etcd-cluster-state"
-	NewCluster, ExistingCluster = "new", "existing"
+	ClusterStateKey = "etcd-cluster-state"
+	NewCluster      = "new"
+	ExistingCluster = "existing"
 	// PeersKey lists every member only while one joins. At other times none can come back without its data.
 	PeersKey = "etcd-peers"
 )
