@@ -783,7 +783,7 @@ spec:
             - fieldPath: .replicas
               message: a cluster with ephemeral storage cannot sleep, since it would
                 lose its data
-              rule: self.?replicas.orValue(1) > 0 || self.?etcd.?storage.?type.orValue('')
+              rule: self.?replicas.orValue(1) > 0 || self.?etcd.?storage.?type.orValue('Persistent')
                 != 'Ephemeral'
           status:
             description: status is the observed state.

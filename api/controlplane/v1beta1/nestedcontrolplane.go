@@ -77,7 +77,7 @@ type NestedControlPlane struct {
 
 // NestedControlPlaneSpec is the desired state of a NestedControlPlane.
 //
-// +kubebuilder:validation:XValidation:rule="self.?replicas.orValue(1) > 0 || self.?etcd.?storage.?type.orValue(”) != 'Ephemeral'",fieldPath=".replicas",message="a cluster with ephemeral storage cannot sleep, since it would lose its data"
+// +kubebuilder:validation:XValidation:rule="self.?replicas.orValue(1) > 0 || self.?etcd.?storage.?type.orValue('Persistent') != 'Ephemeral'",fieldPath=".replicas",message="a cluster with ephemeral storage cannot sleep, since it would lose its data"
 type NestedControlPlaneSpec struct {
 	// version is the Kubernetes version, such as v1.34.3. The oldest is v1.31.0. It goes up one minor version
 	// at a time, and never below one that has started.
