@@ -43,7 +43,7 @@ faults: build ## Run the fault test with FAULTS faults in the order of SEED
 	go test ./e2e -count=1 -v -timeout=3h -run=TestNothingIsLostUnderFaults -faults=$(FAULTS) -seed=$(SEED)
 
 fuzz: ## Fuzz each parser for FUZZTIME; the quick tests do a short seeded run
-	for package in ./tenant ./internal/manifest ./agent/kubelet; do go test $$package -run='^$$' -fuzz=. -fuzztime=$(FUZZTIME) || exit; done
+	for package in ./tenant ./internal/manifest ./agent/internal/kubelet; do go test $$package -run='^$$' -fuzz=. -fuzztime=$(FUZZTIME) || exit; done
 
 generate: ## Write the CRDs, the deep-copy code and the API reference
 	go tool controller-gen object crd paths=./api/... output:crd:dir=config/crd

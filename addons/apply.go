@@ -99,12 +99,18 @@ func (t *target) rehearse(ctx context.Context, objects []object) error {
 
 // apply writes the objects that differ from what the cluster has: namespaces and CRDs first.
 func (t *target) apply(ctx context.Context, manager string, objects []object) error {
+	key, state := appliedKey{t.addon.UID, t.cluster.UID, manager}, t.observe(ctx, objects)
+	if last, _ := t.applied.Get(key); state != "" && last == state {
+		return nil
+	}
+	clear(t.seen)
 	bare := make([]*unstructured.Unstructured, len(objects))
 	for i, object := range objects {
 		bare[i] = object.Unstructured
 	}
 	_, err := install.NewManager(t.Client, manager).ApplyAllStaged(ctx, bare, ssa.ApplyOptions{WaitInterval: 200 * time.Millisecond, WaitTimeout: 10 * time.Second})
 	if err == nil {
+		t.applied.Add(key, state)
 		return nil
 	}
 	dryRun, _ := errors.AsType[*ssaerrors.DryRunErr](err)

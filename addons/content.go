@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/addons/builtin"
 	"nestling.example/nestling/addons/helm"
+	"nestling.example/nestling/addons/internal/builtin"
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/manifest"
@@ -51,14 +51,16 @@ type loader struct {
 	host    client.Reader
 	addon   *addonsv1.NestedAddon
 	secrets map[string]*corev1.Secret
+	// imageRepository is for a built-in addon that names none.
+	imageRepository string
 }
 
 func invalidSource(format string, args ...any) error {
 	return report.Waiting("InvalidSource", format, args...)
 }
 
-func loadContent(ctx context.Context, host client.Reader, addon *addonsv1.NestedAddon) (*content, error) {
-	l := &loader{host: host, addon: addon, secrets: map[string]*corev1.Secret{}}
+func loadContent(ctx context.Context, host client.Reader, addon *addonsv1.NestedAddon, imageRepository string) (*content, error) {
+	l := &loader{host: host, addon: addon, imageRepository: imageRepository, secrets: map[string]*corev1.Secret{}}
 	for _, step := range []func(context.Context) error{l.readSecrets, l.copySecrets, l.readManifests, l.readBuiltin, l.readChart} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -121,7 +123,7 @@ func (l *loader) copySecrets(context.Context) error {
 		source := l.secrets[shared.SecretRef.Name]
 		copied := &corev1.Secret{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: string(shared.TargetNamespace), Name: string(cmp.Or(shared.TargetName, meta.ObjectName(source.Name)))},
+			ObjectMeta: metav1.ObjectMeta{Namespace: string(shared.TargetNamespace), Name: string(cmp.Or(shared.TargetSecretName, meta.ObjectName(source.Name)))},
 			Type:       source.Type, Data: source.Data,
 		}
 		if copied.Type == corev1.SecretTypeServiceAccountToken {
@@ -164,7 +166,7 @@ func (l *loader) readBuiltin(context.Context) error {
 	if addon == nil {
 		return nil
 	}
-	text, err := builtin.Manifest(*addon)
+	text, err := builtin.Manifest(*addon, l.imageRepository)
 	if err != nil {
 		return err
 	}

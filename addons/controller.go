@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -32,9 +33,11 @@ const (
 )
 
 type reconciler struct {
-	host      *owned.Host
-	pool      *remote.Pool
-	helmImage string
+	host                       *owned.Host
+	pool                       *remote.Pool
+	helmImage, imageRepository string
+	// applied has what was observed before each last apply.
+	applied *lru.Cache
 }
 
 // scope is what one reconcile knows.
@@ -65,7 +68,7 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 	pass.WakeAt(time.Now().Add(remote.DriftInterval))
 	err := s.findCycle(ctx)
 	if err == nil {
-		s.content, err = loadContent(ctx, s.host.Live, s.addon)
+		s.content, err = loadContent(ctx, s.host.Live, s.addon, s.imageRepository)
 	}
 	var targets []*target
 	if err == nil {

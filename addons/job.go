@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/addons/helm"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -41,11 +41,8 @@ func (t *target) jobMeta() metav1.ObjectMeta {
 }
 
 func (t *target) removeJob(ctx context.Context) error {
-	job, input := &batchv1.Job{ObjectMeta: t.jobMeta()}, &corev1.Secret{ObjectMeta: t.jobMeta()}
-	if err := t.host.Get(ctx, client.ObjectKeyFromObject(job), job); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	return t.jobSet().Remove(ctx, input, job)
+	set := t.jobSet()
+	return errors.Join(set.Prune(ctx, &corev1.Secret{ObjectMeta: t.jobMeta()}), set.Prune(ctx, &batchv1.Job{ObjectMeta: t.jobMeta()}))
 }
 
 // runHelm has a Job do a task, one at a time, and returns what is being waited for. A chart is code from
@@ -99,7 +96,7 @@ func (t *target) startJob(ctx context.Context, task helm.Task, identity string) 
 	set, input := t.jobSet(), &corev1.Secret{ObjectMeta: t.jobMeta(), Data: map[string][]byte{taskFile: encoded}}
 	template := workload.Pod{
 		Component: tenant.HelmJob,
-		Files:     []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: input.Name}}}},
+		Files:     []corev1.VolumeProjection{workload.SecretFile(input.Name, taskFile, taskFile)},
 		Container: corev1.Container{
 			Image: t.helmImage, Args: []string{"helm", path.Join(workload.FilesPath, taskFile)},
 			Env:          []corev1.EnvVar{{Name: "HOME", Value: "/tmp"}},
@@ -107,13 +104,10 @@ func (t *target) startJob(ctx context.Context, task helm.Task, identity string) 
 			Resources:    workload.Resources(corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}}, "20m", "64Mi"),
 		},
 	}.Template(set, settings)
-	template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{
 		Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse("1Gi"))}},
 	})
-	job := &batchv1.Job{ObjectMeta: t.jobMeta(), Spec: batchv1.JobSpec{
-		BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(jobDeadline.Seconds())), Template: template,
-	}}
+	job := &batchv1.Job{ObjectMeta: t.jobMeta(), Spec: workload.RunOnce(template, jobDeadline)}
 	job.Annotations = labels.Set{taskAnnotation: identity}
 	return set.Apply(ctx, input, job)
 }

@@ -35,14 +35,14 @@ func (t *target) ensureRelease(ctx context.Context, held []ref) ([]object, error
 	if err == nil {
 		objects, err = t.place(objects, task.Release.Namespace)
 	}
+	// A Job of a chart may delete itself when it is done, and must not be run again for that.
+	objects = slices.DeleteFunc(objects, func(object object) bool { return object.GetKind() == "Job" })
 	if err == nil {
 		err = t.claim(ctx, union(held, refsOf(objects)), true)
 	}
 	if err != nil {
 		return nil, err
 	}
-	// A Job of a chart may delete itself when it is done, and must not be run again for that.
-	objects = slices.DeleteFunc(objects, func(object object) bool { return object.GetKind() == "Job" })
 	for _, object := range objects {
 		helm.Mark(object, task.Release)
 	}

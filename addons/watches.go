@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -23,9 +24,10 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// Register adds the controller to a manager. Helm runs in Jobs with the given image.
-func Register(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, helmImage string) error {
-	r := &reconciler{host, pool, helmImage}
+// Register adds the controller to a manager. Helm runs in Jobs with the given image, and built-in addons
+// take theirs from the repository.
+func Register(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, helmImage, imageRepository string) error {
+	r := &reconciler{host, pool, helmImage, imageRepository, lru.New(1 << 16)}
 	if err := admit.Register(manager, &addonsv1.NestedAddon{}, r.check); err != nil {
 		return err
 	}

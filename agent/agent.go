@@ -22,10 +22,10 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 
-	"nestling.example/nestling/agent/extension"
-	"nestling.example/nestling/agent/kubelet"
-	"nestling.example/nestling/agent/syncer"
-	"nestling.example/nestling/agent/translate"
+	"nestling.example/nestling/agent/internal/extension"
+	"nestling.example/nestling/agent/internal/kubelet"
+	"nestling.example/nestling/agent/internal/syncer"
+	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
 
@@ -184,6 +184,9 @@ func probes(ready *atomic.Bool) http.Handler {
 
 func serve(ctx context.Context, port int, server *http.Server) error {
 	server.Addr, server.ReadHeaderTimeout, server.IdleTimeout = fmt.Sprintf(":%d", port), 10*time.Second, 2*time.Minute
+	// HTTP/2 would cost each log more than a connection of its own does.
+	server.Protocols = &http.Protocols{}
+	server.Protocols.SetHTTP1(true)
 	server.ErrorLog = klog.NewStandardLogger("INFO")
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	var err error

@@ -3,7 +3,7 @@ package agent
 import (
 	"os"
 
-	"nestling.example/nestling/agent/translate"
+	"nestling.example/nestling/agent/internal/translate"
 )
 
 // WriteHosts is the init container that gives a tenant's pod its own full name.

@@ -62,14 +62,18 @@ func EnsureExternal(ctx context.Context, set owned.Set, issuer controlplanev1.Is
 	return secret, err
 }
 
-// RemoveExternal takes back what EnsureExternal made.
-func RemoveExternal(ctx context.Context, set owned.Set) error {
+// RemoveExternal takes back what EnsureExternal made. Unless that is known to have been called, it goes by the
+// Secret, since the host need not have cert-manager's kinds.
+func RemoveExternal(ctx context.Context, set owned.Set, called bool) error {
 	name := set.Meta(External.Secret(set.Cluster))
 	secret := &corev1.Secret{ObjectMeta: name}
-	if err := set.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
-		return client.IgnoreNotFound(err)
+	if !called && set.Get(ctx, client.ObjectKeyFromObject(secret), secret) != nil {
+		return nil
 	}
-	return set.Remove(ctx, &certmanagerv1.Certificate{ObjectMeta: name}, secret)
+	if err := set.Remove(ctx, &certmanagerv1.Certificate{ObjectMeta: name}, secret); !meta.IsNoMatchError(err) {
+		return err
+	}
+	return nil
 }
 
 func newCertificate(set owned.Set, leaf Leaf, issuer cmmeta.IssuerReference) *certmanagerv1.Certificate {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/tenant"
 )
 
 var keyNames = []Name{ClusterCA, EtcdCA, FrontProxyCA, SigningKey}
@@ -23,7 +25,12 @@ type KeyPair struct {
 	Key         []byte `json:"key"`
 }
 
-// ReadKeys reads them in a pod that has their Files.
+// KeyFiles returns their Files, after those of any other pairs.
+func KeyFiles(cluster tenant.Cluster, others ...Name) []corev1.VolumeProjection {
+	return Files(cluster, slices.Concat(others, keyNames)...)
+}
+
+// ReadKeys reads them in a pod that has the KeyFiles.
 func ReadKeys() (Keys, error) {
 	keys := Keys{}
 	for _, name := range keyNames {

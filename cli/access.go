@@ -1,28 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
-	"nestling.example/nestling/api/meta"
 )
 
 func accessCommand() *cobra.Command {
@@ -46,101 +36,8 @@ func (a *accessTarget) addFlags(command *cobra.Command) {
 	}))
 }
 
-type grantOptions struct {
-	accessTarget
-	role, secret                 string
-	verbs, resources, namespaces []string
-	expiration, timeout          time.Duration
-	print                        bool
-}
-
-func grantCommand() *cobra.Command {
-	var options grantOptions
-	command := onHost(&cobra.Command{
-		Use: "grant NAME --cluster CLUSTER", Short: "Keep a scoped kubeconfig for a cluster in a Secret on the host", Args: oneArgument,
-		Example: `  nestling access grant ci --cluster dev --cluster-role edit --namespaces shop
-  nestling access grant watcher --cluster dev --verb get,list --resource pods,deployments.apps --print
-  nestling access grant bootstrap --client --cluster prod-context --cluster-role cluster-admin`,
-	}, func(ctx context.Context, h *host, args []string) error {
-		spec, err := options.spec(args[0])
-		if err != nil {
-			return err
-		}
-		if options.direct {
-			return h.grantDirectly(ctx, args[0], spec, options)
-		}
-		return h.grant(ctx, args[0], spec, options)
-	})
-	options.addFlags(command)
-	flags := command.Flags()
-	flags.StringVar(&options.role, "cluster-role", "", "a ClusterRole of the cluster to grant, such as view")
-	flags.StringSliceVar(&options.verbs, "verb", nil, "verbs to grant on --resource")
-	flags.StringSliceVar(&options.resources, "resource", nil, "plural resources, as RESOURCE[.GROUP][/SUBRESOURCE]")
-	flags.StringSliceVar(&options.namespaces, "namespaces", nil, "the cluster's namespaces in which the rights hold (default all)")
-	flags.StringVar(&options.secret, "secret", "", "the Secret for the kubeconfig (default NAME)")
-	flags.DurationVar(&options.expiration, "expiration", time.Hour, "the life of a token")
-	flags.DurationVar(&options.timeout, "timeout", time.Minute, "how long to wait for the manager")
-	flags.BoolVar(&options.print, "print", false, "print the kubeconfig; with --client, store none")
-	return command
-}
-
-func (o grantOptions) spec(name string) (addonsv1.NestedCredentialSpec, error) {
-	spec := addonsv1.NestedCredentialSpec{
-		ClusterRef: meta.Reference{Name: o.cluster}, ClusterRoleName: o.role,
-		SecretName: meta.ObjectName(o.secret), ExpirationSeconds: int32(o.expiration.Seconds()),
-	}
-	switch {
-	case len(validation.IsDNS1123Subdomain(name)) > 0 || len(name) > validation.LabelValueMaxLength:
-		return spec, fmt.Errorf("%q cannot name a credential; use up to 63 lower-case letters, digits, dashes and dots", name)
-	case o.cluster == "" && !o.direct:
-		return spec, errors.New("name the cluster with --cluster")
-	case (o.role == "") == (len(o.verbs) == 0) || (len(o.verbs) == 0) != (len(o.resources) == 0):
-		return spec, errors.New("give either --cluster-role, or both --verb and --resource")
-	case o.expiration < 10*time.Minute || o.expiration > 30*24*time.Hour:
-		return spec, errors.New("--expiration must be between 10m and 720h")
-	}
-	for _, namespace := range o.namespaces {
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return spec, fmt.Errorf("--namespaces: %q cannot name a namespace", namespace)
-		}
-		spec.Namespaces = append(spec.Namespaces, meta.NamespaceName(namespace))
-	}
-	for _, text := range o.resources {
-		qualified, subresource, _ := strings.Cut(text, "/")
-		resource, group, _ := strings.Cut(qualified, ".")
-		spec.Rules = append(spec.Rules, rbacv1.PolicyRule{Verbs: o.verbs, APIGroups: []string{group}, Resources: []string{path.Join(resource, subresource)}})
-	}
-	return spec, nil
-}
-
 func (h *host) credential(name string) *addonsv1.NestedCredential {
 	return &addonsv1.NestedCredential{ObjectMeta: metav1.ObjectMeta{Namespace: h.namespace, Name: name}}
-}
-
-func (h *host) grant(ctx context.Context, name string, spec addonsv1.NestedCredentialSpec, options grantOptions) error {
-	if _, err := h.cluster(ctx, options.cluster); err != nil && !apierrors.IsForbidden(err) {
-		return err
-	}
-	credential := h.credential(name)
-	if _, err := controllerutil.CreateOrUpdate(ctx, h, credential, func() error { credential.Spec = spec; return nil }); err != nil {
-		return err
-	}
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, options.timeout, true, func(ctx context.Context) (bool, error) {
-		err := h.Get(ctx, h.key(name), credential)
-		return credential.Status.ObservedGeneration == credential.Generation && conditions.IsTrue(credential, clusterv1.ReadyCondition), err
-	})
-	if err != nil {
-		return fmt.Errorf("the NestedCredential %q exists, but is not ready: %s", name, cmp.Or(conditions.GetMessage(credential, clusterv1.ReadyCondition), err.Error()))
-	}
-	h.say("The kubeconfig is in the Secret %s/%s, and is kept current.", h.namespace, credential.Status.SecretName)
-	if !options.print {
-		return nil
-	}
-	config, err := h.readKubeconfig(ctx, string(credential.Status.SecretName))
-	if err != nil {
-		return err
-	}
-	return h.printKubeconfig(config)
 }
 
 func accessListCommand() *cobra.Command {
@@ -159,7 +56,7 @@ func accessListCommand() *cobra.Command {
 		for _, credential := range credentials.Items {
 			if cluster := credential.Spec.ClusterRef.Name; target.cluster == "" || target.cluster == cluster {
 				ready := strconv.FormatBool(conditions.IsTrue(&credential, clusterv1.ReadyCondition))
-				rows = append(rows, []string{credential.Name, cluster, string(credential.Status.SecretName), ready, timeOrNone(credential.Status.ExpirationTime)})
+				rows = append(rows, []string{credential.Name, cluster, string(credential.Status.SecretName), ready, timestamp(credential.Status.ExpirationTime)})
 			}
 		}
 		return printTable(h.out, rows)

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
-	"nestling.example/nestling/controlplane/backup"
 	"nestling.example/nestling/internal/clusters"
 )
 
@@ -147,10 +146,10 @@ func (h *host) askAndAwait(ctx context.Context, plane *controlplanev1.NestedCont
 		return "", err
 	}
 	err = h.follow(ctx, plane, condition, timeout, func() (bool, error) {
-		for _, answer := range plane.Status.Answers {
+		for _, answer := range plane.Status.Requests {
 			if backup = answer.Backup; answer.Annotation == annotation && answer.Value == value {
-				if answer.Problem != "" {
-					return false, errors.New(answer.Problem)
+				if answer.FailureMessage != "" {
+					return false, errors.New(answer.FailureMessage)
 				}
 				return true, nil
 			}
@@ -165,7 +164,7 @@ func (h *host) prepareMove(ctx context.Context, plane *controlplanev1.NestedCont
 	if plane.Annotations[controlplanev1.PrepareMoveAnnotation] == "" {
 		// The last attempt's refusal must not pass for this one's.
 		err := h.follow(ctx, plane, controlplanev1.MovableCondition, timeout, func() (bool, error) {
-			return conditions.GetReason(plane, controlplanev1.MovableCondition) == "NotPrepared", nil
+			return conditions.GetReason(plane, controlplanev1.MovableCondition) == controlplanev1.NotPreparedReason, nil
 		})
 		if err == nil {
 			err = h.ask(ctx, plane, controlplanev1.PrepareMoveAnnotation, nonce())
@@ -176,7 +175,7 @@ func (h *host) prepareMove(ctx context.Context, plane *controlplanev1.NestedCont
 	}
 	return h.follow(ctx, plane, controlplanev1.MovableCondition, timeout, func() (bool, error) {
 		movable := conditions.Get(plane, controlplanev1.MovableCondition)
-		if movable != nil && slices.Contains([]string{"BoundClaims", "NoBackupStore", "InputUnusable", "Immovable", "JobFailed"}, movable.Reason) {
+		if movable != nil && slices.Contains([]string{controlplanev1.BoundClaimsReason, controlplanev1.NoBackupStoreReason, controlplanev1.InputUnusableReason, controlplanev1.ImmovableReason, controlplanev1.JobFailedReason}, movable.Reason) {
 			return false, cmp.Or(h.ask(ctx, plane, controlplanev1.PrepareMoveAnnotation, ""), errors.New("the cluster stays where it is: "+movable.Message))
 		}
 		if !conditions.IsTrue(plane, controlplanev1.MovableCondition) {
@@ -184,12 +183,5 @@ func (h *host) prepareMove(ctx context.Context, plane *controlplanev1.NestedCont
 		}
 		h.say("The cluster is stopped and backed up. Run clusterctl move, or start it again with --cancel-move.")
 		return true, nil
-	})
-}
-
-func snapshotCommand() *cobra.Command {
-	return hidden(&cobra.Command{
-		Use: "snapshot TASK", Short: "Do one step of a backup or a restore", Args: oneArgument,
-		RunE: func(command *cobra.Command, args []string) error { return backup.Run(command.Context(), args[0]) },
 	})
 }

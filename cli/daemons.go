@@ -7,6 +7,9 @@ import (
 
 	"nestling.example/nestling/addons/helm"
 	"nestling.example/nestling/agent"
+	"nestling.example/nestling/controlplane/backup"
+	"nestling.example/nestling/internal/doctor"
+	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/internal/manager"
 	"nestling.example/nestling/internal/version"
@@ -59,5 +62,28 @@ func hostsCommand() *cobra.Command {
 	return hidden(&cobra.Command{
 		Use: "hosts HOST_NAMESPACE DOMAIN", Short: "Write a tenant pod's /etc/hosts", Args: cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error { return agent.WriteHosts(args[0], args[1]) },
+	})
+}
+
+func snapshotCommand() *cobra.Command {
+	return hidden(&cobra.Command{
+		Use: "snapshot TASK", Short: "Do one step of a backup or a restore", Args: oneArgument,
+		RunE: func(command *cobra.Command, args []string) error { return backup.Run(command.Context(), args[0]) },
+	})
+}
+
+func probeCommand() *cobra.Command {
+	return hidden(&cobra.Command{
+		Use: "probe ACTION TARGET", Short: "Do one of the doctor's actions in a pod", Args: cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			return doctor.Probe(command.Context(), args[0], args[1])
+		},
+	})
+}
+
+func awaitCommand() *cobra.Command {
+	return hidden(&cobra.Command{
+		Use: "await KUBECONFIG", Short: "Wait until an API server is ready", Args: oneArgument,
+		RunE: func(command *cobra.Command, args []string) error { return kubeconfig.Await(command.Context(), args[0]) },
 	})
 }

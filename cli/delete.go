@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,12 +45,4 @@ func deleteCommand() *cobra.Command {
 	command.Flags().BoolVar(&wait, "wait", true, "return only when everything is gone")
 	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
 	return command
-}
-
-// awaitGone reports whether the object went in time. If not, the object holds its last state.
-func (h *host) awaitGone(ctx context.Context, object client.Object, timeout time.Duration) bool {
-	uid := object.GetUID()
-	return wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		return apierrors.IsNotFound(h.Get(ctx, client.ObjectKeyFromObject(object), object)) || object.GetUID() != uid, nil
-	}) == nil
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -124,14 +123,4 @@ func (k shownKubectl) command(ctx context.Context, args ...string) *exec.Cmd {
 	command.Env = append(os.Environ(), "KUBECONFIG="+k.kubeconfig, "KUBECACHEDIR="+k.kubeconfig+".cache")
 	command.Stderr = os.Stderr
 	return command
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:=,@-]+$`)
-
-// shellWord quotes text for a command that the user will paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -84,8 +84,8 @@ func (p parts) operations() tree {
 	backup := p.step("Backup", p.plane, controlplanev1.BackedUpCondition)
 	operations := tree{name: "Operations", children: []tree{
 		p.step("Version", p.plane, controlplanev1.VersionCurrentCondition).leaf(),
-		p.step("etcd members", p.plane, controlplanev1.EtcdMembersCondition).leaf(),
-		p.step("etcd space", p.plane, controlplanev1.EtcdSpaceCondition).leaf(),
+		p.step("etcd members", p.plane, controlplanev1.EtcdMembersReadyCondition).leaf(),
+		p.step("etcd space", p.plane, controlplanev1.EtcdSpaceAvailableCondition).leaf(),
 	}}
 	switch newest := p.plane.Status.Backups; {
 	case p.plane.Spec.Backup == nil:
@@ -107,7 +107,7 @@ func (p parts) operations() tree {
 
 func (p parts) limits() tree {
 	status := p.nested.Status
-	limits := tree{name: "Policy", detail: cmp.Or(status.Policy, "built-in")}
+	limits := tree{name: "Policy", detail: cmp.Or(status.PolicyName, "built-in")}
 	if conditions.IsFalse(p.nested, infrav1.WithinPolicyCondition) {
 		limits.detail += " " + p.step("", p.nested, infrav1.WithinPolicyCondition).leaf().detail
 	}
@@ -121,14 +121,14 @@ func (p parts) limits() tree {
 func (p parts) certificates() tree {
 	certificates := tree{name: "Certificates"}
 	for _, notice := range []struct{ title, condition string }{
-		{"CA rotation", controlplanev1.CACurrentCondition}, {"External issuer", controlplanev1.ExternalCertificateCondition},
+		{"CA rotation", controlplanev1.CACurrentCondition}, {"External issuer", controlplanev1.ExternalCertificateAvailableCondition},
 	} {
 		if conditions.IsFalse(p.plane, notice.condition) {
 			certificates.children = append(certificates.children, p.step(notice.title, p.plane, notice.condition).leaf())
 		}
 	}
 	for _, certificate := range p.plane.Status.Certificates {
-		detail := "✗ expired at " + timeOrNone(certificate.ExpirationTime)
+		detail := "✗ expired at " + timestamp(certificate.ExpirationTime)
 		if left := time.Until(certificate.ExpirationTime.Time); left > 0 {
 			detail = "expires in " + duration.HumanDuration(left)
 		}

@@ -77,12 +77,3 @@ func (h *host) prepareVisit(ctx context.Context, visit *doctor.Visit) error {
 	visit.DNSRules = planned.ToHostDNS()
 	return nil
 }
-
-func probeCommand() *cobra.Command {
-	return hidden(&cobra.Command{
-		Use: "probe ACTION TARGET", Short: "Do one of the doctor's actions in a pod", Args: cobra.ExactArgs(2),
-		RunE: func(command *cobra.Command, args []string) error {
-			return doctor.Probe(command.Context(), args[0], args[1])
-		},
-	})
-}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -117,4 +118,12 @@ func (h *host) cluster(ctx context.Context, name string) (*clusterv1.Cluster, er
 		return nil, fmt.Errorf("there is no cluster %q in the namespace %q; pass another with -n", name, h.namespace)
 	}
 	return cluster, err
+}
+
+// awaitGone reports whether the object went in time. If not, the object holds its last state.
+func (h *host) awaitGone(ctx context.Context, object client.Object, timeout time.Duration) bool {
+	uid := object.GetUID()
+	return wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
+		return apierrors.IsNotFound(h.Get(ctx, client.ObjectKeyFromObject(object), object)) || object.GetUID() != uid, nil
+	}) == nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -27,7 +29,7 @@ type writeFlags struct {
 func addWriteFlags(command *cobra.Command, done string) *writeFlags {
 	flags := &writeFlags{print: genericclioptions.NewPrintFlags(done)}
 	flags.print.AddFlags(command)
-	command.Flags().StringVar(&flags.dryRun, "dry-run", noDryRun, `"client" only prints the objects, and "server" has the host check them too`)
+	command.Flags().StringVar(&flags.dryRun, "dry-run", noDryRun, `"client" only prints the objects, and "server" also checks what it can against the host`)
 	command.Flag("dry-run").NoOptDefVal = clientDryRun
 	completeFrom(command, "dry-run", noDryRun, clientDryRun, serverDryRun)
 	completeFrom(command, "output", flags.print.AllowedFormats()...)
@@ -55,4 +57,14 @@ func (f *writeFlags) show(out io.Writer, objects []manifest.Object) error {
 		err = errors.Join(err, printer.PrintObj(object.Unstructured, out))
 	}
 	return err
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=,@-]+$`)
+
+// shellWord quotes text for a command that the user will paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

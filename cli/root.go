@@ -49,7 +49,7 @@ func newRoot() *cobra.Command {
 		{"Tenants:", []*cobra.Command{createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(), accessCommand(), backupCommand(), restoreCommand()}},
 		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand(), doctorCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
-		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand(), probeCommand(), snapshotCommand()}},
+		{"What the pods run:", []*cobra.Command{managerCommand(), agentCommand(), helmCommand(), hostsCommand(), awaitCommand(), probeCommand(), snapshotCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
@@ -81,5 +81,10 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(children...)
+	return command
+}
+
+func hidden(command *cobra.Command) *cobra.Command {
+	command.Hidden = true
 	return command
 }

@@ -35,11 +35,6 @@ func sandboxCommand() *cobra.Command {
 	)
 }
 
-func hidden(command *cobra.Command) *cobra.Command {
-	command.Hidden = true
-	return command
-}
-
 // inSandbox makes a command run with the sandbox that --name chooses.
 func inSandbox(command *cobra.Command, run func(*cobra.Command, *sandbox.Sandbox, []string) error) *cobra.Command {
 	name := command.Flags().String("name", sandbox.DefaultName, "which sandbox, if there are several; they live under $"+sandbox.HomeVariable+" or the user's cache folder")

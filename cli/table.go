@@ -23,7 +23,7 @@ func printTable(out io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-func timeOrNone(when metav1.Time) string {
+func timestamp(when metav1.Time) string {
 	if when.IsZero() {
 		return ""
 	}

@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -52,7 +53,7 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 	if err := admit.Register(manager, &infrav1.NestedCluster{}, r.check); err != nil {
 		return err
 	}
-	builder := ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedCluster{})
+	builder := ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedCluster{}, clusters.IgnoreUsage)
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &addonsv1.NestedAddon{}, &appsv1.Deployment{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.Namespace{}, &corev1.Pod{},
@@ -61,6 +62,8 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 		builder.Watches(kind, clusters.Wake(host, infrav1.NestedClusterKind))
 	}
 	builder.Watches(&corev1.ResourceQuota{}, clusters.WakeLater(host, infrav1.NestedClusterKind, quotaDelay))
+	// A pass over a stale copy may have left a wrong use in the status.
+	builder.Watches(&infrav1.NestedCluster{}, clusters.WakeLater(host, infrav1.NestedClusterKind, func(_, _ client.Object) time.Duration { return usageLag }))
 	builder.Watches(&discoveryv1.EndpointSlice{}, clusters.WakeAll(host, &infrav1.NestedClusterList{})) // Only the host API's is cached.
 	return errors.Join(policy.Watch(builder, host, &infrav1.NestedClusterList{}).Complete(r), registerFairness(manager, host))
 }
@@ -135,5 +138,5 @@ func (s *scope) cleanup(ctx context.Context) error {
 	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, dns); err != nil {
 		return err
 	}
-	return s.vacate(ctx, s.nested.Spec.DeletionPolicy == meta.Retain)
+	return s.vacate(ctx, s.nested.Spec.DeletionPolicy == meta.DeletionPolicyRetain)
 }

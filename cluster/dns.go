@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -26,11 +25,11 @@ func (s *scope) ensureDNS(ctx context.Context) error {
 	addon := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS)), Spec: addonsv1.NestedAddonSpec{
 		ClusterRef: &meta.Reference{Name: s.Cluster.Name},
 		Builtin: &addonsv1.Builtin{
-			Name: addonsv1.CoreDNS, ServiceDomain: meta.ObjectName(clusters.ServiceDomain(s.cluster)),
-			ImageRepository: cmp.Or(s.plane.Spec.ImageRepository, meta.ImageRepository(s.options.ImageRepository)),
+			Name: addonsv1.BuiltinCoreDNS, ServiceDomain: meta.ObjectName(clusters.ServiceDomain(s.cluster)),
+			ImageRepository: s.plane.Spec.ImageRepository,
 		},
 		// If this addon is deleted it comes back, and the tenant's DNS should not blink.
-		DeletionPolicy: meta.Retain,
+		DeletionPolicy: meta.DeletionPolicyRetain,
 	}}
 	if err := s.Apply(ctx, addon); err != nil || conditions.IsTrue(addon, clusterv1.ReadyCondition) {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -55,6 +56,8 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 func (s *scope) apiService(ip string) *corev1.Service {
 	service := workload.Service(s.Set, tenant.APIServer, workload.Port("https", tenant.APIPort, tenant.APIServerPort))
 	service.Spec.ClusterIP, service.Spec.Type = ip, corev1.ServiceTypeClusterIP
+	// On the first start, the agent and the controller manager learn that the API is ready before the kubelet does.
+	service.Spec.PublishNotReadyAddresses = !ptr.Deref(s.plane.Status.Initialization.ControlPlaneInitialized, false)
 	switch expose := s.nested.Spec.Expose; expose.Type {
 	case infrav1.ExposeGateway:
 		service.Annotations = map[string]string{routedAnnotation: "true"}

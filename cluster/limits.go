@@ -22,7 +22,7 @@ func (s *scope) learnLimits(ctx context.Context) (err error) {
 	if s.policy, err = policy.For(ctx, s.Host, s.Cluster.Namespace); err != nil {
 		return err
 	}
-	s.limits, s.nested.Status.Policy = s.policy.Effect(s.Cluster, s.nested.Spec.Workloads), s.policy.Name
+	s.limits, s.nested.Status.PolicyName = s.policy.Effect(s.Cluster, s.nested.Spec.Workloads), s.policy.Name
 	if !s.limits.Images.Has("") {
 		// Each tenant runs these two. An agent that waits for its upgrade still uses its own tag.
 		dns, _, _ := strings.Cut(version.CoreDNSImage, ":")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,7 +31,7 @@ func (s *scope) ensureNamespaces(ctx context.Context) error {
 		return report.Waiting("WaitingForEndpoint", "waiting for the endpoint")
 	}
 	reason, stopped := s.whyStopped()
-	if reason == controlplanev1.MovedReason {
+	if reason == controlplanev1.ReadyToMoveReason {
 		return cmp.Or(s.vacate(ctx, true), stopped)
 	}
 	record := &corev1.ConfigMap{ObjectMeta: s.Meta(s.ledgerName())}
@@ -48,7 +49,7 @@ func (s *scope) ensureNamespaces(ctx context.Context) error {
 	if reason == controlplanev1.AsleepReason {
 		return cmp.Or(s.stopPods(ctx, existing), s.reportUsage(ctx), stopped)
 	}
-	answer := &ledgerAnswer{scope: s, ledger: record.Data, existing: existing}
+	answer := &ledgerAnswer{scope: s, ledger: record.Data, existing: existing, annotations: s.limitAnnotations()}
 	for name, uid := range answer.ledger.All(tenant.Released) {
 		answer.note(answer.release(ctx, name, types.UID(uid)))
 	}
@@ -70,9 +71,10 @@ func (s *scope) ensureNamespaces(ctx context.Context) error {
 
 type ledgerAnswer struct {
 	*scope
-	ledger   tenant.Ledger
-	existing map[string]*corev1.Namespace
-	patch    tenant.LedgerPatch
+	ledger      tenant.Ledger
+	existing    map[string]*corev1.Namespace
+	annotations map[string]string
+	patch       tenant.LedgerPatch
 	// problem is the first namespace's that has one. It does not hold up the others.
 	problem error
 }
@@ -101,14 +103,16 @@ func (a *ledgerAnswer) release(ctx context.Context, name string, uid types.UID) 
 }
 
 func (a *ledgerAnswer) grant(ctx context.Context, name string, uid types.UID) error {
-	err := a.prepare(ctx, name, uid)
+	hostName := a.Cluster.ID().HostNamespace(name)
+	policies := a.fence.Namespace(hostName)
+	err := a.prepare(ctx, name, uid, policies)
 	switch {
 	case errors.Is(err, errUncounted):
 		return nil
 	case err == nil:
 		a.patch.Set(a.ledger, tenant.Granted, name, string(uid))
 		a.patch.Set(a.ledger, tenant.Refused, name, "")
-		return a.narrowFence(ctx, a.Cluster.ID().HostNamespace(name))
+		return a.narrowFence(ctx, hostName, policies)
 	case report.IsWaiting(err):
 		a.patch.Set(a.ledger, tenant.Granted, name, "")
 		a.patch.Set(a.ledger, tenant.Refused, name, err.Error())
@@ -116,7 +120,7 @@ func (a *ledgerAnswer) grant(ctx context.Context, name string, uid types.UID) er
 	return err
 }
 
-func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) error {
+func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID, policies []*networkingv1.NetworkPolicy) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Cluster.ID().HostNamespace(name)}}
 	// Without these two, a tenant would have no DNS.
 	essential := name == metav1.NamespaceDefault || name == metav1.NamespaceSystem
@@ -134,7 +138,7 @@ func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) 
 		return errLeftOver(current)
 	}
 	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": a.policy.SecurityLevel(a.nested.Spec.Workloads.PodSecurity)}
-	namespace.Annotations = a.limitAnnotations()
+	namespace.Annotations = maps.Clone(a.annotations)
 	a.Cluster.ID().Mark(&namespace.ObjectMeta, name, uid)
 	account := &corev1.ServiceAccount{
 		ObjectMeta:                   metav1.ObjectMeta{Namespace: namespace.Name, Name: tenant.WorkloadAccount},
@@ -145,7 +149,7 @@ func (a *ledgerAnswer) prepare(ctx context.Context, name string, uid types.UID) 
 		return err
 	}
 	counted, err := a.ensureBackstop(ctx, namespace.Name)
-	if err := cmp.Or(err, a.applyPolicies(ctx, a.fence.Namespace(namespace.Name))); err != nil {
+	if err := cmp.Or(err, a.applyPolicies(ctx, policies)); err != nil {
 		return err
 	}
 	// The agent's rights come last, so that nothing can run here unfenced.

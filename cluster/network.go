@@ -49,13 +49,13 @@ func (s *scope) applyPolicies(ctx context.Context, policies []*networkingv1.Netw
 }
 
 // narrowFence writes the policies that stand for the tenant's own in a host namespace, and removes every
-// other of ours but the fence itself.
-func (s *scope) narrowFence(ctx context.Context, namespace string) (problem error) {
+// other of ours that is not wanted.
+func (s *scope) narrowFence(ctx context.Context, namespace string, wanted []*networkingv1.NetworkPolicy) (problem error) {
 	var wishes corev1.ConfigMap
 	if err := s.Get(ctx, client.ObjectKey{Namespace: namespace, Name: tenant.PoliciesConfigMap}, &wishes); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	wanted, names := s.fence.Namespace(namespace), slices.Sorted(maps.Keys(wishes.Data))
+	names := slices.Sorted(maps.Keys(wishes.Data))
 	for _, name := range names[:min(len(names), tenant.MaxPolicies)] {
 		var wish networkingv1.NetworkPolicySpec
 		if json.Unmarshal([]byte(wishes.Data[name]), &wish) != nil {
@@ -63,6 +63,7 @@ func (s *scope) narrowFence(ctx context.Context, namespace string) (problem erro
 		}
 		narrowed := s.fence.Narrow(namespace, name, wish)
 		if err := s.applyPolicies(ctx, narrowed); err != nil {
+			// What it allowed before its change may be just what the tenant has taken back.
 			problem = err
 			continue
 		}

@@ -22,13 +22,8 @@ const usageLag = 3 * time.Second
 // ensureBackstop caps one host namespace at the tenant's whole quota, in case its agent does not. It
 // reports whether the host has counted the namespace, before which it refuses every pod there.
 func (s *scope) ensureBackstop(ctx context.Context, namespace string) (counted bool, err error) {
-	name := metav1.ObjectMeta{Namespace: namespace, Name: backstopName}
-	backstop := &corev1.ResourceQuota{}
-	// Its status changes with every pod, which would have Apply write it again and again.
-	if s.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, backstop) != nil || !quota.Equals(backstop.Spec.Hard, s.limits.Quota) {
-		backstop = &corev1.ResourceQuota{ObjectMeta: name, Spec: corev1.ResourceQuotaSpec{Hard: s.limits.Quota}}
-		err = s.Apply(ctx, backstop)
-	}
+	backstop := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: backstopName}, Spec: corev1.ResourceQuotaSpec{Hard: s.limits.Quota}}
+	err = s.Apply(ctx, backstop)
 	return len(backstop.Status.Used) > 0, err
 }
 

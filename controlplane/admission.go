@@ -3,7 +3,6 @@ package controlplane
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -95,17 +94,14 @@ func checkChange(path *field.Path, spec, old controlplanev1.NestedControlPlaneSp
 
 // versionsOf goes by the state, since a status can be missing or behind.
 func (r *reconciler) versionsOf(ctx context.Context, plane *controlplanev1.NestedControlPlane) (versionState, error) {
-	var (
-		record corev1.Secret
-		known  state
-	)
 	owner := clusters.OwnerTenant(plane)
 	if owner.Name == "" {
 		return versionState{}, nil
 	}
-	err := client.IgnoreNotFound(r.host.Live.Get(ctx, client.ObjectKey{Namespace: plane.Namespace, Name: etcd.StateSecret(owner)}, &record))
-	if content := record.Data[stateKey]; len(content) > 0 {
-		err = json.Unmarshal(content, &known)
+	var record corev1.Secret
+	if err := r.host.Live.Get(ctx, client.ObjectKey{Namespace: plane.Namespace, Name: etcd.StateSecret(owner)}, &record); err != nil {
+		return versionState{}, client.IgnoreNotFound(err)
 	}
+	known, err := parseState(&record)
 	return known.Versions, err
 }

@@ -26,7 +26,7 @@ func (s *scope) ensureAPIServer(ctx context.Context) error {
 		return errNoCertificates
 	}
 	// An API server exits when etcd does not answer soon, and would start its life in a crash loop.
-	if s.stopped == nil && !s.etcdReady && ptr.Deref(s.plane.Status.Replicas, 0) == 0 {
+	if s.stopped == nil && !s.etcdReady && !s.etcdStarting && ptr.Deref(s.plane.Status.Replicas, 0) == 0 {
 		return report.Waiting("WaitingForEtcd", "waiting for etcd")
 	}
 	if err := s.requireInputs(authenticationInput, auditInput, encryptionInput); err != nil && s.stopped == nil {
@@ -37,7 +37,7 @@ func (s *scope) ensureAPIServer(ctx context.Context) error {
 	if err := s.Apply(ctx, plugins); err != nil {
 		return err
 	}
-	if err := s.roll(ctx, tenant.APIServer, deployment, s.replicas()); err != nil {
+	if err := s.roll(ctx, tenant.APIServer, deployment); err != nil {
 		return err
 	}
 	s.apiServer = deployment
@@ -80,12 +80,12 @@ func (s *scope) apiServerDeployment(plugins *corev1.ConfigMap) *appsv1.Deploymen
 		flags["audit-log-path"] = "-"
 	}
 	container := corev1.Container{
-		Image:     workload.Image(settings, "kube-apiserver", s.targetVersion()),
-		Command:   []string{"/usr/local/bin/kube-apiserver"},
-		Args:      workload.Args(flags, settings.APIServer.ExtraArgs),
-		Env:       []corev1.EnvVar{workload.FieldEnv("POD_IP", "status.podIP")},
-		Resources: workload.Resources(settings.APIServer.Resources, "50m", "256Mi"),
+		Image:   workload.Image(settings, "kube-apiserver", s.targetVersion()),
+		Command: []string{"/usr/local/bin/kube-apiserver"},
+		Args:    workload.Args(flags, settings.APIServer.ExtraArgs),
+		Env:     []corev1.EnvVar{workload.FieldEnv("POD_IP", "status.podIP")},
 	}
+	container = workload.Sized(container, settings.APIServer.Resources, "50m", "256Mi")
 	pod := workload.Pod{
 		Component: tenant.APIServer,
 		// Restarting the API server does not mend etcd.

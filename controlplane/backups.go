@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
-	"nestling.example/nestling/controlplane/apiconfig"
 	"nestling.example/nestling/controlplane/backup"
+	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -21,7 +21,7 @@ import (
 // The purposes of the Jobs that save.
 const scheduled, onDemand, forMove = "Scheduled", "BackingUp", "BackingUpForMove"
 
-var errNoBackupStore = report.Resting("NoBackupStore", "there is nowhere to keep a backup; set spec.backup")
+var errNoBackupStore = report.Resting(controlplanev1.NoBackupStoreReason, "there is nowhere to keep a backup; set spec.backup")
 
 func (s *scope) saveJob() batchv1.JobSpec {
 	writing, _ := apiconfig.KeyHashes(s.inputs[encryptionInput])
@@ -94,7 +94,7 @@ func (s *scope) noteBackups(ctx context.Context) error {
 	case err != nil:
 		return err
 	case failed.Ended.After(s.state.BackedUp.Time):
-		return report.Resting(jobFailed, "the last backup failed: %s", failed.Problem)
+		return report.Resting(controlplanev1.JobFailedReason, "the last backup failed: %s", failed.Problem)
 	case len(s.state.Backups) == 0:
 		return report.Resting("NoBackupYet", "no backup has been made yet")
 	}

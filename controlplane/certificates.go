@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/clusters"
@@ -51,7 +52,7 @@ func (s *scope) learnAddresses(ctx context.Context) (err error) {
 	if s.nested, err = clusters.Infrastructure(ctx, s, s.cluster); err != nil {
 		return err
 	}
-	if clusters.OwnerTenant(s.nested) != s.Cluster {
+	if _, owner, _ := clusters.OwnerOfPart(ctx, s.Client, s.nested.ObjectMeta, infrav1.NestedClusterKind); owner != s.Cluster {
 		return report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to belong to this Cluster", s.nested.Name)
 	}
 	spec, status := s.nested.Spec, s.nested.Status
@@ -72,8 +73,8 @@ func (s *scope) ensureExternalCertificate(ctx context.Context) {
 	var err error
 	switch {
 	case issuer == nil:
-		if err = certs.RemoveExternal(ctx, s.Set); err == nil {
-			conditions.Delete(s.plane, controlplanev1.ExternalCertificateCondition)
+		if err = certs.RemoveExternal(ctx, s.Set, conditions.Has(s.plane, controlplanev1.ExternalCertificateAvailableCondition)); err == nil {
+			conditions.Delete(s.plane, controlplanev1.ExternalCertificateAvailableCondition)
 			return
 		}
 	case hostname == "":
@@ -84,7 +85,7 @@ func (s *scope) ensureExternalCertificate(ctx context.Context) {
 			s.external = &externalCertificate{hostname, secret.Data["ca.crt"]}
 		}
 	}
-	s.pass.Record(controlplanev1.ExternalCertificateCondition, err)
+	s.pass.Record(controlplanev1.ExternalCertificateAvailableCondition, err)
 }
 
 func (s *scope) reportExpiry(ctx context.Context, issued certs.Issued) {

@@ -55,6 +55,6 @@ func (s *scope) retains(ctx context.Context) bool {
 	var all infrav1.NestedClusterList
 	_ = s.List(ctx, &all, client.InNamespace(s.Cluster.Namespace)) // The cache does not fail.
 	return !s.isEphemeral() && slices.ContainsFunc(all.Items, func(nested infrav1.NestedCluster) bool {
-		return clusters.OwnerTenant(&nested) == s.Cluster && nested.Spec.DeletionPolicy == meta.Retain
+		return clusters.OwnerTenant(&nested) == s.Cluster && nested.Spec.DeletionPolicy == meta.DeletionPolicyRetain
 	})
 }

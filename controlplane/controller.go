@@ -5,6 +5,7 @@ package controlplane
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -15,7 +16,9 @@ import (
 	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlbuilder "sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
@@ -29,6 +32,7 @@ import (
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/rollout"
+	"nestling.example/nestling/tenant"
 )
 
 type reconciler struct {
@@ -42,7 +46,7 @@ type reconciler struct {
 type Options struct {
 	// ImageRepository holds the official images, unless a spec names another.
 	ImageRepository string
-	// OwnImage runs backups and restores.
+	// OwnImage runs backups and restores, and holds back a controller manager.
 	OwnImage string
 	Gate     *rollout.Gate
 	// Pods reads the log of a Job that has verified a backup.
@@ -57,13 +61,19 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&controlplanev1.NestedControlPlane{})
 	for _, kind := range []client.Object{
-		&clusterv1.Cluster{}, &infrav1.NestedCluster{}, &appsv1.Deployment{}, &appsv1.StatefulSet{},
+		&clusterv1.Cluster{}, &appsv1.Deployment{}, &appsv1.StatefulSet{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{}, &corev1.Pod{},
 		&corev1.Namespace{}, &batchv1.Job{}, &batchv1.CronJob{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
 	} {
-		builder.Watches(kind, clusters.Wake(host, controlplanev1.NestedControlPlaneKind))
+		builder.Watches(kind, clusters.Wake(host, controlplanev1.NestedControlPlaneKind), ctrlbuilder.WithPredicates(predicate.NewPredicateFuncs(isNoWorkload)))
 	}
+	builder.Watches(&infrav1.NestedCluster{}, clusters.Wake(host, controlplanev1.NestedControlPlaneKind), clusters.IgnoreUsage)
 	return policy.Watch(builder, host, &controlplanev1.NestedControlPlaneList{}).Complete(r)
+}
+
+// isNoWorkload leaves out what is inside the tenant's own namespaces.
+func isNoWorkload(object client.Object) bool {
+	return !strings.HasPrefix(object.GetNamespace(), tenant.ID(object.GetLabels()[tenant.Label]).Prefix())
 }
 
 // scope is what one reconcile knows. Each step adds what it learns for the next.
@@ -81,8 +91,8 @@ type scope struct {
 
 	record *corev1.Secret
 	state  state
-	// forgetful is why the state or the inputs could not be saved. No step acts on what may not be remembered.
-	forgetful    error
+	// unsaved is why the state or the inputs could not be saved. No step acts on what may not be remembered.
+	unsaved      error
 	inputs       map[string][]byte
 	inputProblem error
 	// stopped is why the tenant is not to be served, and outdated why its pods are an earlier Nestling's.
@@ -96,8 +106,9 @@ type scope struct {
 	etcdClient    pki.Pair
 	certified     bool
 
-	seats                        []seat
-	etcdReady                    bool
+	seats []seat
+	// etcdStarting is for the first start, from when its container runs.
+	etcdStarting, etcdReady      bool
 	apiServer, controllerManager *appsv1.Deployment
 }
 
@@ -135,13 +146,13 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Run(ctx, clusterv1.AvailableCondition, report.Step{Condition: controlplanev1.CertificatesAvailableCondition, Run: func(context.Context) error { return err }})
 		return
 	}
-	if pass.Record(controlplanev1.InputsAvailableCondition, s.copyInputs(ctx)); s.forgetful != nil {
+	if pass.Record(controlplanev1.InputsAvailableCondition, s.copyInputs(ctx)); s.unsaved != nil {
 		return
 	}
 	pass.Record(controlplanev1.MovableCondition, s.prepareMove(ctx))
-	pass.Record(controlplanev1.RestoredCondition, s.restore(ctx))
-	if s.forgetful != nil || s.noteSleep(ctx) != nil {
-		pass.Record(controlplanev1.InputsAvailableCondition, s.forgetful)
+	s.reportRestore(s.restore(ctx))
+	if s.unsaved != nil || s.noteSleep(ctx) != nil {
+		pass.Fail(s.unsaved)
 		return
 	}
 	s.stopped = s.whyStopped()
@@ -152,12 +163,12 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		report.Step{Condition: controlplanev1.APIServerAvailableCondition, Run: s.ensureAPIServer},
 		report.Step{Condition: controlplanev1.ControllerManagerAvailableCondition, Run: s.ensureControllerManager},
 	)
-	pass.Record(controlplanev1.EtcdMembersCondition, s.ensureMembers(ctx))
-	pass.Record(controlplanev1.EtcdSpaceCondition, s.tendEtcd(ctx))
+	pass.Record(controlplanev1.EtcdMembersReadyCondition, s.ensureMembers(ctx))
+	pass.Record(controlplanev1.EtcdSpaceAvailableCondition, s.tendEtcd(ctx))
 	pass.Record(controlplanev1.VersionCurrentCondition, s.finishUpgrade(ctx))
 	pass.Record(controlplanev1.BackedUpCondition, s.ensureBackups(ctx))
 	pass.Record(controlplanev1.CACurrentCondition, s.rotateCA(ctx))
-	if s.forgetful == nil {
+	if s.unsaved == nil {
 		s.reportState()
 	}
 }

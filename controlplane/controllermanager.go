@@ -24,10 +24,11 @@ const (
 	tenantControllers = "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-persistentvolume-expander,-attachdetach,-ttl"
 )
 
+var errNoAPIServer = report.Waiting("WaitingForAPIServer", "waiting for the API server")
+
 func (s *scope) ensureControllerManager(ctx context.Context) error {
-	// It exits when no API server answers within ten seconds.
-	if s.apiServer == nil || s.stopped == nil && s.apiServer.Status.ReadyReplicas == 0 {
-		return report.Waiting("WaitingForAPIServer", "waiting for the API server")
+	if s.apiServer == nil {
+		return errNoAPIServer
 	}
 	// The kubeconfig names files, so that a renewed certificate needs no restart.
 	content, err := kubeconfig.Write(s.Cluster.Name, string(tenant.ControllerManager),
@@ -44,8 +45,11 @@ func (s *scope) ensureControllerManager(ctx context.Context) error {
 	if err := s.Apply(ctx, config); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.roll(ctx, tenant.ControllerManager, deployment, s.replicas()), s.stopped); err != nil {
+	if err := cmp.Or(s.roll(ctx, tenant.ControllerManager, deployment), s.stopped); err != nil {
 		return err
+	}
+	if s.apiServer.Status.ReadyReplicas == 0 {
+		return errNoAPIServer
 	}
 	s.controllerManager = deployment
 	return workload.Available(ctx, s.Set, tenant.ControllerManager, deployment)
@@ -68,20 +72,29 @@ func (s *scope) controllerManagerDeployment(config string) *appsv1.Deployment {
 			"cluster-signing-key-file":         certs.ClusterCA.KeyPath(),
 			"service-account-private-key-file": certs.SigningKey.KeyPath(),
 			"profiling":                        "false",
+			// Only its probes call it. Without these it would spend its first moments on two RSA keys.
+			"tls-cert-file":        certs.ControllerManager.CertPath(),
+			"tls-private-key-file": certs.ControllerManager.KeyPath(),
 			// At the stock rate, starting its controllers takes five seconds longer.
 			"kube-api-qps":   "500",
 			"kube-api-burst": "500",
 		}, settings.ControllerManager.ExtraArgs),
-		Resources: workload.Resources(settings.ControllerManager.Resources, "20m", "64Mi"),
 	}
+	container = workload.Sized(container, settings.ControllerManager.Resources, "20m", "64Mi")
 	pod := workload.Pod{
 		Component: tenant.ControllerManager,
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, controllerManagerPort, "/healthz", "/healthz"),
 		Files:     append(certs.Files(s.Cluster, certs.ControllerManager, certs.ClusterCA, certs.SigningKey), workload.ConfigFiles(config)),
 		Authority: s.authorities.Stamp(),
 	}
-	deployment := workload.Deployment(s.Set, tenant.ControllerManager, s.replicas(), pod.Template(s.Set, settings))
-	deployment.Spec.Template.Annotations[versionAnnotation] = kubernetes
+	template := pod.Template(s.Set, settings)
+	template.Annotations[versionAnnotation] = kubernetes
+	// It exits when no API server answers within ten seconds. So its pod starts beside theirs, and waits here.
+	template.Spec.InitContainers = []corev1.Container{workload.Restricted(corev1.Container{
+		Name: "await-api", Image: s.options.OwnImage, Args: []string{"await", path.Join(workload.FilesPath, kubeconfigFile)},
+		Resources: container.Resources, VolumeMounts: template.Spec.Containers[0].VolumeMounts,
+	})}
+	deployment := workload.Deployment(s.Set, tenant.ControllerManager, s.replicas(), template)
 	// A lone controller manager takes no lease, so two must never overlap.
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	return deployment

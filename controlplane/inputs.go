@@ -18,8 +18,8 @@ import (
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/api/meta"
-	"nestling.example/nestling/controlplane/apiconfig"
 	"nestling.example/nestling/controlplane/backup"
+	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -69,8 +69,8 @@ func (s *scope) copyInputs(ctx context.Context) (problem error) {
 		return nil
 	}
 	s.pass.WakeAt(time.Now().Add(recheckInputs))
-	if _, s.forgetful = s.Load(ctx, copied); s.forgetful != nil {
-		return s.forgetful
+	if _, s.unsaved = s.Load(ctx, copied); s.unsaved != nil {
+		return s.unsaved
 	}
 	contents := map[string][]byte{}
 	for _, source := range wanted {
@@ -79,14 +79,14 @@ func (s *scope) copyInputs(ctx context.Context) (problem error) {
 			content, err = last, fmt.Errorf("%w; the last good copy is in use", err)
 		}
 		if err != nil {
-			problem = cmp.Or(problem, report.Waiting("InputUnusable", "%s: %v", source.field, err))
+			problem = cmp.Or(problem, report.Waiting(controlplanev1.InputUnusableReason, "%s: %v", source.field, err))
 		}
 		if len(content) > 0 {
 			contents[source.key] = content
 		}
 	}
-	if s.forgetful = s.Apply(ctx, &corev1.Secret{ObjectMeta: s.Meta(copied.Name), Type: clusterv1.ClusterSecretType, Data: contents}); s.forgetful != nil {
-		return s.forgetful
+	if s.unsaved = s.Apply(ctx, &corev1.Secret{ObjectMeta: s.Meta(copied.Name), Type: clusterv1.ClusterSecretType, Data: contents}); s.unsaved != nil {
+		return s.unsaved
 	}
 	s.inputs, s.inputProblem = contents, problem
 	return problem
@@ -96,7 +96,7 @@ func (s *scope) copyInputs(ctx context.Context) (problem error) {
 func (s *scope) requireInputs(keys ...string) error {
 	for _, source := range s.wantedInputs() {
 		if slices.Contains(keys, source.key) && s.inputs[source.key] == nil {
-			return cmp.Or(s.inputProblem, report.Waiting("InputUnusable", "%s has not been read yet", source.field))
+			return cmp.Or(s.inputProblem, report.Waiting(controlplanev1.InputUnusableReason, "%s has not been read yet", source.field))
 		}
 	}
 	return nil
@@ -137,12 +137,12 @@ func (s *scope) configFile(ref meta.KeyReference, kind client.Object, check func
 func (s *scope) storeFile(spec controlplanev1.BackupStore) func(context.Context) ([]byte, error) {
 	return func(ctx context.Context) ([]byte, error) {
 		access, accessErr := s.values(ctx, spec.S3.CredentialsSecretRef.Name, &corev1.Secret{})
-		keys, err := s.values(ctx, spec.KeySecretKeyRef.Name, &corev1.Secret{})
+		keys, err := s.values(ctx, spec.PassphraseSecretKeyRef.Name, &corev1.Secret{})
 		// Editors and shells add these to a file, and the same key must still open the backup.
 		text := func(value []byte) string { return strings.TrimSpace(strings.TrimPrefix(string(value), "\ufeff")) }
 		store := backup.Store{
 			Endpoint: spec.S3.Endpoint, Region: spec.S3.Region, Bucket: spec.S3.Bucket, Prefix: spec.S3.Prefix, CA: access["ca.crt"],
-			AccessKeyID: text(access["AWS_ACCESS_KEY_ID"]), SecretAccessKey: text(access["AWS_SECRET_ACCESS_KEY"]), Key: text(keys[spec.KeySecretKeyRef.Key]),
+			AccessKeyID: text(access["AWS_ACCESS_KEY_ID"]), SecretAccessKey: text(access["AWS_SECRET_ACCESS_KEY"]), Key: text(keys[spec.PassphraseSecretKeyRef.Key]),
 		}
 		switch {
 		case cmp.Or(accessErr, err) != nil:
@@ -150,7 +150,7 @@ func (s *scope) storeFile(spec controlplanev1.BackupStore) func(context.Context)
 		case store.AccessKeyID == "" || store.SecretAccessKey == "":
 			return nil, fmt.Errorf("the Secret %q needs the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", spec.S3.CredentialsSecretRef.Name)
 		case len(store.Key) < backup.MinKeyLength || !utf8.ValidString(store.Key):
-			return nil, fmt.Errorf("%q in the Secret %q must be text of at least %d characters; make it with `openssl rand -base64 32`", spec.KeySecretKeyRef.Key, spec.KeySecretKeyRef.Name, backup.MinKeyLength)
+			return nil, fmt.Errorf("%q in the Secret %q must be text of at least %d characters; make it with `openssl rand -base64 32`", spec.PassphraseSecretKeyRef.Key, spec.PassphraseSecretKeyRef.Name, backup.MinKeyLength)
 		}
 		return json.Marshal(store)
 	}

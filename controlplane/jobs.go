@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/controlplane/backup"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
@@ -26,9 +27,6 @@ const (
 func (s *scope) jobs(store string) backup.Jobs {
 	return backup.Jobs{Set: s.Set, Settings: s.settings, Image: s.options.OwnImage, StoreSecret: s.inputsName(), StoreKey: store}
 }
-
-// jobFailed is the reason of a Job that has ended badly, and not merely not yet.
-const jobFailed = "JobFailed"
 
 // runJob starts a Job unless it is there, and returns its outcome once it has succeeded. The same purpose
 // and request always name the same Job, so a restarted manager finds it again.
@@ -51,7 +49,7 @@ func (s *scope) runJob(ctx context.Context, purpose, request string, spec batchv
 	case outcome.Ended.IsZero():
 		return outcome, running
 	case outcome.Pod == "":
-		return outcome, report.Waiting(jobFailed, "%s", cmp.Or(outcome.Problem, "the Job's pod is gone"))
+		return outcome, report.Waiting(controlplanev1.JobFailedReason, "%s", cmp.Or(outcome.Problem, "the Job's pod is gone"))
 	default:
 		return outcome, nil
 	}

@@ -34,7 +34,7 @@ type moveState struct {
 	Backup string `json:"backup,omitempty"`
 }
 
-var errNotPrepared = report.Resting("NotPrepared", "clusterctl move carries no volume; run `nestling backup --for-move` first")
+var errNotPrepared = report.Resting(controlplanev1.NotPreparedReason, "clusterctl move carries no volume; run `nestling backup --for-move` first")
 
 // prepareMove blocks clusterctl move until it is safe, and returns the reason.
 func (s *scope) prepareMove(ctx context.Context) error {
@@ -134,13 +134,13 @@ func (s *scope) whyImmovable(ctx context.Context) error {
 	case s.settings.Backup == nil:
 		return errNoBackupStore
 	case s.isEphemeral():
-		return report.Waiting("Immovable", "a cluster with ephemeral storage cannot be restored on the target")
+		return report.Waiting(controlplanev1.ImmovableReason, "a cluster with ephemeral storage cannot be restored on the target")
 	case s.state.Restore != nil || s.state.Versions.Started == "":
-		return report.Waiting("Immovable", "the cluster has not started, or is being restored")
+		return report.Waiting(controlplanev1.ImmovableReason, "the cluster has not started, or is being restored")
 	}
 	claims, err := clusters.BoundClaims(ctx, s.Set)
 	if len(claims) > 0 {
-		return report.Waiting("BoundClaims", "the volumes of its claims would be lost, among them %s; save their data and delete them first", client.ObjectKeyFromObject(&claims[0]))
+		return report.Waiting(controlplanev1.BoundClaimsReason, "the volumes of its claims would be lost, among them %s; save their data and delete them first", client.ObjectKeyFromObject(&claims[0]))
 	}
 	return cmp.Or(err, s.requireInputs(backupInput))
 }

@@ -15,12 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
-	"nestling.example/nestling/controlplane/apiconfig"
 	"nestling.example/nestling/controlplane/backup"
 	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -77,6 +78,14 @@ func (s *scope) restore(ctx context.Context) error {
 	return s.replaceData(ctx, store)
 }
 
+func (s *scope) reportRestore(problem error) {
+	if problem == nil && s.state.Restored.IsZero() {
+		conditions.Delete(s.plane, controlplanev1.RestoredCondition)
+		return
+	}
+	s.pass.Record(controlplanev1.RestoredCondition, problem)
+}
+
 func (s *scope) takeRestoreRequest(ctx context.Context) error {
 	request, current := s.request(controlplanev1.RestoreAnnotation), s.state.Restore
 	if request == "" || current != nil && (current.Request == request || current.Cause == atCreation) {
@@ -95,8 +104,8 @@ func (s *scope) takeRestoreRequest(ctx context.Context) error {
 
 func (s *scope) lastRefusal() error {
 	for _, given := range s.state.Answers {
-		if given.Annotation == controlplanev1.RestoreAnnotation && given.Problem != "" && given.Value == s.plane.Annotations[given.Annotation] {
-			return report.Resting("Refused", "nothing was touched: %s", given.Problem)
+		if given.Annotation == controlplanev1.RestoreAnnotation && given.FailureMessage != "" && given.Value == s.plane.Annotations[given.Annotation] {
+			return report.Resting("Refused", "nothing was touched: %s", given.FailureMessage)
 		}
 	}
 	return nil

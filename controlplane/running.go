@@ -10,8 +10,6 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/internal/rollout"
-	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
@@ -21,7 +19,7 @@ func (s *scope) whyStopped() error {
 	case restore != nil && restore.Stops:
 		return report.Waiting(controlplanev1.RestoringReason, "it is being restored: %s", conditions.GetMessage(s.plane, controlplanev1.RestoredCondition))
 	case move != nil && move.Backup != "":
-		return report.Waiting(controlplanev1.MovedReason, "it is backed up for clusterctl move")
+		return report.Waiting(controlplanev1.ReadyToMoveReason, "it is backed up for clusterctl move")
 	case move != nil:
 		return report.Waiting(controlplanev1.MovingReason, "it is being backed up for clusterctl move")
 	case *s.plane.Spec.Replicas == 0:
@@ -48,11 +46,8 @@ func (s *scope) noteSleep(ctx context.Context) error {
 	return s.remember(ctx)
 }
 
-// roll applies a workload in the tenant's turn, and its disruption budget.
-func (s *scope) roll(ctx context.Context, component tenant.Component, wanted client.Object, replicas int32) error {
-	held, err := s.options.Gate.Apply(ctx, s.Set, wanted)
-	if held {
-		s.outdated = rollout.ErrWaiting
-	}
-	return cmp.Or(err, workload.Protect(ctx, s.Set, component, replicas))
+func (s *scope) roll(ctx context.Context, component tenant.Component, wanted client.Object) error {
+	outdated, err := s.options.Gate.Apply(ctx, s.Set, component, wanted)
+	s.outdated = cmp.Or(s.outdated, outdated)
+	return err
 }

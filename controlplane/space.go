@@ -34,7 +34,7 @@ func (s *scope) tendEtcd(ctx context.Context) error {
 	}
 	cached, _ := s.spaceReports.Get(s.plane.UID)
 	last, known := cached.(spaceReport)
-	if reason := conditions.GetReason(s.plane, controlplanev1.EtcdSpaceCondition); !known && reason != quotaAlarm && reason != nearlyFull {
+	if reason := conditions.GetReason(s.plane, controlplanev1.EtcdSpaceAvailableCondition); !known && reason != quotaAlarm && reason != nearlyFull {
 		last.due = time.Now().Add(wait.Jitter(recheckSpace/2, 1)) // A new manager does not call on every tenant at once.
 	}
 	if !time.Now().Before(last.due) {

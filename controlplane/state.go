@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +27,7 @@ import (
 // state is what must be remembered about a control plane. It is kept in a Secret, because backup tools and
 // clusterctl move carry no status. That the Secret exists at all says that the tenant must get no new keys.
 type state struct {
+	Format   int          `json:"format"`
 	Etcd     etcdState    `json:"etcd,omitzero"`
 	Versions versionState `json:"versions,omitzero"`
 	// Restore and Move are set while one is under way.
@@ -36,15 +36,29 @@ type state struct {
 	// Line ends the names of its backups. Another cluster of this name has another, and so never prunes them.
 	Line string `json:"line"`
 	// Backups are the names that the last Job found, when it ended at BackedUp.
-	Backups  []string                `json:"backups,omitempty"`
-	BackedUp metav1.Time             `json:"backedUp,omitzero"`
-	Answers  []controlplanev1.Answer `json:"answers,omitempty"`
-	Asleep   bool                    `json:"asleep,omitempty"`
-	Slept    metav1.Time             `json:"slept,omitzero"`
-	Restored metav1.Time             `json:"restored,omitzero"`
+	Backups  []string                       `json:"backups,omitempty"`
+	BackedUp metav1.Time                    `json:"backedUp,omitzero"`
+	Answers  []controlplanev1.RequestStatus `json:"answers,omitempty"`
+	Asleep   bool                           `json:"asleep,omitempty"`
+	Slept    metav1.Time                    `json:"slept,omitzero"`
+	Restored metav1.Time                    `json:"restored,omitzero"`
 }
 
-const stateKey = "state.json"
+const stateKey, stateFormat = "state.json", 1
+
+// parseState refuses a later format, which a move can bring to an earlier Nestling. Saving it would drop its new fields.
+func parseState(record *corev1.Secret) (state, error) {
+	parsed := state{Format: stateFormat}
+	if content := record.Data[stateKey]; len(content) > 0 {
+		if err := json.Unmarshal(content, &parsed); err != nil {
+			return state{}, fmt.Errorf("read the Secret %q: %w", record.Name, err)
+		}
+	}
+	if parsed.Format > stateFormat {
+		return state{}, report.Waiting("NewerFormat", "the Secret %q was written by a newer Nestling; upgrade this one", record.Name)
+	}
+	return parsed, nil
+}
 
 // recall reads the state, or begins it for a new control plane.
 func (s *scope) recall(ctx context.Context) error {
@@ -58,16 +72,14 @@ func (s *scope) recall(ctx context.Context) error {
 	// A stale copy could set a finished restore going again.
 	s.record = &corev1.Secret{ObjectMeta: s.Meta(etcd.StateSecret(s.Cluster)), Type: clusterv1.ClusterSecretType, Data: map[string][]byte{}}
 	found, err := s.Uncached().Load(ctx, s.record)
+	if err == nil {
+		s.state, err = parseState(s.record)
+	}
 	if err == nil && !found {
 		err = s.begin(ctx)
 	}
 	if err != nil {
 		return err
-	}
-	if content := s.record.Data[stateKey]; len(content) > 0 {
-		if err := json.Unmarshal(content, &s.state); err != nil {
-			return fmt.Errorf("read the Secret %q: %w", s.record.Name, err)
-		}
 	}
 	s.state.Line = cmp.Or(s.state.Line, strings.ToLower(rand.Text()[:6]))
 	return s.remember(ctx)
@@ -150,34 +162,17 @@ func (s *scope) remember(ctx context.Context) error {
 	changed := s.record.DeepCopy()
 	changed.Data = data
 	if err := s.Save(ctx, changed); err != nil {
-		s.forgetful = err
+		s.unsaved = err
 		return err
 	}
 	s.record = changed
 	return nil
 }
 
-// request returns an annotation's value unless that has been answered.
-func (s *scope) request(annotation string) string {
-	value := s.plane.Annotations[annotation]
-	if slices.ContainsFunc(s.state.Answers, func(given controlplanev1.Answer) bool { return given.Annotation == annotation && given.Value == value }) {
-		return ""
-	}
-	return value
-}
-
-func (s *state) answer(annotation, value, backup string, problem error) {
-	given := controlplanev1.Answer{Annotation: annotation, Value: value, Backup: controlplanev1.BackupName(backup)}
-	if problem != nil {
-		_, given.Problem = report.Explain(problem)
-	}
-	s.Answers = append(slices.DeleteFunc(s.Answers, func(old controlplanev1.Answer) bool { return old.Annotation == annotation }), given)
-}
-
 // reportState shows in the status what others need of the state.
 func (s *scope) reportState() {
 	status := &s.plane.Status
-	status.Answers, status.LastSleepTime, status.LastRestoreTime, status.Backups = s.state.Answers, s.state.Slept, s.state.Restored, nil
+	status.Requests, status.LastWakeTime, status.LastRestoreTime, status.Backups = s.state.Answers, s.state.Slept, s.state.Restored, nil
 	for _, name := range s.state.Backups {
 		status.Backups = append(status.Backups, controlplanev1.BackupStatus{
 			Name: controlplanev1.BackupName(name), CreationTime: metav1.NewTime(backup.CreationTime(name)).Rfc3339Copy(),

@@ -84,12 +84,22 @@ func (s *scope) ensureEtcd(ctx context.Context) error {
 		}
 	}
 	members := etcd.StatefulSet(s.Set, s.settings, s.authorities, pods)
+	if pods > 0 {
+		if err := s.noteVolumes(ctx); err != nil {
+			return err
+		}
+	}
 	peers, clients := etcd.Services(s.Set)
-	if err := cmp.Or(s.Apply(ctx, peers, clients), s.roll(ctx, tenant.Etcd, members, pods)); err != nil || pods == 0 {
+	// No API server may write until it is on record that etcd must not start on an empty volume.
+	if string(s.record.Data[etcd.ClusterStateKey]) != etcd.ExistingCluster {
+		clients.Spec.Selector = nil
+		s.etcdStarting = s.seats[0].pod.Status.Phase == corev1.PodRunning
+	}
+	if err := cmp.Or(s.Apply(ctx, peers, clients), s.roll(ctx, tenant.Etcd, members)); err != nil || pods == 0 {
 		return cmp.Or(err, s.stopped)
 	}
-	if err := s.noteVolumes(ctx); err != nil || s.etcdReady {
-		return err
+	if s.etcdReady {
+		return nil
 	}
 	return s.whyNoEtcd(ctx, members)
 }
@@ -107,7 +117,6 @@ func (s *scope) noteVolumes(ctx context.Context) error {
 			}
 		}
 	}
-	// Only now may an API server write: from here on, etcd will not start on an empty volume.
 	err := s.remember(ctx)
 	s.etcdReady = ready && err == nil
 	return err

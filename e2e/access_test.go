@@ -111,7 +111,7 @@ func TestACredentialIsScopedAndRevoked(t *testing.T) {
 	token := kubeconfig.Token([]byte(home.secret(t, "ci", "value")))
 	equal(t, "the token works", dev.authenticates(t, token), true)
 
-	ci := using(t, home.nestling(t, "access", "grant", "ci", "--cluster", dev.name, "--verb=list", "--resource=configmaps,deployments.apps", "--namespaces", dev.namespace, "--print"))
+	ci := using(t, home.nestling(t, "access", "grant", "ci", "--cluster", dev.name, "--verb=list", "--resource=configmaps,deployments.apps", "--in-namespace", dev.namespace, "--print"))
 	ci.in(dev.namespace).kubectl(t, "get", "configmaps,deployments")
 	refused(ci.in(dev.namespace).try("get", "secrets"))(t, "Forbidden")
 	refused(ci.try("get", "configmaps"))(t, "Forbidden")

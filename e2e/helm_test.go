@@ -91,8 +91,13 @@ func TestAChartIsInstalledUpgradedAndRemoved(t *testing.T) {
 			contains(t, dev.helm(t, "list", "-n", "shop"), name, "deployed", "shop-1.0.0")
 			equal(t, "the values", inside.get(t, "configmap/settings", "{.data.colour} {.data.version}")+" "+inside.secret(t, "login", "password"), "green 1.0.0 hunter2")
 
+			inventory := func() string {
+				return dev.in("kube-system").get(t, "configmap/nestling-addon-"+name, "{.metadata.resourceVersion}")
+			}
+			before := inventory()
 			inside.kubectl(t, "delete", "configmap", "settings")
 			within(t, time.Minute, func() error { return inside.fieldIs("configmap/settings", "{.data.colour}", "green") })
+			equal(t, "the inventory after a repair", inventory(), before)
 			equal(t, "revisions after a repair", strings.Count(dev.helm(t, "history", name, "-n", "shop"), "shop-1.0.0"), 1)
 
 			home.setFile(t, "Secret", name+"-values", "values.yaml", "{password: hunter2, complain: true}")

@@ -1,56 +1,108 @@
 package e2e
 
 import (
+	"bufio"
+	"cmp"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-
-	"nestling.example/nestling/tenant"
 )
 
-// managerScraper returns a way to get the manager's metrics as an account with the shipped role, after
-// checking that nobody else can.
-func managerScraper(t testing.TB) func(path string) string {
+// metricsAccess returns the address of the manager's metrics, and the token of an account with the shipped role.
+func metricsAccess(t testing.TB) (address, token string) {
 	t.Helper()
 	scraper := host.newNamespace(t)
-	url := "https://" + host.in("nestling-system").forward(t, managerPods, 8443)
+	scraper.kubectl(t, "create", "clusterrolebinding", scraper.namespace, "--clusterrole=nestling-metrics", "--serviceaccount", scraper.namespace+":default")
+	return host.in("nestling-system").forward(t, managerPods, 8443), scraper.kubectl(t, "create", "token", "default")
+}
+
+// managerScraper returns a way to get the manager's metrics, after checking that nobody can without a token.
+func managerScraper(t testing.TB) func(path string) string {
+	t.Helper()
+	address, token := metricsAccess(t)
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} // Its certificate is self-signed.
 	for _, path := range []string{"/metrics", "/metrics/agents", "/metrics/agents/a/b"} {
-		status, _ := httpGet(t, client, url+path, "")
+		status, _ := httpGet(t, client, "https://"+address+path, "")
 		equal(t, "an anonymous scrape of "+path, status, http.StatusUnauthorized)
 	}
-	scraper.kubectl(t, "create", "clusterrolebinding", scraper.namespace, "--clusterrole=nestling-metrics", "--serviceaccount", scraper.namespace+":default")
-	token := scraper.kubectl(t, "create", "token", "default")
 	return func(path string) string {
-		_, body := httpGet(t, client, url+path, token)
+		_, body := httpGet(t, client, "https://"+address+path, token)
 		return body
+	}
+}
+
+// startPrometheus runs it with the manual's scrape config and the shipped rules. It returns a way to check
+// that a query is valid, and to count its series.
+func startPrometheus(t *testing.T) func(query string) (int, error) {
+	t.Helper()
+	address, token := metricsAccess(t)
+	dir := t.TempDir()
+	config := strings.NewReplacer("nestling-manager.nestling-system.svc:8443", address, "/var/run/secrets/kubernetes.io/serviceaccount", dir).
+		Replace(examples(t, "monitoring.md", "yaml")[0])
+	config += "global: {scrape_interval: 10s, evaluation_interval: 5s}\nrule_files: [" + must(filepath.Abs("../config/monitoring/alerts.yaml"))(t) + "]\n"
+	check(t, errors.Join(os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o600), os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600)))
+	program := filepath.Join(must(store.Packaged(t.Context(), "prometheus", "prometheus"))(t), "bin", "prometheus")
+	server := exec.CommandContext(t.Context(), program, "--config.file", filepath.Join(dir, "config"), "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:0")
+	log := bufio.NewScanner(must(server.StderrPipe())(t))
+	check(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() })
+	var listening []string
+	for pattern := regexp.MustCompile(`"Listening on".* address=(\S+)`); listening == nil; {
+		listening = pattern.FindStringSubmatch(nextLine(t, log))
+	}
+	go func() {
+		for log.Scan() {
+		}
+	}()
+	return func(query string) (int, error) {
+		var answer struct {
+			Data struct{ Result []json.RawMessage }
+		}
+		status, body := httpGet(t, http.DefaultClient, "http://"+listening[1]+"/api/v1/query?query="+url.QueryEscape(query), "")
+		if status != http.StatusOK || json.Unmarshal([]byte(body), &answer) != nil {
+			return 0, fmt.Errorf("%s: %s", query, body)
+		}
+		return len(answer.Data.Result), nil
 	}
 }
 
 var metricName = regexp.MustCompile(`\b(nestling|workqueue|controller_runtime|rest_client)_\w+`)
 
-func TestEveryMetricInTheAlertsAndTheDashboardIsExported(t *testing.T) {
+func TestPrometheusScrapesAllThatTheAlertsAndTheDashboardUse(t *testing.T) {
 	t.Parallel()
 	dev := alpha(t)
 	home := tempHome(t)
-	home.declare(t, "idle", `version: v1.34.3, replicas: 0, backup: {schedule: "0 3 * * *", `+home.backupStore(t)+"}")
+	home.declare(t, "idle", `version: v1.34.3, replicas: 0, certificates: {durationSeconds: 86400}, backup: {schedule: "0 3 * * *", `+home.backupStore(t)+"}")
 	dev.home.apply(t, "{apiVersion: addons.cluster.x-k8s.io/v1beta1, kind: NestedCredential, metadata: {name: metrics}, spec: {clusterRef: {name: alpha}, clusterRoleName: view}}")
 	defer dev.home.kubectl(t, "delete", "nestedcredential", "metrics")
-	scrape := managerScraper(t)
-	agent := "/metrics/agents/" + dev.home.namespace + "/" + dev.componentField(t, tenant.Agent, ".metadata.name")
-	contains(t, scrape("/metrics/agents"), `"__metrics_path__":"`+agent+`"`)
-	used := string(must(os.ReadFile("../config/monitoring/alerts.yaml"))(t)) + string(must(os.ReadFile("../config/monitoring/dashboard.json"))(t))
-	eventually(t, func() error {
-		exported := scrape("/metrics") + scrape(agent)
-		for _, name := range metricName.FindAllString(used, -1) {
-			if !strings.Contains(exported, "\n"+name+"{") && !strings.Contains(exported, "\n"+name+" ") {
-				return errors.New("nothing exports " + name)
+	series := startPrometheus(t)
+	alerts, board := must(os.ReadFile("../config/monitoring/alerts.yaml"))(t), must(os.ReadFile("../config/monitoring/dashboard.json"))(t)
+	for _, query := range append(metricName.FindAllString(string(alerts)+string(board), -1),
+		`workqueue_depth{job="nestling-agents", cluster="alpha", name="pods"}`,
+		`ALERTS{alertname="NestlingCertificateExpiring", namespace="`+home.namespace+`"}`,
+	) {
+		eventually(t, func() error {
+			count, err := series(query)
+			if count == 0 {
+				return cmp.Or(err, errors.New("no series for "+query))
 			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	check(t, json.Unmarshal(board, &dashboard))
+	for _, panel := range dashboard.Panels {
+		must(series(strings.ReplaceAll(panel.Targets[0].Expr, "$namespace", ".*")))(t)
+	}
 }

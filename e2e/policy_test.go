@@ -31,7 +31,7 @@ func TestASpecPastACeilingIsRefusedWithThePolicyAndFieldNamed(t *testing.T) {
 	t.Parallel()
 	home := host.newNamespace(t)
 	home.setPolicy(t, `limits: {podSecurity: Baseline, quota: {pods: 10}, storageClasses: [standard], exposeTypes: [NodePort], serviceAnnotations: ["lb.test/*"],
-		hostnames: ["*.{cluster}.{namespace}.test"], imageRepositories: [mirror.test/k8s], extraArgs: [v], tolerations: [gpu], runtimeClasses: [gvisor], privateRanges: [10.1.0.0/16]},
+		hostnames: ["*.{cluster}.{namespace}.test"], imageRepositories: [mirror.test/k8s], extraArgs: [v], tolerationKeys: [gpu], runtimeClasses: [gvisor], privateRanges: [10.1.0.0/16]},
 		enforce: {workloads: {nodeSelector: {pool: tenants}}, controlPlane: {nodeSelector: {pool: planes}}}`)
 	const (
 		nested = "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedCluster, metadata: {name: x}, spec: {%s}}"
@@ -116,11 +116,11 @@ func TestATenantStaysWithinItsPolicy(t *testing.T) {
 	host.apply(t, "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: tenants}, handler: runc}")
 	host.apply(t, "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: gold}, provisioner: none.test}")
 	const limits = `namespaces: 4, storageClasses: [standard], serviceAnnotations: ["lb.test/*"], privateRanges: [10.99.0.0/24], imageRepositories: [nestling.test], `
-	home.setPolicy(t, `enforce: {runtimeClassName: tenants, workloads: {nodeSelector: {kubernetes.io/os: linux}}, controlPlane: {nodeSelector: {kubernetes.io/os: linux}}},
+	home.setPolicy(t, `enforce: {workloads: {runtimeClassName: tenants, nodeSelector: {kubernetes.io/os: linux}}, controlPlane: {nodeSelector: {kubernetes.io/os: linux}}},
 		limits: {`+limits+`quota: {pods: 8, services.nodeports: 1}, serviceTypes: [NodePort], hostnames: ["*.{cluster}.{namespace}.sandbox.test"]}`)
 	dev := must(createTenant(home, "dev"))(t)
 	web := dev.serve(t, "web")
-	equal(t, "the policy in the status", home.get(t, "nestedcluster/dev", "{.status.policy}"), home.namespace)
+	equal(t, "the policy in the status", home.get(t, "nestedcluster/dev", "{.status.policyName}"), home.namespace)
 	equal(t, "the pod's placement", dev.onHost().get(t, "pod/web", "{.spec.runtimeClassName} {.spec.nodeSelector}"), `tenants {"kubernetes.io/os":"linux"}`)
 	equal(t, "etcd's placement", dev.componentField(t, tenant.Etcd, ".spec.nodeSelector"), `{"kubernetes.io/os":"linux"}`)
 	named := `NestedPolicy "` + home.namespace + `"`

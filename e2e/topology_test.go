@@ -12,6 +12,8 @@ func TestAClusterClassWorksWithGeneratedNames(t *testing.T) {
 	t.Parallel()
 	home := tempHome(t)
 	home.kubectl(t, "apply", "-f", "../templates/clusterclass-nested.yaml")
+	home.patch(t, "nestedclustertemplate/nested", `{"spec": {"template": {"spec": {"workloads": {"podSecurity": "Restricted"}}}}}`)
+	home.patch(t, "nestedcontrolplanetemplate/nested", `{"spec": {"template": {"spec": {"etcd": {"quota": "1Gi"}}}}}`)
 	check(t, loadOlderKubernetes())
 	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: olderKubernetes, Flavor: "topology"}.Render())(t)
 	home.apply(t, string(must(manifest.Encode(objects))(t)))
@@ -27,6 +29,7 @@ func TestAClusterClassWorksWithGeneratedNames(t *testing.T) {
 	home.awaitExists(t, "secret/dev-kubeconfig-external")
 	home.awaitField(t, infrastructure, `{.status.quota.hard.pods} {.status.quota.hard.requests\.memory}`, "20 4Gi")
 	home.awaitField(t, plane, "{.status.version}", "v1.34.3")
+	equal(t, "the templates' own settings", home.get(t, infrastructure, "{.spec.workloads.podSecurity}")+home.get(t, plane, "{.spec.etcd.quota}"), "Restricted1Gi")
 	generations := func() string {
 		return home.get(t, infrastructure, "{.metadata.generation} ") + home.get(t, plane, "{.metadata.generation}")
 	}

@@ -22,13 +22,13 @@ const installTimeout = 3 * time.Minute
 // The parts that a sandbox can have on top of a plain host with DNS, storage and load balancers.
 const (
 	ProviderPart    = "provider"
-	CertManagerPart = "cert-manager"
-	GatewayPart     = "gateway"
-	MetricsPart     = "metrics"
+	certManagerPart = "cert-manager"
+	gatewayPart     = "gateway"
+	metricsPart     = "metrics"
 )
 
 // AllParts is what `sandbox up` brings by default.
-var AllParts = []string{ProviderPart, CertManagerPart, GatewayPart, MetricsPart}
+var AllParts = []string{ProviderPart, certManagerPart, gatewayPart, metricsPart}
 
 // software is something that runs as pods in the sandbox.
 type software struct {
@@ -42,8 +42,8 @@ func (s *Sandbox) describeParts(ctx context.Context, found tools, parts []string
 		part     string
 		describe func(context.Context, tools) (software, error)
 	}{
-		{"", s.basics}, {ProviderPart, s.clusterAPI}, {ProviderPart, s.nestling}, {CertManagerPart, s.certManager}, {GatewayPart, s.gateway},
-		{MetricsPart, s.metrics},
+		{"", s.basics}, {ProviderPart, s.clusterAPI}, {ProviderPart, s.nestling}, {certManagerPart, s.certManager}, {gatewayPart, s.gateway},
+		{metricsPart, s.metrics},
 	} {
 		if candidate.part == "" || slices.Contains(parts, candidate.part) {
 			described, err := candidate.describe(ctx, found)

@@ -110,6 +110,8 @@ func (s *Sandbox) Up(ctx context.Context, parts ...string) error {
 				// The logs stay, for the user to read.
 				return errors.Join(err, node.Stop(context.WithoutCancel(ctx), s.dir))
 			}
+		} else if s.IgnoreNetworkPolicies || s.ServiceRange != "" {
+			s.say("The sandbox runs already and keeps its network; to change that, run `nestling sandbox down` first")
 		}
 		return s.installParts(ctx, tools, parts)
 	})

@@ -50,7 +50,6 @@ spec:
             kind: NestedClusterTemplate
             matchResources: {infrastructureCluster: true}
           jsonPatches:
-            - {op: add, path: /spec/template/spec/workloads, value: {}}
             - {op: add, path: /spec/template/spec/workloads/quota, valueFrom: {variable: quota}}
     - name: expose
       definitions:
@@ -69,17 +68,15 @@ spec:
             matchResources: {controlPlane: true}
           jsonPatches:
             - op: add
-              path: /spec/template/spec/apiServer
+              path: /spec/template/spec/apiServer/resources
               valueFrom:
                 template: |
-                  resources:
-                    requests: {{ if eq .size "Large" }}{cpu: "1", memory: 4Gi}{{ else }}{cpu: 200m, memory: 1Gi}{{ end }}
+                  requests: {{ if eq .size "Large" }}{cpu: "1", memory: 4Gi}{{ else }}{cpu: 200m, memory: 1Gi}{{ end }}
             - op: add
-              path: /spec/template/spec/etcd
+              path: /spec/template/spec/etcd/resources
               valueFrom:
                 template: |
-                  resources:
-                    requests: {{ if eq .size "Large" }}{cpu: 500m, memory: 1Gi}{{ else }}{cpu: 100m, memory: 256Mi}{{ end }}
+                  requests: {{ if eq .size "Large" }}{cpu: 500m, memory: 1Gi}{{ else }}{cpu: 100m, memory: 256Mi}{{ end }}
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NestedClusterTemplate
@@ -87,7 +84,8 @@ metadata:
   name: nested
 spec:
   template:
-    spec: {}
+    spec:
+      workloads: {} # A patch needs it.
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta1
 kind: NestedControlPlaneTemplate
@@ -95,4 +93,6 @@ metadata:
   name: nested
 spec:
   template:
-    spec: {}
+    spec:
+      apiServer: {} # The patches need these two.
+      etcd: {}

@@ -15,8 +15,8 @@ const (
 	ComponentLabel = Domain + "/component"
 	// SourceUIDAnnotation holds the UID of the tenant's object that a host object stands for.
 	SourceUIDAnnotation = Domain + "/source-uid"
-	// SourceNameAnnotation holds that object's name, which a host name does not always show.
-	SourceNameAnnotation = Domain + "/source-name"
+	// sourceNameAnnotation holds that object's name, which a host name does not always show.
+	sourceNameAnnotation = Domain + "/source-name"
 )
 
 // WorkloadAccount is the host ServiceAccount of every tenant pod. It has no rights and no token.
@@ -34,7 +34,7 @@ const (
 // Mark records on a host object that it stands for the named object of this tenant.
 func (id ID) Mark(object *metav1.ObjectMeta, sourceName string, source types.UID) {
 	metav1.SetMetaDataLabel(object, Label, string(id))
-	metav1.SetMetaDataAnnotation(object, SourceNameAnnotation, sourceName)
+	metav1.SetMetaDataAnnotation(object, sourceNameAnnotation, sourceName)
 	metav1.SetMetaDataAnnotation(object, SourceUIDAnnotation, string(source))
 }
 
@@ -47,4 +47,4 @@ func SourceUID(object metav1.Object) types.UID {
 }
 
 // SourceName returns the name of the tenant's object that a host object stands for.
-func SourceName(object metav1.Object) string { return object.GetAnnotations()[SourceNameAnnotation] }
+func SourceName(object metav1.Object) string { return object.GetAnnotations()[sourceNameAnnotation] }

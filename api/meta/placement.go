@@ -11,7 +11,7 @@ type Placement struct {
 	// +kubebuilder:validation:MaxProperties=32
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 
-	// tolerations open tainted nodes.
+	// tolerations open tainted nodes. Their operator is Equal or Exists.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32

@@ -40,8 +40,8 @@ type DeletionPolicy string
 
 // The deletion policies.
 const (
-	Delete DeletionPolicy = "Delete"
-	Retain DeletionPolicy = "Retain"
+	DeletionPolicyDelete DeletionPolicy = "Delete"
+	DeletionPolicyRetain DeletionPolicy = "Retain"
 )
 
 // ImageRepository is a registry with an optional path.

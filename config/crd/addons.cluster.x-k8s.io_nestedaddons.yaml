@@ -66,8 +66,9 @@ spec:
                   in the manager.
                 properties:
                   imageRepository:
-                    description: imageRepository holds its images. The default is
-                      registry.k8s.io.
+                    description: |-
+                      imageRepository holds its images. The default is the manager's, which is registry.k8s.io unless it was
+                      installed with a mirror.
                     maxLength: 255
                     type: string
                     x-kubernetes-validations:
@@ -323,17 +324,17 @@ spec:
                       required:
                       - name
                       type: object
-                    targetName:
-                      description: targetName is the copy's name. The default is the
-                        Secret's own.
-                      maxLength: 253
-                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                      type: string
                     targetNamespace:
                       description: targetNamespace is the copy's namespace. It is
                         created if need be, and never deleted.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    targetSecretName:
+                      description: targetSecretName is the copy's name. The default
+                        is the Secret's own.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                   required:
                   - secretRef

@@ -191,8 +191,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   resources:
-                    description: resources replaces the default requests of 50m CPU
-                      and 256Mi memory.
+                    description: resources is merged over the default requests of
+                      50m CPU and 256Mi memory.
                     properties:
                       claims:
                         description: |-
@@ -262,10 +262,11 @@ spec:
                     maximum: 1000
                     minimum: 1
                     type: integer
-                  keySecretKeyRef:
+                  passphraseSecretKeyRef:
                     description: |-
-                      keySecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a copy
-                      outside the host: without it they are worthless.
+                      passphraseSecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a
+                      copy outside the host: without it they are worthless. Like the credentials' Secret, its Secret must have
+                      the cluster's name in the label cluster.x-k8s.io/cluster-name, or be labelled shareable.
                     properties:
                       key:
                         description: key is the value's key.
@@ -331,7 +332,7 @@ spec:
                     maxLength: 128
                     type: string
                 required:
-                - keySecretKeyRef
+                - passphraseSecretKeyRef
                 - s3
                 type: object
               certificates:
@@ -419,8 +420,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   resources:
-                    description: resources replaces the default requests of 20m CPU
-                      and 64Mi memory.
+                    description: resources is merged over the default requests of
+                      20m CPU and 64Mi memory.
                     properties:
                       claims:
                         description: |-
@@ -487,7 +488,7 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      quota is the size of the database at which etcd takes only deletions. The default is half the volume,
+                      quota is the size of the database at which etcd takes only deletions. The default is half of storage.size,
                       up to 8Gi, and the least 16Mi.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
@@ -505,8 +506,8 @@ spec:
                     format: int32
                     type: integer
                   resources:
-                    description: resources replaces the default requests of 20m CPU
-                      and 48Mi memory.
+                    description: resources is merged over the default requests of
+                      20m CPU and 48Mi memory.
                     properties:
                       claims:
                         description: |-
@@ -636,7 +637,8 @@ spec:
                     maxProperties: 32
                     type: object
                   tolerations:
-                    description: tolerations open tainted nodes.
+                    description: tolerations open tainted nodes. Their operator is
+                      Equal or Exists.
                     items:
                       description: |-
                         The pod this Toleration is attached to tolerates any taint that matches
@@ -690,10 +692,19 @@ spec:
                 description: restoreFrom makes the cluster from a backup. It can be
                   set only at creation, and removed afterwards.
                 properties:
-                  keySecretKeyRef:
+                  name:
+                    description: name is the backup's.
+                    maxLength: 256
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a backup's name as `nestling backup` prints
+                        it, which ends in .backup
+                      rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
+                  passphraseSecretKeyRef:
                     description: |-
-                      keySecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a copy
-                      outside the host: without it they are worthless.
+                      passphraseSecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a
+                      copy outside the host: without it they are worthless. Like the credentials' Secret, its Secret must have
+                      the cluster's name in the label cluster.x-k8s.io/cluster-name, or be labelled shareable.
                     properties:
                       key:
                         description: key is the value's key.
@@ -709,14 +720,6 @@ spec:
                     - key
                     - name
                     type: object
-                  name:
-                    description: name is the backup's.
-                    maxLength: 256
-                    type: string
-                    x-kubernetes-validations:
-                    - message: must be a backup's name as `nestling backup` prints
-                        it, which ends in .backup
-                      rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
                   s3:
                     description: s3 is the bucket.
                     properties:
@@ -762,8 +765,8 @@ spec:
                     - endpoint
                     type: object
                 required:
-                - keySecretKeyRef
                 - name
+                - passphraseSecretKeyRef
                 - s3
                 type: object
               version:
@@ -788,41 +791,6 @@ spec:
           status:
             description: status is the observed state.
             properties:
-              answers:
-                description: answers are the outcomes of the last backup and the last
-                  restore that an annotation asked for.
-                items:
-                  description: Answer is the outcome of the last request by one annotation.
-                  properties:
-                    annotation:
-                      description: annotation is the request's key.
-                      maxLength: 317
-                      type: string
-                    backup:
-                      description: backup is the one that was made or restored.
-                      maxLength: 256
-                      type: string
-                      x-kubernetes-validations:
-                      - message: must be a backup's name as `nestling backup` prints
-                          it, which ends in .backup
-                        rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
-                    problem:
-                      description: problem says why nothing was done.
-                      maxLength: 4096
-                      type: string
-                    value:
-                      description: value is the request's value.
-                      maxLength: 262144
-                      type: string
-                  required:
-                  - annotation
-                  - value
-                  type: object
-                maxItems: 8
-                type: array
-                x-kubernetes-list-map-keys:
-                - annotation
-                x-kubernetes-list-type: map
               availableReplicas:
                 description: availableReplicas counts those that are available.
                 format: int32
@@ -957,8 +925,8 @@ spec:
                 description: lastRestoreTime is when its last restore or move ended.
                 format: date-time
                 type: string
-              lastSleepTime:
-                description: lastSleepTime is when the tenant's last sleep ended.
+              lastWakeTime:
+                description: lastWakeTime is when the tenant's last sleep ended.
                 format: date-time
                 type: string
               observedGeneration:
@@ -974,6 +942,42 @@ spec:
                 description: replicas counts the API server pods.
                 format: int32
                 type: integer
+              requests:
+                description: requests are the outcomes of the last backup and the
+                  last restore that an annotation asked for.
+                items:
+                  description: RequestStatus is the outcome of the last request by
+                    one annotation.
+                  properties:
+                    annotation:
+                      description: annotation is the request's key.
+                      maxLength: 317
+                      type: string
+                    backup:
+                      description: backup is the one that was made or restored.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a backup's name as `nestling backup` prints
+                          it, which ends in .backup
+                        rule: self.matches('^([-_a-zA-Z0-9][-._a-zA-Z0-9]*/)*[-_a-zA-Z0-9][-._a-zA-Z0-9]*[.]backup$')
+                    failureMessage:
+                      description: failureMessage says why nothing was done.
+                      maxLength: 4096
+                      type: string
+                    value:
+                      description: value is the request's value.
+                      maxLength: 262144
+                      type: string
+                  required:
+                  - annotation
+                  - value
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - annotation
+                x-kubernetes-list-type: map
               selector:
                 description: selector picks the API server pods.
                 maxLength: 4096

@@ -197,8 +197,8 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           resources:
-                            description: resources replaces the default requests of
-                              50m CPU and 256Mi memory.
+                            description: resources is merged over the default requests
+                              of 50m CPU and 256Mi memory.
                             properties:
                               claims:
                                 description: |-
@@ -269,10 +269,11 @@ spec:
                             maximum: 1000
                             minimum: 1
                             type: integer
-                          keySecretKeyRef:
+                          passphraseSecretKeyRef:
                             description: |-
-                              keySecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a copy
-                              outside the host: without it they are worthless.
+                              passphraseSecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a
+                              copy outside the host: without it they are worthless. Like the credentials' Secret, its Secret must have
+                              the cluster's name in the label cluster.x-k8s.io/cluster-name, or be labelled shareable.
                             properties:
                               key:
                                 description: key is the value's key.
@@ -341,7 +342,7 @@ spec:
                             maxLength: 128
                             type: string
                         required:
-                        - keySecretKeyRef
+                        - passphraseSecretKeyRef
                         - s3
                         type: object
                       certificates:
@@ -431,8 +432,8 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           resources:
-                            description: resources replaces the default requests of
-                              20m CPU and 64Mi memory.
+                            description: resources is merged over the default requests
+                              of 20m CPU and 64Mi memory.
                             properties:
                               claims:
                                 description: |-
@@ -500,7 +501,7 @@ spec:
                             - type: integer
                             - type: string
                             description: |-
-                              quota is the size of the database at which etcd takes only deletions. The default is half the volume,
+                              quota is the size of the database at which etcd takes only deletions. The default is half of storage.size,
                               up to 8Gi, and the least 16Mi.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -518,8 +519,8 @@ spec:
                             format: int32
                             type: integer
                           resources:
-                            description: resources replaces the default requests of
-                              20m CPU and 48Mi memory.
+                            description: resources is merged over the default requests
+                              of 20m CPU and 48Mi memory.
                             properties:
                               claims:
                                 description: |-
@@ -652,7 +653,8 @@ spec:
                             maxProperties: 32
                             type: object
                           tolerations:
-                            description: tolerations open tainted nodes.
+                            description: tolerations open tainted nodes. Their operator
+                              is Equal or Exists.
                             items:
                               description: |-
                                 The pod this Toleration is attached to tolerates any taint that matches

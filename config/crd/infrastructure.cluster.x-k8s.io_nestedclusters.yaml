@@ -82,8 +82,8 @@ spec:
                     minimum: 1
                     type: integer
                   resources:
-                    description: resources replaces the agent's default requests of
-                      20m CPU and 48Mi memory.
+                    description: resources is merged over the agent's default requests
+                      of 20m CPU and 48Mi memory.
                     properties:
                       claims:
                         description: |-
@@ -240,7 +240,7 @@ spec:
                   rule: (self.?type.orValue('ClusterIP') == 'Gateway') == has(self.parentRef)
               workloads:
                 description: workloads shapes what the tenant runs on the host. A
-                  change applies to what is made from then on.
+                  change leaves running pods as they are.
                 properties:
                   network:
                     description: network says what the tenant reaches.
@@ -294,7 +294,8 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tolerations:
-                    description: tolerations open tainted nodes.
+                    description: tolerations open tainted nodes. Their operator is
+                      Equal or Exists.
                     items:
                       description: |-
                         The pod this Toleration is attached to tolerates any taint that matches
@@ -455,9 +456,9 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
-              policy:
-                description: policy names the NestedPolicy that applies. Without one,
-                  the built-in limits do.
+              policyName:
+                description: policyName names the NestedPolicy that applies. Without
+                  one, the built-in limits do.
                 maxLength: 253
                 type: string
               quota:

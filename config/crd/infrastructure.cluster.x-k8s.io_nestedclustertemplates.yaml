@@ -84,8 +84,8 @@ spec:
                             minimum: 1
                             type: integer
                           resources:
-                            description: resources replaces the agent's default requests
-                              of 20m CPU and 48Mi memory.
+                            description: resources is merged over the agent's default
+                              requests of 20m CPU and 48Mi memory.
                             properties:
                               claims:
                                 description: |-
@@ -220,7 +220,7 @@ spec:
                             has(self.parentRef)
                       workloads:
                         description: workloads shapes what the tenant runs on the
-                          host. A change applies to what is made from then on.
+                          host. A change leaves running pods as they are.
                         properties:
                           network:
                             description: network says what the tenant reaches.
@@ -276,7 +276,8 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           tolerations:
-                            description: tolerations open tainted nodes.
+                            description: tolerations open tainted nodes. Their operator
+                              is Equal or Exists.
                             items:
                               description: |-
                                 The pod this Toleration is attached to tolerates any taint that matches

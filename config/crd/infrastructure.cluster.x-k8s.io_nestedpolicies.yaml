@@ -80,6 +80,7 @@ spec:
                     x-kubernetes-list-type: set
                   controlPlane:
                     description: controlPlane places the control planes and agents.
+                      A change restarts them all at once.
                     properties:
                       nodeSelector:
                         additionalProperties:
@@ -88,7 +89,8 @@ spec:
                         maxProperties: 32
                         type: object
                       tolerations:
-                        description: tolerations open tainted nodes.
+                        description: tolerations open tainted nodes. Their operator
+                          is Equal or Exists.
                         items:
                           description: |-
                             The pod this Toleration is attached to tolerates any taint that matches
@@ -152,14 +154,9 @@ spec:
                     maxItems: 8
                     type: array
                     x-kubernetes-list-type: set
-                  runtimeClassName:
-                    description: runtimeClassName is the RuntimeClass of the tenants'
-                      pods.
-                    maxLength: 253
-                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    type: string
                   workloads:
-                    description: workloads places the tenants' pods.
+                    description: workloads applies to the pods that tenants make from
+                      then on.
                     properties:
                       nodeSelector:
                         additionalProperties:
@@ -167,8 +164,14 @@ spec:
                         description: nodeSelector holds labels that a node must have.
                         maxProperties: 32
                         type: object
+                      runtimeClassName:
+                        description: runtimeClassName is their RuntimeClass.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
                       tolerations:
-                        description: tolerations open tainted nodes.
+                        description: tolerations open tainted nodes. Their operator
+                          is Equal or Exists.
                         items:
                           description: |-
                             The pod this Toleration is attached to tolerates any taint that matches
@@ -239,7 +242,7 @@ spec:
                   extraArgs:
                     description: |-
                       extraArgs are the names of the flags that a control plane may set. The default is a list of flags that
-                      name no file and no address.
+                      name no file and nothing that it would dial; a refusal shows the list.
                     items:
                       description: NamePattern is a name, or a name with a * at one
                         end that stands for any text.
@@ -454,9 +457,9 @@ spec:
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: set
-                  tolerations:
-                    description: tolerations are the keys of the taints that a spec
-                      or a tenant's pod may tolerate. The default is none.
+                  tolerationKeys:
+                    description: tolerationKeys are the keys of the taints that a
+                      spec or a tenant's pod may tolerate. The default is none.
                     items:
                       description: NamePattern is a name, or a name with a * at one
                         end that stands for any text.

@@ -8,6 +8,9 @@ spec:
     namespaceSelector: {matchExpressions: [{key: nestling.cluster.x-k8s.io/tenant, operator: Exists}]}
     resourceRules:
       - {apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: ["*", pods/status]}
+    # An agent writes none, and a policy costs the host time even for a request that it lets pass.
+    excludeResourceRules:
+      - {apiGroups: ["", events.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [events]}
   matchConditions:
     - {name: agent, expression: "request.userInfo.username.startsWith('system:serviceaccount:') && request.userInfo.username.endsWith('-vn-agent')"}
   variables:
@@ -46,6 +49,9 @@ spec:
       expression: >-
         object.metadata.?finalizers.orValue([]).all(name, name == 'kubernetes.io/pvc-protection' && variables.kind == 'PersistentVolumeClaim' ||
           oldObject != null && name in oldObject.metadata.?finalizers.orValue([]))
+    # The host would fill one of another type with one of its own tokens. A second policy would slow every pod's launch.
+    - message: type must be Opaque, or that of an image pull Secret
+      expression: variables.kind != 'Secret' || object.type in ['Opaque', 'kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg']
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -1,4 +1,4 @@
-# The agent's allowlist for every kind but pods.
+# The agent's allowlist for Services, claims and Ingresses.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -61,28 +61,6 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: nestling-agent-claims
 spec: {policyName: nestling-agent-claims, validationActions: [Deny]}
----
-# The host would fill a Secret of another type with one of its own tokens.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: nestling-agent-secrets
-spec:
-  matchConstraints:
-    namespaceSelector: {matchExpressions: [{key: nestling.cluster.x-k8s.io/tenant, operator: Exists}]}
-    resourceRules:
-      - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [secrets]}
-  matchConditions:
-    - {name: agent, expression: "request.userInfo.username.startsWith('system:serviceaccount:') && request.userInfo.username.endsWith('-vn-agent')"}
-  validations:
-    - message: type must be Opaque, or that of an image pull Secret
-      expression: object.type in ['Opaque', 'kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg']
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: nestling-agent-secrets
-spec: {policyName: nestling-agent-secrets, validationActions: [Deny]}
 ---
 # An Ingress may claim only the tenant's own names.
 apiVersion: admissionregistration.k8s.io/v1

@@ -67,7 +67,7 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete, deletecollection]
-  # It hands this to a tenant's two agents.
+  # It holds a Lease of its own, and hands this to a tenant's two agents.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
@@ -133,9 +133,6 @@ kind: Role
 metadata:
   name: nestling-leader-election
 rules:
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get, create, update]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

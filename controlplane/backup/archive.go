@@ -59,15 +59,15 @@ func write(to io.Writer, key string, contents Contents, snapshot io.Reader) erro
 	return errors.Join(compressed.Close(), encrypted.Close())
 }
 
-// Read returns a backup's contents and copies out its snapshot. Only a nil error says that all of it is sound.
-func Read(from io.Reader, key string, snapshot io.Writer) (contents Contents, err error) {
+// read returns a backup's contents and copies out its snapshot. Only a nil error says that all of it is sound.
+func read(from io.Reader, key string, snapshot io.Writer) (contents Contents, err error) {
 	identity, err := age.NewScryptIdentity(key)
 	if err != nil {
 		return Contents{}, err
 	}
 	decrypted, err := age.Decrypt(from, identity)
 	if _, wrongKey := errors.AsType[*age.NoIdentityMatchError](err); wrongKey {
-		return Contents{}, errors.New("it was not encrypted with this key; check keySecretKeyRef")
+		return Contents{}, errors.New("it was not encrypted with this key; check passphraseSecretKeyRef")
 	} else if err != nil {
 		return Contents{}, damaged(err)
 	}
@@ -100,5 +100,5 @@ func seal(contents Contents, key string) (string, error) {
 
 // Unseal reads what a Job that has verified a backup prints.
 func Unseal(text []byte, key string) (Contents, error) {
-	return Read(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(text)), key, io.Discard)
+	return read(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(text)), key, io.Discard)
 }

@@ -19,7 +19,7 @@ func TestABackupOpensOnlyWholeAndWithItsKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	whole := stored.Bytes()
-	if contents, err := Read(bytes.NewReader(whole), testKey, &opened); err != nil || contents.KubernetesVersion != "v1.34.3" || !bytes.Equal(opened.Bytes(), snapshot) {
+	if contents, err := read(bytes.NewReader(whole), testKey, &opened); err != nil || contents.KubernetesVersion != "v1.34.3" || !bytes.Equal(opened.Bytes(), snapshot) {
 		t.Fatalf("got %+v, %v", contents, err)
 	}
 	flipped := bytes.Clone(whole)
@@ -33,7 +33,7 @@ func TestABackupOpensOnlyWholeAndWithItsKey(t *testing.T) {
 		"cut short":     {whole[:len(whole)/2], testKey, "damaged"},
 		"empty":         {nil, testKey, "damaged"},
 	} {
-		if _, err := Read(bytes.NewReader(c.content), c.key, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := read(bytes.NewReader(c.content), c.key, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

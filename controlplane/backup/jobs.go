@@ -33,7 +33,7 @@ type Jobs struct {
 func (j Jobs) Save(line string, contents Contents) batchv1.JobSpec {
 	return j.job(task{
 		Action: save, Cluster: j.Set.Cluster, Line: line, Contents: contents, Keep: int(cmp.Or(j.Settings.Backup.Keep, 14)),
-	}, certs.Files(j.Set.Cluster, certs.EtcdClient, certs.ClusterCA, certs.EtcdCA, certs.FrontProxyCA, certs.SigningKey))
+	}, certs.KeyFiles(j.Set.Cluster, certs.EtcdClient))
 }
 
 // Verify returns a Job that reads a whole backup and touches nothing. Its log is for Unseal.
@@ -70,6 +70,5 @@ func (j Jobs) job(t task, files []corev1.VolumeProjection) batchv1.JobSpec {
 		Container: corev1.Container{Image: j.Image, Args: t.args(), Resources: workload.Resources(corev1.ResourceRequirements{}, "20m", "64Mi")},
 		Files:     append(files, workload.SecretFile(j.StoreSecret, j.StoreKey, storeFile)),
 	}.Template(j.Set, j.Settings)
-	template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	return batchv1.JobSpec{BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(jobDeadline.Seconds())), Template: template}
+	return workload.RunOnce(template, jobDeadline)
 }

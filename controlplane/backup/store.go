@@ -110,7 +110,7 @@ func (b bucket) get(ctx context.Context, name string, snapshot io.Writer) (Conte
 		return Contents{}, err
 	}
 	sum := sha256.New()
-	contents, err := Read(io.TeeReader(stored, sum), b.Key, snapshot)
+	contents, err := read(io.TeeReader(stored, sum), b.Key, snapshot)
 	if err == nil && string(line) != hex.EncodeToString(sum.Sum(nil)) {
 		err = damaged(errors.New("its checksum differs"))
 	}

@@ -79,6 +79,7 @@ func Services(set owned.Set) (peers, clients *corev1.Service) {
 	return peers, clients
 }
 
+// The default can never change: it is in a field of every tenant's StatefulSet that cannot.
 func size(storage controlplanev1.Storage) resource.Quantity {
 	return ptr.Deref(storage.Size, resource.MustParse("4Gi"))
 }
@@ -111,9 +112,10 @@ func Claim(set owned.Set, storage controlplanev1.Storage, ordinal int) *corev1.P
 // StatefulSet runs this many members.
 func StatefulSet(set owned.Set, settings controlplanev1.NestedControlPlaneSettings, authorities certs.Authorities, pods int32) *appsv1.StatefulSet {
 	name := set.Cluster.ObjectName(tenant.Etcd)
+	sized := workload.Sized(container(set.Cluster, settings), settings.Etcd.Resources, "20m", "48Mi")
 	pod := workload.Pod{
 		Component: tenant.Etcd,
-		Container: workload.Probed(container(set.Cluster, settings), corev1.URISchemeHTTP, metricsPort, "/readyz", "/livez"),
+		Container: workload.Probed(sized, corev1.URISchemeHTTP, metricsPort, "/readyz", "/livez"),
 		Files:     certs.Files(set.Cluster, certs.EtcdMember),
 		Inputs:    []string{authorities.Trust(certs.EtcdCA)},
 	}
@@ -187,11 +189,12 @@ func container(cluster tenant.Cluster, settings controlplanev1.NestedControlPlan
 			"peer-trusted-ca-file":        certs.EtcdCA.TrustPath(),
 			"enable-grpc-gateway":         "false",
 			"log-level":                   "warn",
-			// The API server serves consistent lists from its cache only with frequent progress notices.
-			"watch-progress-notify-interval": "5s",
+			// This keeps a quiet watch ahead of compaction. Each notice wakes the API server once for every kind.
+			"watch-progress-notify-interval": "2m",
+			// A write is safe once it is in the log, so an idle member need not wake ten times a second for this.
+			"backend-batch-interval": "1s",
 		}, nil),
 		Env:          []corev1.EnvVar{workload.FieldEnv("POD_NAME", "metadata.name"), fromState("CLUSTER_STATE", ClusterStateKey), fromState("PEERS", PeersKey)},
-		Resources:    workload.Resources(settings.Etcd.Resources, "20m", "48Mi"),
 		VolumeMounts: []corev1.VolumeMount{{Name: VolumeName, MountPath: VolumePath}},
 	}
 }

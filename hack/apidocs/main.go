@@ -15,7 +15,7 @@ import (
 )
 
 // Kubernetes documents these itself.
-var foreignFields = []string{"conditions", "resources", "rules", "clusterSelector", "metadata"}
+var foreignFields = []string{"tolerations", "conditions", "resources", "rules", "clusterSelector", "metadata"}
 
 func main() {
 	objects, err := config.Components(config.Options{})

@@ -3,7 +3,9 @@ package clusters
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -18,7 +20,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const tenantIndex = "tenantID"
+const tenantIndex, partIndex = "tenantID", "part"
 
 // NoOwnerReason is the reason of ErrNoOwner.
 const NoOwnerReason = "WaitingForCluster"
@@ -26,11 +28,16 @@ const NoOwnerReason = "WaitingForCluster"
 // ErrNoOwner is the state of a resource that no Cluster has claimed yet.
 var ErrNoOwner = report.Waiting(NoOwnerReason, "waiting for a Cluster that refers to this object")
 
-// Index lets the cache find a Cluster by its tenant ID.
+// Index lets the cache find a Cluster by its tenant ID, and by the parts that it refers to.
 func Index(ctx context.Context, indexer client.FieldIndexer) error {
-	return indexer.IndexField(ctx, &clusterv1.Cluster{}, tenantIndex, func(cluster client.Object) []string {
-		return []string{string(Tenant(cluster).ID())}
-	})
+	return errors.Join(
+		indexer.IndexField(ctx, &clusterv1.Cluster{}, tenantIndex, func(cluster client.Object) []string {
+			return []string{string(Tenant(cluster).ID())}
+		}),
+		indexer.IndexField(ctx, &clusterv1.Cluster{}, partIndex, func(cluster client.Object) []string {
+			spec := cluster.(*clusterv1.Cluster).Spec
+			return []string{spec.InfrastructureRef.Kind + "/" + spec.InfrastructureRef.Name, spec.ControlPlaneRef.Kind + "/" + spec.ControlPlaneRef.Name}
+		}))
 }
 
 // Tenant returns the tenant that a Cluster is.
@@ -48,11 +55,27 @@ func Owner(ctx context.Context, host client.Client, object metav1.ObjectMeta) (*
 // a Cluster that was forced away, so that cleaning up still works. A copy that the Cluster does not refer to has
 // neither, or deleting it would delete the tenant.
 func OwnerOfPart(ctx context.Context, host client.Client, part metav1.ObjectMeta, kind string) (*clusterv1.Cluster, tenant.Cluster, error) {
+	if OwnerTenant(&part).Name == "" {
+		if cluster := comingOwner(ctx, host, &part, kind); cluster != nil {
+			return cluster, Tenant(cluster), nil
+		}
+	}
 	cluster, err := Owner(ctx, host, part)
 	if cluster != nil && partName(cluster, kind) != part.Name {
 		return nil, tenant.Cluster{}, nil
 	}
 	return cluster, OwnerTenant(&part), err
+}
+
+// comingOwner returns the Cluster that Cluster API is about to make a part's owner, which takes it two seconds.
+// Its finalizer shows that Cluster API has seen it, and will delete the part before it.
+func comingOwner(ctx context.Context, host client.Reader, part metav1.Object, kind string) *clusterv1.Cluster {
+	var found clusterv1.ClusterList
+	err := host.List(ctx, &found, client.InNamespace(part.GetNamespace()), client.MatchingFields{partIndex: kind + "/" + part.GetName()})
+	if err != nil || len(found.Items) != 1 || !slices.Contains(found.Items[0].Finalizers, clusterv1.ClusterFinalizer) {
+		return nil
+	}
+	return &found.Items[0]
 }
 
 func partName(cluster *clusterv1.Cluster, kind string) string {
@@ -86,7 +109,7 @@ func Living(ctx context.Context, host client.Reader, name tenant.Cluster) (*clus
 
 // Missing is the state of a resource whose Cluster does not exist.
 func Missing(name string) error {
-	return report.Waiting("WaitingForCluster", "waiting for the cluster %q to exist", name)
+	return report.Waiting(NoOwnerReason, "waiting for the cluster %q to exist", name)
 }
 
 // ServiceDomain returns a Cluster's DNS domain.

@@ -4,15 +4,20 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/tenant"
 )
 
@@ -48,6 +53,12 @@ func partOf(host client.Client, kind string) handler.MapFunc {
 func clusterOf(ctx context.Context, host client.Client, object client.Object) *clusterv1.Cluster {
 	if cluster, ok := object.(*clusterv1.Cluster); ok {
 		return cluster
+	}
+	if _, ok := object.(*infrav1.NestedCluster); ok && OwnerTenant(object).Name == "" {
+		return comingOwner(ctx, host, object, infrav1.NestedClusterKind)
+	}
+	if _, ok := object.(*controlplanev1.NestedControlPlane); ok && OwnerTenant(object).Name == "" {
+		return comingOwner(ctx, host, object, controlplanev1.NestedControlPlaneKind)
 	}
 	id, marked := object.GetLabels()[tenant.Label]
 	if !marked {
@@ -91,3 +102,14 @@ func wakeListed(host client.Client, kind client.ObjectList, options func(client.
 		return requests
 	})
 }
+
+func onlyUsageChanged(before, after client.Object) bool {
+	old, current := *before.(*infrav1.NestedCluster), *after.(*infrav1.NestedCluster)
+	old.ResourceVersion, old.Status.Quota.Used = current.ResourceVersion, current.Status.Quota.Used
+	return equality.Semantic.DeepEqual(old, current)
+}
+
+// IgnoreUsage drops the updates of a NestedCluster that change only its quota's use, as a busy tenant's do all the time.
+var IgnoreUsage = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+	return !onlyUsageChanged(update.ObjectOld, update.ObjectNew)
+}})

@@ -98,7 +98,7 @@ func Run(ctx context.Context, flags Options) error {
 		cluster.Register(manager, host, cluster.Options{Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate}),
 		policy.Register(manager),
 		controlplane.Register(manager, host, controlplane.Options{ImageRepository: flags.ImageRepository, OwnImage: image, Gate: gate, Pods: pods}),
-		addons.Register(manager, host, pool, image),
+		addons.Register(manager, host, pool, image, flags.ImageRepository),
 		access.RegisterCredentials(manager, host, pool),
 		access.RegisterProviderAccounts(manager, host, pool),
 		metrics.Registry.Register(statusMetrics{host}),

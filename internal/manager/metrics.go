@@ -25,7 +25,7 @@ var (
 	lastBackup = prometheus.NewDesc("nestling_backup_timestamp_seconds",
 		"When the newest backup of a tenant with a schedule was begun, or else when the tenant was created.", []string{"namespace", "cluster"}, nil)
 	conditionState = prometheus.NewDesc("nestling_cluster_condition",
-		"1 if a condition of a tenant's NestedCluster or NestedControlPlane is true, and otherwise 0.", []string{"namespace", "cluster", "condition"}, nil)
+		"1 if a condition of a tenant's NestedCluster or NestedControlPlane is true, and otherwise 0.", []string{"namespace", "cluster", "kind", "condition"}, nil)
 )
 
 // statusMetrics reads the resources' statuses at each scrape, so that a deleted one leaves no series behind.
@@ -57,7 +57,7 @@ func (m statusMetrics) Collect(samples chan<- prometheus.Metric) {
 		}
 	}
 	// A copy of a resource has the same owner, and a series that stands twice would fail the whole scrape.
-	sample := func(part report.Object, summary string) (cluster string) {
+	sample := func(part report.Object, kind, summary string) (cluster string) {
 		if cluster = clusters.OwnerTenant(part).Name; cluster == "" || conditions.GetReason(part, summary) == clusters.NoOwnerReason {
 			return ""
 		}
@@ -66,16 +66,16 @@ func (m statusMetrics) Collect(samples chan<- prometheus.Metric) {
 				if condition.Status == metav1.ConditionTrue {
 					value = 1
 				}
-				samples <- prometheus.MustNewConstMetric(conditionState, prometheus.GaugeValue, value, part.GetNamespace(), cluster, condition.Type)
+				samples <- prometheus.MustNewConstMetric(conditionState, prometheus.GaugeValue, value, part.GetNamespace(), cluster, kind, condition.Type)
 			}
 		}
 		return cluster
 	}
 	for _, item := range nested.Items {
-		sample(&item, clusterv1.ReadyCondition)
+		sample(&item, infrav1.NestedClusterKind, clusterv1.ReadyCondition)
 	}
 	for _, plane := range planes.Items {
-		cluster := sample(&plane, clusterv1.AvailableCondition)
+		cluster := sample(&plane, controlplanev1.NestedControlPlaneKind, clusterv1.AvailableCondition)
 		if cluster == "" {
 			continue
 		}

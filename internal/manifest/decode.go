@@ -58,11 +58,11 @@ func Decode(source string, data []byte) (objects []Object, err error) {
 	return objects, err
 }
 
-// DecodeValues reads a Helm values file in the same way, and returns each of its documents as JSON.
+// DecodeValues reads a file of maps, such as Helm values, in the same way, and returns each of its documents as JSON.
 func DecodeValues(source string, data []byte) (documents []json.RawMessage, err error) {
 	err = eachDocument(source, data, func(value any, _ Position) error {
 		if _, isMap := value.(map[string]any); !isMap && value != nil {
-			return errors.New("not a map of values, as in a values.yaml")
+			return errors.New("not a map of keys and values")
 		}
 		encoded, err := json.Marshal(value)
 		documents = append(documents, encoded)

@@ -4,14 +4,11 @@ package owned
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,7 +21,7 @@ import (
 // FieldManager is the name under which the manager writes.
 const FieldManager = "nestling"
 
-// Managed labels everything that the manager writes on the host. Its cache holds nothing else.
+// Managed labels everything that the manager writes on the host. Of most kinds, its cache holds nothing else.
 var Managed = labels.Set{tenant.ManagedByLabel: tenant.ManagedBy}
 
 // Host is the manager's access to the host cluster.
@@ -35,8 +32,6 @@ type Host struct {
 	// applied maps an object's UID to its last apply, so that a second pass over the same state writes nothing.
 	applied *lru.Cache
 }
-
-type application struct{ content, resourceVersion string }
 
 // NewHost wraps a caching client and a direct reader.
 func NewHost(cached client.Client, live client.Reader) *Host {
@@ -105,55 +100,6 @@ func (s Set) check(object client.Object) error {
 func (s Set) Uncached() Set {
 	s.uncached = true
 	return s
-}
-
-// Apply makes each object exist by server-side apply, and fills it with what the host holds.
-func (s Set) Apply(ctx context.Context, objects ...client.Object) error {
-	for _, object := range objects {
-		if err := s.apply(ctx, object); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s Set) apply(ctx context.Context, object client.Object) error {
-	wanted, err := s.declaration(object)
-	if err != nil {
-		return err
-	}
-	content, err := json.Marshal(wanted)
-	if err != nil {
-		return err
-	}
-	hash := tenant.Hash(string(content))
-	found, err := s.Load(ctx, object)
-	if err != nil {
-		return err
-	}
-	if last, _ := s.applied.Get(object.GetUID()); found && last == (application{hash, object.GetResourceVersion()}) {
-		return nil
-	}
-	if err := s.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(wanted), client.ForceOwnership); err != nil {
-		return fmt.Errorf("apply %s: %w", s.describe(object), err)
-	}
-	s.applied.Add(wanted.GetUID(), application{hash, wanted.GetResourceVersion()})
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(wanted.Object, object)
-}
-
-func (s Set) declaration(object client.Object) (*unstructured.Unstructured, error) {
-	kind, err := s.GroupVersionKindFor(object)
-	if err != nil {
-		return nil, err
-	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	if err != nil {
-		return nil, err
-	}
-	delete(fields, "status")
-	wanted := &unstructured.Unstructured{Object: fields}
-	wanted.SetGroupVersionKind(kind)
-	return wanted, s.claim(wanted)
 }
 
 // Save creates an object, or updates one that Load has read. It is for content that cannot be derived

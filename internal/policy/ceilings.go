@@ -42,7 +42,7 @@ func (p Policy) ExceededByCluster(namespace string, spec infrav1.NestedClusterSe
 	a, expose := &audit{Policy: p}, specPath.Child("expose")
 	a.require(expose.Child("type"), string(spec.Expose.Type), "exposeTypes", append(Allowing(p.ExposeTypes), string(infrav1.ExposeClusterIP)))
 	if len(p.Hostnames) > 0 {
-		a.require(expose.Child("hostname"), spec.Expose.Hostname, "hostnames", p.exposeHostnames(namespace))
+		a.require(expose.Child("hostname"), spec.Expose.Hostname, "hostnames", p.exposeHostnames(namespace, spec.Expose.Hostname))
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Expose.Annotations)) {
 		a.require(expose.Child("annotations").Key(key), key, "serviceAnnotations", Allowing(p.ServiceAnnotations))
@@ -60,18 +60,18 @@ func (a *audit) workloads(path *field.Path, asked infrav1.Workloads) {
 			a.refuse(path.Child("quota").Key(string(name)), new(asked.Quota[name]).String(), "limits.quota is", most.String())
 		}
 	}
-	switch class, enforced := string(asked.RuntimeClassName), string(a.Enforce.RuntimeClassName); {
+	switch class, enforced := string(asked.RuntimeClassName), string(a.Enforce.Workloads.RuntimeClassName); {
 	case enforced == "":
 		a.require(path.Child("runtimeClassName"), class, "runtimeClasses", Allowing(a.RuntimeClasses))
 	case class != "" && class != enforced:
-		a.refuse(path.Child("runtimeClassName"), class, "enforce.runtimeClassName is", enforced)
+		a.refuse(path.Child("runtimeClassName"), class, "enforce.workloads.runtimeClassName is", enforced)
 	}
 	for _, asked := range asked.Network.PrivateRanges {
 		if !a.opens(asked) {
 			a.refuse(path.Child("network", "privateRanges"), string(asked), "limits.privateRanges allow", Allowing(a.PrivateRanges).String())
 		}
 	}
-	a.placement(path, asked.Placement, a.Enforce.Workloads)
+	a.placement(path, asked.Placement, a.Enforce.Workloads.Placement)
 }
 
 func (a *audit) placement(path *field.Path, asked, enforced meta.Placement) {
@@ -81,7 +81,7 @@ func (a *audit) placement(path *field.Path, asked, enforced meta.Placement) {
 		}
 	}
 	for _, toleration := range asked.Tolerations {
-		a.require(path.Child("tolerations"), cmp.Or(toleration.Key, "*"), "tolerations", Allowing(a.Tolerations))
+		a.require(path.Child("tolerations"), cmp.Or(toleration.Key, "*"), "tolerationKeys", Allowing(a.TolerationKeys))
 	}
 }
 

@@ -35,8 +35,8 @@ func Register(manager ctrl.Manager) error {
 	host := manager.GetClient()
 	return ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedPolicy{}).
 		Watches(&infrav1.NestedCluster{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, nested client.Object) []reconcile.Request {
-			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: nested.(*infrav1.NestedCluster).Status.Policy}}}
-		})).
+			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: nested.(*infrav1.NestedCluster).Status.PolicyName}}}
+		}), clusters.IgnoreUsage).
 		Complete(reconcile.AsReconciler(host, tally{host}))
 }
 
@@ -52,7 +52,7 @@ func check(_ context.Context, policy, _ *infrav1.NestedPolicy) (admit.Verdict, e
 	verdict := admit.Verdict{Problems: slices.Concat(
 		metav1validation.ValidateLabelSelector(&spec.NamespaceSelector, metav1validation.LabelSelectorValidationOptions{}, specPath.Child("namespaceSelector")),
 		CheckQuota(specPath.Child("limits", "quota"), spec.Limits.Quota),
-		CheckPlacement(specPath.Child("enforce", "workloads"), spec.Enforce.Workloads),
+		CheckPlacement(specPath.Child("enforce", "workloads"), spec.Enforce.Workloads.Placement),
 		CheckPlacement(specPath.Child("enforce", "controlPlane"), spec.Enforce.ControlPlane),
 	)}
 	for _, pattern := range Allowing(spec.Limits.Hostnames) {
@@ -74,7 +74,7 @@ func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctr
 	var exceeding []string
 	policy.Status.Clusters = 0
 	for _, nested := range all.Items {
-		if nested.Status.Policy != policy.Name {
+		if nested.Status.PolicyName != policy.Name {
 			continue
 		}
 		// No controller applies a change to a paused cluster.

@@ -16,7 +16,7 @@ import (
 
 // Effect returns what a tenant gets: its spec's wishes, cut down to the policy's ceilings.
 func (p Policy) Effect(cluster tenant.Cluster, asked infrav1.Workloads) tenant.Limits {
-	placement := p.place(asked.Placement, p.Enforce.Workloads)
+	placement := p.place(asked.Placement, p.Enforce.Workloads.Placement)
 	limits := tenant.Limits{
 		Source: p.String(), Quota: maps.Clone(p.Quota),
 		StorageClasses:     Allowing(p.StorageClasses),
@@ -25,10 +25,10 @@ func (p Policy) Effect(cluster tenant.Cluster, asked infrav1.Workloads) tenant.L
 		IngressAnnotations: Allowing(p.IngressAnnotations),
 		Hostnames:          p.ingressHostnames(cluster),
 		Images:             p.images(),
-		TolerationKeys:     Allowing(p.Tolerations),
+		TolerationKeys:     Allowing(p.TolerationKeys),
 		DrainBlockSeconds:  *p.DrainBlockSeconds,
 		NodeSelector:       placement.NodeSelector, Tolerations: placement.Tolerations,
-		RuntimeClassName: string(p.Enforce.RuntimeClassName), IngressClassName: string(p.Enforce.IngressClassName),
+		RuntimeClassName: string(p.Enforce.Workloads.RuntimeClassName), IngressClassName: string(p.Enforce.IngressClassName),
 	}
 	for name, quantity := range asked.Quota {
 		if most, limited := p.Quota[name]; !limited || quantity.Cmp(most) < 0 {
@@ -59,7 +59,7 @@ func (p Policy) PlaceControlPlane(asked meta.Placement) meta.Placement {
 
 func (p Policy) place(asked, enforced meta.Placement) meta.Placement {
 	tolerations := slices.DeleteFunc(slices.Clone(asked.Tolerations), func(toleration corev1.Toleration) bool {
-		return !Allowing(p.Tolerations).Has(cmp.Or(toleration.Key, "*"))
+		return !Allowing(p.TolerationKeys).Has(cmp.Or(toleration.Key, "*"))
 	})
 	return meta.Placement{NodeSelector: labels.Merge(asked.NodeSelector, enforced.NodeSelector), Tolerations: append(tolerations, enforced.Tolerations...)}
 }
@@ -87,11 +87,14 @@ func (p Policy) ingressHostnames(cluster tenant.Cluster) (hostnames tenant.Allow
 }
 
 // exposeHostnames are those of any cluster in the namespace, since a new NestedCluster has no Cluster yet.
-func (p Policy) exposeHostnames(namespace string) (hostnames tenant.Allowed) {
+func (p Policy) exposeHostnames(namespace, asked string) (hostnames tenant.Allowed) {
 	for _, pattern := range p.Hostnames {
 		name := strings.ReplaceAll(string(pattern), "{namespace}", namespace)
 		if rest, found := strings.CutPrefix(strings.TrimPrefix(name, "*."), "{cluster}."); found {
 			name = "*." + rest
+		} else if _, rest, found := strings.Cut(name, "{cluster}"); found && strings.HasSuffix(asked, rest) {
+			before := strings.TrimSuffix(asked, rest)
+			name = strings.Replace(name, "{cluster}", before[strings.LastIndexByte(before, '.')+1:], 1)
 		}
 		hostnames = append(hostnames, name)
 	}

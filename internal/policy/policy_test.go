@@ -39,7 +39,7 @@ func TestTheHighestMatchingPolicyApplies(t *testing.T) {
 }
 
 func TestASpecPastATightenedPolicyIsCutDownToIt(t *testing.T) {
-	tight := Of(new(named(t, "tight", `{limits: {podSecurity: Restricted, quota: {pods: 10}, serviceTypes: [], privateRanges: [10.1.0.0/16], tolerations: [gpu],
+	tight := Of(new(named(t, "tight", `{limits: {podSecurity: Restricted, quota: {pods: 10}, serviceTypes: [], privateRanges: [10.1.0.0/16], tolerationKeys: [gpu],
 hostnames: ["*.{cluster}.{namespace}.test"]}, enforce: {workloads: {nodeSelector: {pool: tenants}}}}`)))
 	asked := parse[infrav1.Workloads](t, `{podSecurity: Privileged, quota: {pods: 11, services: 3}, runtimeClassName: raw, nodeSelector: {pool: system, zone: a},
 tolerations: [{key: gpu}, {operator: Exists}], network: {privateRanges: [10.1.2.0/24, 10.0.0.0/8]}}`)
@@ -58,5 +58,16 @@ func TestADottedNameClaimsNothingUnderAnotherTenantsName(t *testing.T) {
 	shared := Of(new(named(t, "p", `{limits: {hostnames: ["*.{namespace}.{cluster}.test"]}}`)))
 	if shared.ingressHostnames(tenant.Cluster{Namespace: "a", Name: "b.c"}).Has("www.a.b.c.test") {
 		t.Error("the cluster b.c has a name of the cluster c in the namespace b")
+	}
+}
+
+func TestTheAPIsHostNameMatchesWhereverThePatternHasTheCluster(t *testing.T) {
+	shared := Of(new(named(t, "p", `{limits: {hostnames: ["api.{cluster}.{namespace}.test", "*.{namespace}.{cluster}.example"]}}`)))
+	for name, want := range map[string]bool{
+		"api.dev.team.test": true, "api.team.dev.example": true, "www.dev.team.test": false, "api.dev.other.test": false, "api.other.dev.example": false,
+	} {
+		if got := shared.exposeHostnames("team", name).Has(name); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

@@ -82,7 +82,7 @@ func (h *health) record(problem error) {
 
 // ping words its errors the same way each time, since a message that changes is a write to a status.
 func ping(ctx context.Context, connection *Connection) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(connection.Endpoint.Server, "/")+"/api", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(connection.Endpoint.Server, "/")+"/readyz", nil)
 	if err != nil {
 		return err
 	}

@@ -102,9 +102,12 @@ func (p *Pass) Record(condition string, err error) {
 	case isWait && !waiting.watched:
 		p.WakeAt(time.Now().Add(recheckWaits))
 	case !isWait && err != nil:
-		p.failures = append(p.failures, err)
+		p.Fail(err)
 	}
 }
+
+// Fail plans a retry for a failure that says nothing about the object.
+func (p *Pass) Fail(err error) { p.failures = append(p.failures, err) }
 
 // WakeAt asks for another reconcile by this time.
 func (p *Pass) WakeAt(when time.Time) {

@@ -60,7 +60,7 @@ func (l Lifecycle) Reconcile(ctx context.Context, host client.Client) (reconcile
 	}
 	if !equality.Semantic.DeepEqual(before, l.Object) {
 		if err := host.Status().Patch(ctx, l.Object, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
-			pass.failures = append(pass.failures, fmt.Errorf("save the status: %w", err))
+			pass.Fail(fmt.Errorf("save the status: %w", err))
 		}
 	}
 	return pass.result(ctx)

@@ -30,8 +30,7 @@ const (
 	cacheLag       = 5 * time.Second
 )
 
-// ErrWaiting is the state of a tenant whose turn has not come.
-var ErrWaiting = report.Waiting("WaitingForTurn", "it runs as an earlier Nestling made it, until the tenants before it are ready again")
+var errWaiting = report.Waiting("WaitingForTurn", "it runs as an earlier Nestling made it, until the tenants before it are ready again")
 
 // Gate gives tenants their turns. One that never gets ready keeps its turn, which halts a bad upgrade.
 type Gate struct {
@@ -51,22 +50,34 @@ func NewGate(image string, limit int) *Gate {
 // facts are what a Deployment and a StatefulSet have in common.
 type facts struct {
 	template       *corev1.PodTemplateSpec
+	replicas       int32
 	runs, finished bool
 }
 
 func factsOf(object client.Object) facts {
 	if deployment, ok := object.(*appsv1.Deployment); ok {
-		return facts{&deployment.Spec.Template, deployment.Status.ReadyReplicas > 0, workload.RolledOut(deployment)}
+		return facts{&deployment.Spec.Template, *deployment.Spec.Replicas, deployment.Status.ReadyReplicas > 0, workload.RolledOut(deployment)}
 	}
 	members := object.(*appsv1.StatefulSet)
 	status, wanted := members.Status, *members.Spec.Replicas
 	updated := status.UpdatedReplicas == wanted || members.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-	return facts{&members.Spec.Template, status.ReadyReplicas > 0, status.ObservedGeneration == members.Generation && updated && status.ReadyReplicas == wanted}
+	return facts{&members.Spec.Template, wanted, status.ReadyReplicas > 0, status.ObservedGeneration == members.Generation && updated && status.ReadyReplicas == wanted}
 }
 
-// Apply applies a Deployment or a StatefulSet. If that would restart pods of an earlier Nestling out of
-// turn, it applies all but the pods' template, and reports that it has held them.
-func (g *Gate) Apply(ctx context.Context, set owned.Set, wanted client.Object) (held bool, err error) {
+// Apply applies a component's Deployment or StatefulSet, and its disruption budget. If that would restart pods
+// of an earlier Nestling out of turn, it applies all but the pods' template, and returns why they are outdated.
+func (g *Gate) Apply(ctx context.Context, set owned.Set, component tenant.Component, wanted client.Object) (outdated, err error) {
+	held, err := g.applyInTurn(ctx, set, wanted)
+	if held {
+		outdated = errWaiting
+	}
+	if err != nil {
+		return outdated, err
+	}
+	return outdated, protect(ctx, set, component, factsOf(wanted).replicas)
+}
+
+func (g *Gate) applyInTurn(ctx context.Context, set owned.Set, wanted client.Object) (held bool, err error) {
 	template := factsOf(wanted).template
 	encoded, err := json.Marshal(template)
 	if err != nil {

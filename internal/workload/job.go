@@ -14,6 +14,12 @@ import (
 	"nestling.example/nestling/internal/owned"
 )
 
+// RunOnce returns a Job that makes one attempt. Its controller decides on another.
+func RunOnce(template corev1.PodTemplateSpec, deadline time.Duration) batchv1.JobSpec {
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	return batchv1.JobSpec{BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(deadline.Seconds())), Template: template}
+}
+
 // Outcome is how far a Job has come.
 type Outcome struct {
 	// Ended is zero while it runs.

@@ -104,19 +104,6 @@ func Deployment(set owned.Set, component tenant.Component, replicas int32, templ
 	}
 }
 
-// Service returns the Service in front of a component.
-func Service(set owned.Set, component tenant.Component, ports ...corev1.ServicePort) *corev1.Service {
-	return &corev1.Service{
-		ObjectMeta: set.Meta(set.Cluster.ObjectName(component)),
-		Spec:       corev1.ServiceSpec{Selector: set.Cluster.Selector(component), Ports: ports},
-	}
-}
-
-// Port returns a TCP port of a Service.
-func Port(name string, port, target int32) corev1.ServicePort {
-	return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: port, TargetPort: intstr.FromInt32(target)}
-}
-
 // Probed returns the container with startup, readiness and liveness probes.
 func Probed(container corev1.Container, scheme corev1.URIScheme, port int32, readyPath, livePath string) corev1.Container {
 	probe := func(path string, period, failures int32) *corev1.Probe {
@@ -127,8 +114,8 @@ func Probed(container corev1.Container, scheme corev1.URIScheme, port int32, rea
 	}
 	// The kubelet checks readiness as soon as the startup probe passes, so only that one need be frequent.
 	container.StartupProbe = probe(readyPath, 1, 600)
-	container.ReadinessProbe = probe(readyPath, 5, 3)
-	container.LivenessProbe = probe(livePath, 20, 6)
+	container.ReadinessProbe = probe(readyPath, 10, 3)
+	container.LivenessProbe = probe(livePath, 60, 3)
 	return container
 }
 
@@ -168,4 +155,13 @@ func SecretFile(name, key, path string) corev1.VolumeProjection {
 	return corev1.VolumeProjection{Secret: &corev1.SecretProjection{
 		LocalObjectReference: corev1.LocalObjectReference{Name: name}, Items: []corev1.KeyToPath{{Key: key, Path: path}},
 	}}
+}
+
+func spread(pods map[string]string) (constraints []corev1.TopologySpreadConstraint) {
+	for _, key := range []string{corev1.LabelHostname, corev1.LabelTopologyZone} {
+		constraints = append(constraints, corev1.TopologySpreadConstraint{
+			MaxSkew: 1, TopologyKey: key, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: &metav1.LabelSelector{MatchLabels: pods},
+		})
+	}
+	return constraints
 }

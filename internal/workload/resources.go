@@ -23,6 +23,16 @@ func Resources(asked corev1.ResourceRequirements, cpu, memory string) corev1.Res
 	return resources
 }
 
+// Sized returns a long-running Go program's container with its Resources. Unless the user has given it memory
+// to spend, it collects its garbage early: most tenants are idle most of the time.
+func Sized(container corev1.Container, asked corev1.ResourceRequirements, cpu, memory string) corev1.Container {
+	container.Resources = Resources(asked, cpu, memory)
+	if asked.Requests.Memory().IsZero() {
+		container.Env = append(container.Env, corev1.EnvVar{Name: "GOGC", Value: "40"})
+	}
+	return container
+}
+
 var resourceNames = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
 
 // CheckResources finds what the host would refuse only later, in a Deployment.

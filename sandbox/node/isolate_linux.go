@@ -47,15 +47,25 @@ func mountFolders(plan Plan) error {
 	}
 	defer programs.Close()
 	opened := func(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", dir.Fd()) }
-	return errors.Join(
-		mount("proc", "/proc", "proc", 0, ""),
-		mount("tmpfs", "/run", "tmpfs", 0, "mode=755"),
-		mount(opened(state), StatePath, "", unix.MS_BIND, ""),
-		mount(opened(programs), ProgramsPath, "", unix.MS_BIND, ""),
-		mount(StatePath+"/lib", "/var/lib", "", unix.MS_BIND, ""),
-		mount(StatePath+"/log", "/var/log", "", unix.MS_BIND, ""),
-		mount("tmpfs", "/tmp", "tmpfs", 0, ""),
-	)
+	// After a failure, the next mount would make its folder on the machine itself.
+	for _, m := range []struct {
+		source, target, filesystem string
+		flags                      uintptr
+		options                    string
+	}{
+		{"proc", "/proc", "proc", 0, ""},
+		{"tmpfs", "/run", "tmpfs", 0, "mode=755"},
+		{opened(state), StatePath, "", unix.MS_BIND, ""},
+		{opened(programs), ProgramsPath, "", unix.MS_BIND, ""},
+		{StatePath + "/lib", "/var/lib", "", unix.MS_BIND, ""},
+		{StatePath + "/log", "/var/log", "", unix.MS_BIND, ""},
+		{"tmpfs", "/tmp", "tmpfs", 0, ""},
+	} {
+		if err := mount(m.source, m.target, m.filesystem, m.flags, m.options); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func shadowFiles() error {

@@ -23,25 +23,21 @@ func (s Store) IPTables(ctx context.Context) (string, error) {
 	for _, name := range []string{"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"} {
 		commands[name] = "usr/sbin/xtables-nft-multi " + name
 	}
-	return s.once(ctx, "iptables", "Getting iptables", func(dir string) error {
-		if !onPath("apt-get") {
-			return linkFromPath(dir, "iptables", commands)
-		}
-		if err := s.unpackDebian(ctx, dir, "iptables", "libxtables12", "libmnl0", "libnftnl11", "libnetfilter-conntrack3", "libnfnetlink0"); err != nil {
-			return err
-		}
-		return wrap(dir, commands)
-	})
+	return s.wrapped(ctx, "iptables", commands, "libxtables12", "libmnl0", "libnftnl11", "libnetfilter-conntrack3", "libnfnetlink0")
 }
 
 // IPSet returns a folder with ipset, which kube-router needs.
 func (s Store) IPSet(ctx context.Context) (string, error) {
-	commands := map[string]string{"ipset": "usr/sbin/ipset"}
-	return s.once(ctx, "ipset", "Getting ipset", func(dir string) error {
+	return s.wrapped(ctx, "ipset", map[string]string{"ipset": "usr/sbin/ipset"}, "libipset13*", "libmnl0")
+}
+
+// wrapped returns a folder with a package's commands, as scripts that find its libraries.
+func (s Store) wrapped(ctx context.Context, name string, commands map[string]string, libraries ...string) (string, error) {
+	return s.once(ctx, name, "Getting "+name, func(dir string) error {
 		if !onPath("apt-get") {
-			return linkFromPath(dir, "ipset", commands)
+			return linkFromPath(dir, name, commands)
 		}
-		if err := s.unpackDebian(ctx, dir, "ipset", "libipset13*", "libmnl0"); err != nil {
+		if err := s.unpackDebian(ctx, dir, append(libraries, name)...); err != nil {
 			return err
 		}
 		return wrap(dir, commands)

@@ -122,8 +122,8 @@ type Source struct {
 // +kubebuilder:validation:Enum=CoreDNS
 type BuiltinName string
 
-// CoreDNS is a cluster's DNS. Each nested cluster gets it without being asked.
-const CoreDNS BuiltinName = "CoreDNS"
+// BuiltinCoreDNS is a cluster's DNS. Each nested cluster gets it without being asked.
+const BuiltinCoreDNS BuiltinName = "CoreDNS"
 
 // Builtin describes an addon that is embedded in the manager.
 type Builtin struct {
@@ -131,7 +131,8 @@ type Builtin struct {
 	// +required
 	Name BuiltinName `json:"name"`
 
-	// imageRepository holds its images. The default is registry.k8s.io.
+	// imageRepository holds its images. The default is the manager's, which is registry.k8s.io unless it was
+	// installed with a mirror.
 	// +optional
 	ImageRepository meta.ImageRepository `json:"imageRepository,omitempty"`
 
@@ -203,9 +204,9 @@ type SecretCopy struct {
 	// +required
 	TargetNamespace meta.NamespaceName `json:"targetNamespace"`
 
-	// targetName is the copy's name. The default is the Secret's own.
+	// targetSecretName is the copy's name. The default is the Secret's own.
 	// +optional
-	TargetName meta.ObjectName `json:"targetName,omitempty"`
+	TargetSecretName meta.ObjectName `json:"targetSecretName,omitempty"`
 }
 
 // NestedAddonStatus is the observed state of a NestedAddon.

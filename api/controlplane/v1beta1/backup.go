@@ -17,6 +17,16 @@ const (
 	PrepareMoveAnnotation = "nestling.cluster.x-k8s.io/prepare-move"
 )
 
+// Why a tenant is not Movable. All but the first refuse a request.
+const (
+	NotPreparedReason   = "NotPrepared"
+	BoundClaimsReason   = "BoundClaims"
+	ImmovableReason     = "Immovable"
+	InputUnusableReason = "InputUnusable"
+	JobFailedReason     = "JobFailed"
+	NoBackupStoreReason = "NoBackupStore"
+)
+
 // Backup says where and when the tenant's API data and keys are backed up. Its pods' volumes are not.
 type Backup struct {
 	BackupStore `json:",inline"`
@@ -39,10 +49,11 @@ type BackupStore struct {
 	// +required
 	S3 S3 `json:"s3"`
 
-	// keySecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a copy
-	// outside the host: without it they are worthless.
+	// passphraseSecretKeyRef names a passphrase of at least 32 characters, which encrypts the backups. Keep a
+	// copy outside the host: without it they are worthless. Like the credentials' Secret, its Secret must have
+	// the cluster's name in the label cluster.x-k8s.io/cluster-name, or be labelled shareable.
 	// +required
-	KeySecretKeyRef meta.KeyReference `json:"keySecretKeyRef"`
+	PassphraseSecretKeyRef meta.KeyReference `json:"passphraseSecretKeyRef"`
 }
 
 // S3 is a bucket of any store that speaks S3.
@@ -102,8 +113,8 @@ type BackupStatus struct {
 	CreationTime metav1.Time `json:"creationTime"`
 }
 
-// Answer is the outcome of the last request by one annotation.
-type Answer struct {
+// RequestStatus is the outcome of the last request by one annotation.
+type RequestStatus struct {
 	// annotation is the request's key.
 	// +required
 	// +kubebuilder:validation:MaxLength=317
@@ -118,8 +129,8 @@ type Answer struct {
 	// +optional
 	Backup BackupName `json:"backup,omitempty"`
 
-	// problem says why nothing was done.
+	// failureMessage says why nothing was done.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
-	Problem string `json:"problem,omitempty"`
+	FailureMessage string `json:"failureMessage,omitempty"`
 }

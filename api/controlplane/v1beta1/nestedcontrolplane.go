@@ -20,21 +20,21 @@ const (
 	ControllerManagerAvailableCondition = "ControllerManagerAvailable"
 	// CACurrentCondition is false while the cluster CA is being rotated, and its reason is the step.
 	CACurrentCondition = "CACurrent"
-	// ExternalCertificateCondition says whether externalIssuerRef has signed the certificate.
-	ExternalCertificateCondition = "ExternalCertificateAvailable"
+	// ExternalCertificateAvailableCondition says whether externalIssuerRef has signed the certificate.
+	ExternalCertificateAvailableCondition = "ExternalCertificateAvailable"
 	// RunningCondition is false while the tenant is stopped on purpose.
 	RunningCondition = "Running"
 	// InputsAvailableCondition is false while a Secret or ConfigMap that the spec refers to cannot be used.
 	InputsAvailableCondition = "InputsAvailable"
-	// EtcdMembersCondition is true while etcd has the wanted members, and all are ready.
-	EtcdMembersCondition = "EtcdMembersReady"
-	// EtcdSpaceCondition is false while etcd is full, or nearly so.
-	EtcdSpaceCondition = "EtcdSpaceAvailable"
+	// EtcdMembersReadyCondition is true while etcd has the wanted members, and all are ready.
+	EtcdMembersReadyCondition = "EtcdMembersReady"
+	// EtcdSpaceAvailableCondition is false while etcd is full, or nearly so.
+	EtcdSpaceAvailableCondition = "EtcdSpaceAvailable"
 	// VersionCurrentCondition is false during an upgrade of Kubernetes or of Nestling, and its reason is the step.
 	VersionCurrentCondition = "VersionCurrent"
 	// BackedUpCondition is true while the last backup has succeeded.
 	BackedUpCondition = "BackedUp"
-	// RestoredCondition is false during a restore, and after one that was refused.
+	// RestoredCondition is false during a restore, and after one that was refused. It is absent before the first.
 	RestoredCondition = "Restored"
 	// MovableCondition is true while clusterctl move would lose nothing.
 	MovableCondition = "Movable"
@@ -42,10 +42,10 @@ const (
 
 // Why a tenant is not Running.
 const (
-	AsleepReason    = "Asleep"
-	RestoringReason = "Restoring"
-	MovingReason    = "Moving"
-	MovedReason     = "ReadyToMove"
+	AsleepReason      = "Asleep"
+	RestoringReason   = "Restoring"
+	MovingReason      = "Moving"
+	ReadyToMoveReason = "ReadyToMove"
 )
 
 // NestedControlPlane runs a tenant's etcd, API server and controller manager as pods on the host.
@@ -149,16 +149,16 @@ type NestedControlPlaneStatus struct {
 	// +kubebuilder:validation:MaxItems=20
 	Backups []BackupStatus `json:"backups,omitempty"`
 
-	// answers are the outcomes of the last backup and the last restore that an annotation asked for.
+	// requests are the outcomes of the last backup and the last restore that an annotation asked for.
 	// +optional
 	// +listType=map
 	// +listMapKey=annotation
 	// +kubebuilder:validation:MaxItems=8
-	Answers []Answer `json:"answers,omitempty"`
+	Requests []RequestStatus `json:"requests,omitempty"`
 
-	// lastSleepTime is when the tenant's last sleep ended.
+	// lastWakeTime is when the tenant's last sleep ended.
 	// +optional
-	LastSleepTime metav1.Time `json:"lastSleepTime,omitempty,omitzero"`
+	LastWakeTime metav1.Time `json:"lastWakeTime,omitempty,omitzero"`
 
 	// lastRestoreTime is when its last restore or move ended.
 	// +optional

@@ -64,7 +64,7 @@ type APIServer struct {
 	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubelet-(certificate-authority|client-.*|preferred-address-types|port)|etcd-(servers.*|cafile|certfile|keyfile|prefix)|tls-(cert-file|private-key-file|sni-cert-key)|client-ca-file|proxy-client-.*|requestheader-(client-ca-file|allowed-names)|service-account-(signing-)?key-file|service-cluster-ip-range|admission-control-config-file|authentication-config|audit-policy-file|encryption-provider-config.*|secure-port|authorization-(mode|config))$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
 	ExtraArgs []Arg `json:"extraArgs,omitempty"`
 
-	// resources replaces the default requests of 50m CPU and 256Mi memory.
+	// resources is merged over the default requests of 50m CPU and 256Mi memory.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
 
@@ -105,7 +105,7 @@ type ControllerManager struct {
 	// +kubebuilder:validation:items:XValidation:rule="!self.name.matches('^(kubeconfig|master|controllers|leader-elect|secure-port|root-ca-file|service-account-private-key-file|cluster-signing-.*-file)$')",fieldPath=".name",message="this flag is set by Nestling and cannot be replaced; remove it"
 	ExtraArgs []Arg `json:"extraArgs,omitempty"`
 
-	// resources replaces the default requests of 20m CPU and 64Mi memory.
+	// resources is merged over the default requests of 20m CPU and 64Mi memory.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
 }
@@ -131,7 +131,7 @@ type Etcd struct {
 	// +kubebuilder:validation:Enum=1;3;5
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// quota is the size of the database at which etcd takes only deletions. The default is half the volume,
+	// quota is the size of the database at which etcd takes only deletions. The default is half of storage.size,
 	// up to 8Gi, and the least 16Mi.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 16777216 : quantity(self).compareTo(quantity('16Mi')) >= 0",message="must be at least 16Mi"
@@ -141,7 +141,7 @@ type Etcd struct {
 	// +optional
 	Storage Storage `json:"storage,omitempty,omitzero"`
 
-	// resources replaces the default requests of 20m CPU and 48Mi memory.
+	// resources is merged over the default requests of 20m CPU and 48Mi memory.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
 }

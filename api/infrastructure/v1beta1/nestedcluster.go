@@ -79,7 +79,7 @@ type NestedClusterSettings struct {
 	// +optional
 	Agent Agent `json:"agent,omitempty,omitzero"`
 
-	// workloads shapes what the tenant runs on the host. A change applies to what is made from then on.
+	// workloads shapes what the tenant runs on the host. A change leaves running pods as they are.
 	// +optional
 	Workloads Workloads `json:"workloads,omitempty,omitzero"`
 
@@ -97,7 +97,7 @@ type Agent struct {
 	// +kubebuilder:validation:Maximum=2
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// resources replaces the agent's default requests of 20m CPU and 48Mi memory.
+	// resources is merged over the agent's default requests of 20m CPU and 48Mi memory.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
 }
@@ -137,10 +137,10 @@ type NestedClusterStatus struct {
 	// +kubebuilder:validation:MaxLength=45
 	APIServerIP string `json:"apiServerIP,omitempty"`
 
-	// policy names the NestedPolicy that applies. Without one, the built-in limits do.
+	// policyName names the NestedPolicy that applies. Without one, the built-in limits do.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
-	Policy string `json:"policy,omitempty"`
+	PolicyName string `json:"policyName,omitempty"`
 
 	// quota is the tenant's quota, and how much of it is used.
 	// +optional

@@ -132,7 +132,7 @@ type Limits struct {
 	ImageRepositories []meta.ImageRepository `json:"imageRepositories,omitzero"`
 
 	// extraArgs are the names of the flags that a control plane may set. The default is a list of flags that
-	// name no file and no address.
+	// name no file and nothing that it would dial; a refusal shows the list.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=128
@@ -152,11 +152,11 @@ type Limits struct {
 	// +kubebuilder:validation:Maximum=2592000
 	DrainBlockSeconds *int32 `json:"drainBlockSeconds,omitempty"`
 
-	// tolerations are the keys of the taints that a spec or a tenant's pod may tolerate. The default is none.
+	// tolerationKeys are the keys of the taints that a spec or a tenant's pod may tolerate. The default is none.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
-	Tolerations []NamePattern `json:"tolerations,omitzero"`
+	TolerationKeys []NamePattern `json:"tolerationKeys,omitzero"`
 
 	// runtimeClasses are those that spec.workloads.runtimeClassName may name. The default is none.
 	// +optional
@@ -180,19 +180,24 @@ type Limits struct {
 	InjectedKeys []NamePattern `json:"injectedKeys,omitzero"`
 }
 
-// Enforcement is what a policy imposes. It applies to pods that are made from then on.
-type Enforcement struct {
-	// workloads places the tenants' pods.
-	// +optional
-	Workloads meta.Placement `json:"workloads,omitempty,omitzero"`
+// EnforcedWorkloads is imposed on a tenant's pods.
+type EnforcedWorkloads struct {
+	meta.Placement `json:",inline"`
 
-	// controlPlane places the control planes and agents.
-	// +optional
-	ControlPlane meta.Placement `json:"controlPlane,omitempty,omitzero"`
-
-	// runtimeClassName is the RuntimeClass of the tenants' pods.
+	// runtimeClassName is their RuntimeClass.
 	// +optional
 	RuntimeClassName meta.ObjectName `json:"runtimeClassName,omitempty"`
+}
+
+// Enforcement is what a policy imposes.
+type Enforcement struct {
+	// workloads applies to the pods that tenants make from then on.
+	// +optional
+	Workloads EnforcedWorkloads `json:"workloads,omitempty,omitzero"`
+
+	// controlPlane places the control planes and agents. A change restarts them all at once.
+	// +optional
+	ControlPlane meta.Placement `json:"controlPlane,omitempty,omitzero"`
 
 	// ingressClassName serves the tenants' Ingresses. The default is the host's default class.
 	// +optional

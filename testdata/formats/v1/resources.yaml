@@ -69,7 +69,7 @@ spec:
         key: config.yaml
         name: encryption
   backup:
-    keySecretKeyRef:
+    passphraseSecretKeyRef:
       key: key
       name: backups
     s3:

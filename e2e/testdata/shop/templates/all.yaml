@@ -14,3 +14,8 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: only-in-1}
 {{- end }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate}
+spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: c, image: none.test/migrate}]}}}

@@ -1,0 +1,28 @@
+// Package builtin holds the addons that are embedded in the binary.
+package builtin
+
+import (
+	"cmp"
+	"embed"
+	"strings"
+
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/internal/manifest"
+	"nestling.example/nestling/internal/version"
+)
+
+//go:embed *.yaml
+var files embed.FS
+
+// Manifest returns an addon's objects as YAML. The CRD has checked that the settings are safe there.
+func Manifest(addon addonsv1.Builtin, defaultRepository string) ([]byte, error) {
+	template, err := files.ReadFile(strings.ToLower(string(addon.Name)) + ".yaml")
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Expand(template, map[string]string{
+		"SERVICE_DOMAIN":   cmp.Or(string(addon.ServiceDomain), "cluster.local"),
+		"IMAGE_REPOSITORY": cmp.Or(string(addon.ImageRepository), defaultRepository),
+		"COREDNS_IMAGE":    version.CoreDNSImage,
+	})
+}

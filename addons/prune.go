@@ -1,0 +1,84 @@
+package addons
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	apimeta "nestling.example/nestling/api/meta"
+)
+
+func (t *target) uninstall(ctx context.Context) error {
+	if _, err := t.inventories(ctx); err != nil {
+		return err
+	}
+	if t.addon.Spec.DeletionPolicy != apimeta.DeletionPolicyRetain {
+		if err := t.prune(ctx, nil); err != nil {
+			return err
+		}
+	}
+	if t.inventory.record.ResourceVersion == "" {
+		return nil
+	}
+	return client.IgnoreNotFound(t.Delete(ctx, t.inventory.record))
+}
+
+// prune removes what the inventory has, unless it is to be kept or another addon needs it.
+func (t *target) prune(ctx context.Context, keep []ref) error {
+	if sets.New(keep...).HasAll(t.inventory.Objects...) {
+		return nil
+	}
+	others, err := t.inventories(ctx)
+	if err != nil {
+		return err
+	}
+	needed := sets.New(keep...)
+	for _, other := range others {
+		needed.Insert(other.Objects...).Insert(other.Denied...)
+	}
+	for _, item := range needed.UnsortedList() {
+		needed.Insert(ref{Kind: "Namespace", Name: item.Namespace})
+	}
+	dropped := slices.DeleteFunc(slices.Clone(t.inventory.Objects), needed.Has)
+	// A release goes first, since its hooks may need the Secrets that were copied for it.
+	for _, item := range dropped {
+		if release, isRelease := item.release(); isRelease {
+			if err := t.removeRelease(ctx, release); err != nil {
+				return err
+			}
+		}
+	}
+	for _, item := range dropped {
+		if err := t.remove(ctx, item); err != nil && !meta.IsNoMatchError(err) {
+			return fmt.Errorf("delete %s: %w", item, err)
+		}
+	}
+	return nil
+}
+
+// permanentNamespaces cannot be deleted, though a manifest may well declare them.
+var permanentNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
+
+// remove deletes an object only if it is still marked as this addon's.
+func (t *target) remove(ctx context.Context, item ref) error {
+	if item.Group == "" && item.Kind == "Namespace" && slices.Contains(permanentNamespaces, item.Name) {
+		return nil
+	}
+	mapping, err := t.RESTMapper().RESTMapping(schema.GroupKind{Group: item.Group, Kind: item.Kind})
+	if err != nil {
+		return err
+	}
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(mapping.GroupVersionKind)
+	err = t.Get(ctx, client.ObjectKey{Namespace: item.Namespace, Name: item.Name}, live)
+	if err == nil && live.Annotations[ownerAnnotation] == t.addon.Name && live.DeletionTimestamp == nil {
+		err = t.Delete(ctx, live, client.Preconditions{UID: &live.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	}
+	return client.IgnoreNotFound(err)
+}

@@ -1,0 +1,161 @@
+package kubelet
+
+import (
+	"bufio"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"nestling.example/nestling/agent/internal/respond"
+)
+
+var openStreams = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+	Name: "nestling_agent_open_streams",
+	Help: "Requests that the agent is relaying to the host.",
+}, []string{"subresource"})
+
+// subresource is one of a host pod's, with the kubelet's parameters that reach it and their names there.
+type subresource struct {
+	name       string
+	parameters map[string]string
+}
+
+var (
+	logs = subresource{"log", map[string]string{
+		"follow": "follow", "previous": "previous", "timestamps": "timestamps", "sinceSeconds": "sinceSeconds",
+		"sinceTime": "sinceTime", "tailLines": "tailLines", "limitBytes": "limitBytes", "stream": "stream",
+	}}
+	exec        = subresource{"exec", map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "tty": "tty", "command": "command"}}
+	attach      = subresource{"attach", map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "tty": "tty"}}
+	portForward = subresource{"portforward", map[string]string{"port": "ports"}}
+)
+
+// relayedHeaders are those that set up a stream. Any other could speak to the host in the agent's name.
+var relayedHeaders = []string{
+	"Connection", "Upgrade", "X-Stream-Protocol-Version",
+	"Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Protocol", "Sec-Websocket-Extensions",
+}
+
+func (s subresource) query(kubelet url.Values, container string) url.Values {
+	query := url.Values{}
+	for from, to := range s.parameters {
+		if values := kubelet[from]; len(values) > 0 {
+			query[to] = values
+		}
+	}
+	if ports := query["ports"]; len(ports) > 1 {
+		query.Set("ports", strings.Join(ports, ","))
+	}
+	if container != "" {
+		query.Set("container", container)
+	}
+	return query
+}
+
+// The host's Priority and Fairness does not count streams, so the agent must.
+const maxStreams, streamsPerSecond = 256, 100
+
+type relay struct {
+	pods      Pods
+	host      *url.URL
+	transport http.RoundTripper
+	streams   *semaphore.Weighted
+	opening   flowcontrol.RateLimiter
+}
+
+func newRelay(pods Pods, host *rest.Config) (*relay, error) {
+	// Only HTTP/1.1 can be upgraded. It also keeps a slow reader from holding up another's stream.
+	config := rest.CopyConfig(host)
+	config.NextProtos, config.DisableCompression = []string{"http/1.1"}, true
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	address, _, err := rest.DefaultServerUrlFor(config)
+	return &relay{pods, address, transport, semaphore.NewWeighted(maxStreams), flowcontrol.NewTokenBucketRateLimiter(streamsPerSecond, 2*maxStreams)}, err
+}
+
+func (r *relay) to(subresource subresource) http.HandlerFunc {
+	open := openStreams.WithLabelValues(subresource.name)
+	return func(w http.ResponseWriter, request *http.Request) {
+		if !r.streams.TryAcquire(1) {
+			respond.Error(w, apierrors.NewTooManyRequests(fmt.Sprintf("this cluster has %d logs, exec, attach and port-forward streams open, which is the most; close one", maxStreams), 0))
+			return
+		}
+		defer r.streams.Release(1)
+		namespace, pod := request.PathValue("namespace"), request.PathValue("pod")
+		if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(pod)) > 0 {
+			respond.Error(w, apierrors.NewNotFound(corev1.Resource("pods"), pod))
+			return
+		}
+		hostNamespace, found, err := r.pods.Locate(request.Context(), namespace, pod)
+		if err == nil {
+			err = r.opening.Wait(request.Context())
+		}
+		if err != nil {
+			unreachable(w, request, err)
+			return
+		}
+		if !found {
+			respond.Error(w, apierrors.NewNotFound(corev1.Resource("pods"), pod))
+			return
+		}
+		target := r.host.JoinPath("/api/v1/namespaces", hostNamespace, "pods", pod, subresource.name)
+		target.Path = "/" + strings.TrimPrefix(target.Path, "/")
+		target.RawQuery = subresource.query(request.URL.Query(), request.PathValue("container")).Encode()
+		open.Inc()
+		defer open.Dec()
+		proxy := httputil.ReverseProxy{
+			Transport:     r.transport,
+			FlushInterval: -1,
+			ErrorHandler:  unreachable,
+			Rewrite: func(relayed *httputil.ProxyRequest) {
+				relayed.Out.URL, relayed.Out.Host = target, ""
+				relayed.Out.Header = keep(relayed.Out.Header, relayedHeaders)
+			},
+		}
+		if subresource.name == logs.name && !request.URL.Query().Has("follow") {
+			// The kubelet sends a log line by line, and passing on each alone is most of the relay's cost.
+			batches := batchingWriter{w, bufio.NewWriterSize(w, logBatchBytes)}
+			defer func() { _ = batches.buffer.Flush() }()
+			w = batches
+		}
+		proxy.ServeHTTP(w, request)
+	}
+}
+
+const logBatchBytes = 64 << 10
+
+// batchingWriter cannot be flushed by the proxy.
+type batchingWriter struct {
+	http.ResponseWriter
+	buffer *bufio.Writer
+}
+
+func (w batchingWriter) Write(data []byte) (int, error) { return w.buffer.Write(data) }
+
+func keep(header http.Header, names []string) http.Header {
+	kept := http.Header{}
+	for _, name := range names {
+		if values := header[name]; len(values) > 0 {
+			kept[name] = values
+		}
+	}
+	return kept
+}
+
+func unreachable(w http.ResponseWriter, _ *http.Request, err error) {
+	respond.Error(w, apierrors.NewServiceUnavailable(fmt.Sprintf("the agent cannot reach the host: %v", err)))
+}

@@ -1,0 +1,99 @@
+package syncer
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"nestling.example/nestling/tenant"
+)
+
+// An Event can arrive before the object that it is about. It is retried this often.
+const eventRetries = 5
+
+// events shows the tenant what the host says about its objects.
+type events struct {
+	*Syncer
+	queue   *queue
+	mirrors view[*corev1.Event]
+}
+
+func newEvents(s *Syncer) *events {
+	e := &events{Syncer: s}
+	e.queue = s.newQueue("events", 2, e.sync)
+	e.mirrors.informer = s.guestCache.Core().V1().Events().Informer()
+	return e
+}
+
+func (e *events) watch(space *space) {
+	space.events.onChange(func(event *corev1.Event) { e.queue.Add(space.key(event.Name)) })
+}
+
+func (e *events) sync(ctx context.Context, name key) error {
+	space := e.spaces.get(name.Namespace)
+	if space == nil {
+		return nil
+	}
+	event := space.events.get(space.hostName, name.Name)
+	if event == nil {
+		return nil
+	}
+	if e.pods.rush.delays(event) {
+		e.queue.AddAfter(name, lull)
+		return nil
+	}
+	source := e.subject(space, event.InvolvedObject)
+	if source == nil {
+		if e.queue.NumRequeues(name) < eventRetries {
+			return blocked("UnknownSubject", "the Event is about none of the tenant's objects")
+		}
+		return nil
+	}
+	var err error
+	wanted, inTenant := e.Event(event, source), e.guest.CoreV1().Events(space.name)
+	switch current := e.mirrors.get(space.name, name.Name); {
+	case current == nil:
+		_, err = inTenant.Create(ctx, wanted, metav1.CreateOptions{})
+	case current.Count < wanted.Count:
+		wanted.ResourceVersion = current.ResourceVersion
+		_, err = inTenant.Update(ctx, wanted, metav1.UpdateOptions{})
+	}
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
+	return err
+}
+
+// subject returns the tenant's object behind the host object that an Event is about, or nil.
+func (e *events) subject(space *space, about corev1.ObjectReference) metav1.Object {
+	switch about.Kind {
+	case "Pod":
+		return sourceOf(space, space.pods, e.pods.sources, about)
+	case "Service":
+		return sourceOf(space, space.services, e.services.sources, about)
+	case "PersistentVolumeClaim":
+		return sourceOf(space, space.claims, e.claims.sources, about)
+	}
+	return nil
+}
+
+func sourceOf[T object](space *space, onHost, sources view[T], about corev1.ObjectReference) metav1.Object {
+	var none T
+	host, source := onHost.get(space.hostName, about.Name), sources.get(space.name, about.Name)
+	if host == none || source == none || host.GetUID() != about.UID || tenant.SourceUID(host) != source.GetUID() {
+		return nil
+	}
+	return source
+}
+
+// warn shows an obstacle as an Event on the tenant's object. It returns err.
+func (s *Syncer) warn(source runtime.Object, err error) error {
+	if problem, ok := errors.AsType[*obstacle](err); ok {
+		s.recorder.Event(source, corev1.EventTypeWarning, problem.reason, problem.message)
+	}
+	return err
+}

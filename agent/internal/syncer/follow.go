@@ -1,0 +1,102 @@
+package syncer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/agent/internal/translate"
+)
+
+// follow keeps a pod and its host pod in step.
+func (p *pods) follow(ctx context.Context, space *space, source, host *corev1.Pod) error {
+	p.launched.LoadOrStore(source.UID, nil)
+	if err := cmp.Or(p.passOnRoles(ctx, space, source, host), p.passOnDeletion(ctx, source, host)); err != nil {
+		return err
+	}
+	if source.Spec.NodeName == "" && host.Spec.NodeName != "" {
+		return p.bind(ctx, source, host.Spec.NodeName)
+	}
+	if host.Spec.NodeName == "" && p.rush.delays(host) {
+		p.queue.AddAfter(space.key(source.Name), lull)
+	} else if err := p.setStatus(ctx, source, p.PodStatus(source, host)); err != nil {
+		return err
+	}
+	if translate.Ended(host) || host.DeletionTimestamp != nil {
+		return nil
+	}
+	renewed, tokenErr := p.ensureTokens(ctx, space, source)
+	if renewed {
+		tokenErr = p.refresh(ctx, space, source)
+	}
+	return p.warn(source, errors.Join(tokenErr, p.passOnChanges(ctx, space, source, host)))
+}
+
+func (p *pods) passOnDeletion(ctx context.Context, source, host *corev1.Pod) error {
+	grace, hostGrace := source.DeletionGracePeriodSeconds, host.DeletionGracePeriodSeconds
+	switch {
+	case grace != nil && (hostGrace == nil || max(*grace, 1) < *hostGrace):
+		// A grace period of zero would drop the host pod before its containers have stopped.
+		return remove(ctx, p.hostAPI(host.Namespace), host, new(min(max(*grace, 1), translate.MaxGraceSeconds)))
+	case grace == nil && hostGrace != nil && metav1.GetControllerOf(source) != nil && !translate.Ended(source):
+		// The host is taking the pod away. Its controller should start a replacement now, as after any eviction.
+		return remove(ctx, p.guestAPI(source.Namespace), source, hostGrace)
+	}
+	return nil
+}
+
+func (p *pods) bind(ctx context.Context, source *corev1.Pod, node string) error {
+	// The tenant deletes a pod that is bound to a node it does not have.
+	if err := p.nodes.mirror(ctx, node); err != nil {
+		return err
+	}
+	return p.guest.CoreV1().Pods(source.Namespace).Bind(ctx, &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: source.Name, UID: source.UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
+	}, metav1.CreateOptions{})
+}
+
+// passOnChanges gives a running host pod what the tenant has changed. One refused change holds up no other.
+func (p *pods) passOnChanges(ctx context.Context, space *space, source, host *corev1.Pod) error {
+	send := func(changed *corev1.Pod, subresource ...string) error {
+		if equality.Semantic.DeepEqual(changed, host) {
+			return nil
+		}
+		return p.hostRefusal(patch(ctx, p.hostAPI(host.Namespace), host, changed, subresource...))
+	}
+	err := errors.Join(send(p.UpdatedPod(source, host)), send(translate.WithGates(source, host), "status"))
+	if resized := translate.Resized(source, host); !equality.Semantic.DeepEqual(resized.Spec, host.Spec) {
+		err = errors.Join(err, p.meters.spend(ctx, chargeFor(host), translate.PodUsage(resized), func() error { return send(resized, "resize") }))
+	}
+	if len(source.Spec.EphemeralContainers) <= len(host.Spec.EphemeralContainers) {
+		return err
+	}
+	wanted, debugErr := p.prepare(ctx, space, source)
+	if debugErr == nil {
+		debugErr = send(translate.WithDebuggers(wanted, host), "ephemeralcontainers")
+	}
+	return errors.Join(err, debugErr)
+}
+
+// passOnRoles is a write of its own, so that nothing the tenant puts into a pod can make the host refuse it.
+func (p *pods) passOnRoles(ctx context.Context, space *space, source, host *corev1.Pod) error {
+	around := p.neighbours(space)
+	if node := p.nodes.visible.get("", host.Spec.NodeName); node != nil {
+		deadline := p.DrainDeadline(node)
+		around.DrainOverdue = !deadline.IsZero() && !time.Now().Before(deadline)
+		if left := time.Until(deadline); left > 0 {
+			p.queue.AddAfter(space.key(host.Name), left)
+		}
+	}
+	changed := translate.WithRoles(host, translate.Roles(source, around))
+	if maps.Equal(changed.Labels, host.Labels) {
+		return nil
+	}
+	return patch(ctx, p.hostAPI(host.Namespace), host, changed)
+}

@@ -1,0 +1,79 @@
+package translate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nestling.example/nestling/tenant"
+)
+
+const holdPrefix = "nestling-hold-"
+
+// IsHold reports whether a host Service only keeps addresses for another.
+func IsHold(name string) bool { return strings.HasPrefix(name, holdPrefix) }
+
+// openPorts returns the node ports that a changed spec needs and the old one does not have: zero for any,
+// or the one that the user has asked for.
+func openPorts(spec *corev1.ServiceSpec, old corev1.ServiceSpec) (open []*int32) {
+	known := nodePorts(old)
+	need := func(port *int32, allocate bool) {
+		if *port == 0 && allocate || *port != 0 && !slices.Contains(known, *port) {
+			open = append(open, port)
+		}
+		if *port != 0 {
+			known = append(known, *port) // TCP and UDP may share one.
+		}
+	}
+	for i := range spec.Ports {
+		if hasNodePorts(*spec) {
+			need(&spec.Ports[i].NodePort, allocatesNodePorts(*spec))
+		}
+	}
+	if hasHealthPort(*spec) {
+		need(&spec.HealthCheckNodePort, true)
+	}
+	return open
+}
+
+func needsAddress(spec, old corev1.ServiceSpec) bool {
+	return old.Type == corev1.ServiceTypeExternalName && spec.Type != corev1.ServiceTypeExternalName && spec.ClusterIP != corev1.ClusterIPNone
+}
+
+// Hold returns a host Service that reserves what a changed Service needs beyond what it had, or nil if that
+// is nothing. The change can still fail after admission, so the live host Service must stay as it is.
+func (t Tenant) Hold(source *corev1.Service, old corev1.ServiceSpec) *corev1.Service {
+	open := openPorts(&source.Spec, old)
+	if len(open) == 0 && !needsAddress(source.Spec, old) {
+		return nil
+	}
+	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Ports: []corev1.ServicePort{{Port: 1}}}
+	if needsAddress(source.Spec, old) {
+		spec.ClusterIP, spec.ClusterIPs, spec.IPFamilies, spec.IPFamilyPolicy = source.Spec.ClusterIP, source.Spec.ClusterIPs, source.Spec.IPFamilies, source.Spec.IPFamilyPolicy
+	}
+	identity := source.Name + " " + spec.ClusterIP
+	for i, port := range open {
+		spec.Type = corev1.ServiceTypeNodePort
+		spec.Ports = append(spec.Ports[:i], corev1.ServicePort{Name: fmt.Sprint("p", i), Port: int32(i + 1), NodePort: *port})
+		identity += fmt.Sprint(" ", *port)
+	}
+	// The same change gets the same name, so that a retry reuses it.
+	return &corev1.Service{ObjectMeta: t.meta(source, holdPrefix+tenant.Hash(identity)), Spec: spec}
+}
+
+// TakeFromHold writes what a Hold has reserved into the spec that it was made for.
+func TakeFromHold(spec *corev1.ServiceSpec, old, held corev1.ServiceSpec) {
+	if needsAddress(*spec, old) {
+		spec.ClusterIP, spec.ClusterIPs = held.ClusterIP, held.ClusterIPs
+	}
+	for i, port := range openPorts(spec, old) {
+		*port = held.Ports[i].NodePort
+	}
+}
+
+// Holds reports whether a Hold has an address or a port of this spec, and so must go before it is applied.
+func Holds(held, spec corev1.ServiceSpec) bool {
+	return held.ClusterIP == spec.ClusterIP || slices.ContainsFunc(nodePorts(held), func(port int32) bool { return slices.Contains(nodePorts(spec), port) })
+}

@@ -1,0 +1,52 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Ingress returns the host's copy of a tenant's Ingress, without its annotations.
+func (t Tenant) Ingress(source *networkingv1.Ingress) (*networkingv1.Ingress, error) {
+	ingress := &networkingv1.Ingress{ObjectMeta: t.meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
+	err := screenSpec(&ingress.Spec)
+	requireHost := func(field, host string) {
+		if host == "" {
+			err = cmp.Or(err, error(&Refusal{field, "without a name it would take every other tenant's traffic; set one"}))
+		}
+		err = cmp.Or(err, t.require(field, host, t.Limits.Hostnames))
+	}
+	for i, rule := range ingress.Spec.Rules {
+		requireHost(fmt.Sprintf("spec.rules[%d].host", i), rule.Host)
+	}
+	for i := range ingress.Spec.TLS {
+		tls := &ingress.Spec.TLS[i]
+		if len(tls.Hosts) == 0 {
+			requireHost(fmt.Sprintf("spec.tls[%d].hosts", i), "")
+		}
+		for _, host := range tls.Hosts {
+			requireHost(fmt.Sprintf("spec.tls[%d].hosts", i), host)
+		}
+		if CopyName(tls.SecretName) != tls.SecretName {
+			err = cmp.Or(err, error(&Refusal{fmt.Sprintf("spec.tls[%d].secretName", i), "that name is reserved on the host; give the Secret another"}))
+		}
+	}
+	if class := t.Limits.IngressClassName; class != "" {
+		ingress.Spec.IngressClassName = &class
+	}
+	return ingress, err
+}
+
+// Backends names the Services that an Ingress leads to.
+func Backends(ingress *networkingv1.Ingress) (services []string) {
+	for _, rule := range ingress.Spec.Rules {
+		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
+			if service := path.Backend.Service; service != nil {
+				services = append(services, service.Name)
+			}
+		}
+	}
+	return services
+}

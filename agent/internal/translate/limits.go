@@ -1,0 +1,120 @@
+package translate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+
+	"nestling.example/nestling/tenant"
+)
+
+// passedAnnotation lists the tenant's annotations on a host object, to tell them from the host's.
+const passedAnnotation = tenant.Domain + "/passed"
+
+// MaxGraceSeconds keeps a pod that will not stop from holding up a drain, or its cluster's deletion.
+const MaxGraceSeconds = 3600
+
+// What a container gets that names no amount of something under quota, as from a LimitRange.
+var (
+	defaultRequests = corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi"), corev1.ResourceEphemeralStorage: resource.MustParse("64Mi"),
+	}
+	defaultLimits = corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("512Mi"), corev1.ResourceEphemeralStorage: resource.MustParse("1Gi"),
+	}
+)
+
+func (t Tenant) require(field, value string, allowed tenant.Allowed) error {
+	if allowed.Has(value) {
+		return nil
+	}
+	return &Refusal{field, fmt.Sprintf("%q is not among what %s allows (%s)", value, t.Limits.Source, allowed)}
+}
+
+func (t Tenant) checkImages(spec *corev1.PodSpec) error {
+	for _, container := range containers(spec) {
+		if err := t.require(fmt.Sprintf("the image of the container %q", container.Name), container.Image, t.Limits.Images); err != nil {
+			return err
+		}
+	}
+	for i, volume := range spec.Volumes {
+		if volume.Image != nil {
+			if err := t.require(fmt.Sprintf("spec.volumes[%d].image.reference", i), volume.Image.Reference, t.Limits.Images); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// impose gives a pod the placement and runtime that the host's admin or the tenant's operator has chosen.
+func (t Tenant) impose(spec *corev1.PodSpec) error {
+	for key, value := range t.Limits.NodeSelector {
+		if own, set := spec.NodeSelector[key]; set && own != value {
+			return &Refusal{fmt.Sprintf("spec.nodeSelector[%s]", key), fmt.Sprintf("this cluster's pods run where it is %q; remove it", value)}
+		}
+	}
+	if len(t.Limits.NodeSelector) > 0 {
+		spec.NodeSelector = labels.Merge(spec.NodeSelector, t.Limits.NodeSelector)
+	}
+	spec.Tolerations = append(spec.Tolerations, t.Limits.Tolerations...)
+	if grace := spec.TerminationGracePeriodSeconds; grace != nil {
+		*grace = min(*grace, MaxGraceSeconds)
+	}
+	spec.PriorityClassName = tenant.WorkloadPriority
+	if class := t.Limits.RuntimeClassName; class != "" {
+		spec.RuntimeClassName = &class
+	}
+	return nil
+}
+
+// defaultResources keeps a pod from escaping the quota by asking for nothing.
+func (t Tenant) defaultResources(spec *corev1.PodSpec) {
+	for _, container := range containers(spec) {
+		for name, request := range defaultRequests {
+			own := &container.Resources
+			_, hasRequest := own.Requests[name]
+			_, hasLimit := own.Limits[name]
+			_, countsRequests := t.Limits.Quota["requests."+name]
+			_, countsLimits := t.Limits.Quota["limits."+name]
+			if isDebugger(spec, container) || hasLimit {
+				continue
+			}
+			if !hasRequest && (countsRequests || countsLimits) {
+				own.Requests = overlaid(own.Requests, corev1.ResourceList{name: request})
+			}
+			if countsLimits {
+				own.Limits = overlaid(own.Limits, quota.Mask(quota.Max(defaultLimits, own.Requests), []corev1.ResourceName{name}))
+			}
+		}
+	}
+}
+
+// PassAnnotations gives a host object those of its source's annotations that are allowed. One that it has
+// already stays under a tightened policy: a load balancer must not turn public for the loss of one.
+func PassAnnotations(host *metav1.ObjectMeta, source map[string]string, allowed tenant.Allowed) {
+	before := strings.Fields(host.Annotations[passedAnnotation])
+	var passed []string
+	for key, value := range source {
+		if allowed.Has(key) && !isOurs(key) && key != corev1.LastAppliedConfigAnnotation {
+			metav1.SetMetaDataAnnotation(host, key, value)
+		} else if !slices.Contains(before, key) {
+			continue
+		}
+		passed = append(passed, key)
+	}
+	for _, key := range append(before, passedAnnotation) {
+		if !slices.Contains(passed, key) {
+			delete(host.Annotations, key)
+		}
+	}
+	if slices.Sort(passed); len(passed) > 0 {
+		host.Annotations[passedAnnotation] = strings.Join(passed, " ")
+	}
+}

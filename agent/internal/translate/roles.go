@@ -1,0 +1,68 @@
+package translate
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"nestling.example/nestling/tenant"
+)
+
+// overdueLabel takes a pod out of the host's disruption budgets, once a drain has waited long enough.
+const overdueLabel = tenant.Domain + "/drain-overdue"
+
+// roleLabels say what a pod is to the host. They follow the tenant's other objects, and not the pod's spec.
+var roleLabels = []string{tenant.NarrowIngressLabel, tenant.NarrowEgressLabel, tenant.ExposedLabel, overdueLabel}
+
+// Roles returns the role labels of a tenant's pod.
+func Roles(source *corev1.Pod, around Surroundings) map[string]string {
+	roles, own := map[string]string{}, labels.Set(source.Labels)
+	for _, policy := range around.Policies {
+		if selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector); err == nil && selector.Matches(own) {
+			if slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) {
+				roles[tenant.NarrowIngressLabel] = "true"
+			}
+			if slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeEgress) {
+				roles[tenant.NarrowEgressLabel] = "true"
+			}
+		}
+	}
+	for _, service := range around.Services {
+		if Exposes(service, around.Backends) && labels.ValidatedSetSelector(service.Spec.Selector).Matches(own) {
+			roles[tenant.ExposedLabel] = "true"
+		}
+	}
+	if around.DrainOverdue {
+		roles[overdueLabel] = "true"
+	}
+	return roles
+}
+
+// Exposes reports whether a Service opens the pods that it selects to the outside.
+func Exposes(service *corev1.Service, backends []string) bool {
+	return len(service.Spec.Selector) > 0 && (hasNodePorts(service.Spec) || slices.Contains(backends, service.Name))
+}
+
+// WithRoles returns a host pod that has exactly these role labels. It shares the rest with the original.
+func WithRoles(host *corev1.Pod, roles map[string]string) *corev1.Pod {
+	changed := *host
+	changed.Labels = maps.Clone(host.Labels)
+	maps.DeleteFunc(changed.Labels, func(key, _ string) bool { return slices.Contains(roleLabels, key) })
+	maps.Copy(changed.Labels, roles)
+	return &changed
+}
+
+// DrainDeadline returns when the tenant's budgets stop holding on a node, or zero if it is not cordoned.
+func (t Tenant) DrainDeadline(node *corev1.Node) time.Time {
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
+			return taint.TimeAdded.Add(time.Duration(t.Limits.DrainBlockSeconds) * time.Second)
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,102 @@
+package translate
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Nowhere is an external name that never resolves.
+const Nowhere = "nestling.invalid"
+
+// Service returns the host Service that stands for a tenant's. Its selector picks the same pods, so the
+// host computes its endpoints.
+func (t Tenant) Service(source *corev1.Service) (*corev1.Service, error) {
+	service := &corev1.Service{ObjectMeta: t.meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
+	if IsHold(source.Name) {
+		return nil, &Refusal{"metadata.name", "names that start with " + holdPrefix + " are reserved; choose another"}
+	}
+	if len(service.Spec.Selector) > 0 {
+		service.Spec.Selector = t.selector(&metav1.LabelSelector{MatchLabels: service.Spec.Selector}).MatchLabels
+	}
+	PassAnnotations(&service.ObjectMeta, source.Annotations, t.Limits.ServiceAnnotations)
+	if service.Spec.ExternalName != "" {
+		service.Spec.ExternalName = Nowhere // The tenant's DNS answers for it. An ingress controller would follow it anywhere.
+	}
+	return service, cmp.Or(screenSpec(&service.Spec), t.require("spec.type", string(cmp.Or(service.Spec.Type, corev1.ServiceTypeClusterIP)), t.Limits.ServiceTypes))
+}
+
+func hasNodePorts(spec corev1.ServiceSpec) bool {
+	return spec.Type == corev1.ServiceTypeNodePort || spec.Type == corev1.ServiceTypeLoadBalancer
+}
+
+func allocatesNodePorts(spec corev1.ServiceSpec) bool {
+	return spec.Type == corev1.ServiceTypeNodePort || ptr.Deref(spec.AllocateLoadBalancerNodePorts, true)
+}
+
+func hasHealthPort(spec corev1.ServiceSpec) bool {
+	return spec.Type == corev1.ServiceTypeLoadBalancer && spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+}
+
+// Inherit fills the addresses and ports that a spec leaves open from another, as far as its type has them.
+func Inherit(spec *corev1.ServiceSpec, from corev1.ServiceSpec) {
+	if spec.Type != corev1.ServiceTypeExternalName && from.ClusterIP != "" && cmp.Or(spec.ClusterIP, from.ClusterIP) == from.ClusterIP {
+		spec.ClusterIP = from.ClusterIP
+		if len(spec.ClusterIPs) == 0 {
+			spec.ClusterIPs = from.ClusterIPs
+		}
+	}
+	if hasHealthPort(*spec) {
+		spec.HealthCheckNodePort = cmp.Or(spec.HealthCheckNodePort, from.HealthCheckNodePort)
+	}
+	taken := nodePorts(*spec)
+	for i := range spec.Ports {
+		for _, other := range from.Ports {
+			if port := &spec.Ports[i]; hasNodePorts(*spec) && port.NodePort == 0 && other.Name == port.Name && !slices.Contains(taken, other.NodePort) {
+				port.NodePort = other.NodePort
+			}
+		}
+	}
+}
+
+// OnHost returns the wanted spec with the class that the host's admission may have given its load balancer.
+func OnHost(wanted, host corev1.ServiceSpec) corev1.ServiceSpec {
+	spec := *wanted.DeepCopy()
+	if spec.Type == corev1.ServiceTypeLoadBalancer {
+		spec.LoadBalancerClass = host.LoadBalancerClass
+	}
+	return spec
+}
+
+// Unaddressed returns a spec without what the host allocates.
+func Unaddressed(spec corev1.ServiceSpec) corev1.ServiceSpec {
+	spec = *spec.DeepCopy()
+	if spec.ClusterIP != corev1.ClusterIPNone {
+		spec.ClusterIP, spec.ClusterIPs = "", nil
+	}
+	spec.IPFamilies, spec.HealthCheckNodePort = nil, 0
+	for i := range spec.Ports {
+		spec.Ports[i].NodePort = 0
+	}
+	return spec
+}
+
+// IsAddressRefusal reports whether the host has refused a Service for something that Unaddressed leaves out.
+func IsAddressRefusal(err error) bool {
+	cause, found := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+	return found && allocatedField.MatchString(cause.Field)
+}
+
+var allocatedField = regexp.MustCompile(`clusterIP|ipFamilies|[nN]odePort`)
+
+func nodePorts(spec corev1.ServiceSpec) (ports []int32) {
+	for _, port := range spec.Ports {
+		ports = append(ports, port.NodePort)
+	}
+	return slices.DeleteFunc(append(ports, spec.HealthCheckNodePort), func(port int32) bool { return port == 0 })
+}

@@ -1,0 +1,82 @@
+package owned
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/tenant"
+)
+
+// application has the fingerprints of what was applied and of what the host made of it, at a resource version.
+type application struct{ declared, stored, resourceVersion string }
+
+// Apply makes each object exist by server-side apply, and fills it with what the host holds.
+func (s Set) Apply(ctx context.Context, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := s.apply(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Set) apply(ctx context.Context, object client.Object) error {
+	wanted := object.DeepCopyObject().(client.Object)
+	if err := s.claim(wanted); err != nil {
+		return err
+	}
+	found, err := s.Load(ctx, object)
+	if err != nil {
+		return err
+	}
+	declared := fingerprint(wanted)
+	entry, _ := s.applied.Get(object.GetUID())
+	last, _ := entry.(application)
+	// The same object can read differently in the cache's protobuf and in an answer's JSON.
+	untouched := last.resourceVersion == object.GetResourceVersion() || last.stored == fingerprint(object)
+	if !found || last.declared != declared || !untouched {
+		if err := s.send(ctx, wanted, object); err != nil {
+			return fmt.Errorf("apply %s: %w", s.describe(wanted), err)
+		}
+	}
+	s.applied.Add(object.GetUID(), application{declared, fingerprint(object), object.GetResourceVersion()})
+	return nil
+}
+
+func (s Set) send(ctx context.Context, wanted, stored client.Object) error {
+	kind, kindErr := s.GroupVersionKindFor(wanted)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
+	if err := errors.Join(kindErr, err); err != nil {
+		return err
+	}
+	delete(fields, "status")
+	declaration := &unstructured.Unstructured{Object: fields}
+	declaration.SetGroupVersionKind(kind)
+	if err := s.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(declaration), client.ForceOwnership); err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(declaration.Object, stored)
+}
+
+// fingerprint leaves out the status and what changes with it, which no apply would set right.
+func fingerprint(object client.Object) string {
+	shallow := reflect.New(reflect.TypeOf(object).Elem())
+	shallow.Elem().Set(reflect.ValueOf(object).Elem())
+	if status := shallow.Elem().FieldByName("Status"); status.IsValid() {
+		status.SetZero()
+	}
+	bare := shallow.Interface().(client.Object)
+	bare.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	bare.SetResourceVersion("")
+	bare.SetManagedFields(nil)
+	content, _ := json.Marshal(bare) // Every API type can be encoded.
+	return tenant.Hash(string(content))
+}
