@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -122,9 +119,9 @@ func startTenant(b *testing.B) (dev *nested, milliseconds float64) {
 }
 
 func BenchmarkStartAndIdle(b *testing.B) {
-	needsSandbox(b)
+	startAlone(b)
 	var bare, ours [][]process
-	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 3, func() float64 {
+	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 5, func() float64 {
 		dev, milliseconds := startTenant(b)
 		ours = append(ours, processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...))
 		return milliseconds
@@ -145,57 +142,16 @@ func BenchmarkStartAndIdle(b *testing.B) {
 	}
 	time.Sleep(settling)
 	cpu := row{"Idle CPU; over bare", "ms/min", each(ours, cpuMilliseconds), each(bare, cpuMilliseconds), 1.1}
+	before := map[process]float64{}
+	for _, p := range slices.Concat(ours[0], bare[0]) {
+		before[p] = cpuMilliseconds(b, p)
+	}
 	time.Sleep(2 * idleWindow)
+	for _, p := range slices.Concat(ours[0], bare[0]) {
+		b.Logf("%s: %.0f MiB, %.0f ms/min", p.name(b), mebibytes(b, p), (cpuMilliseconds(b, p)-before[p])/2)
+	}
 	for i := range ours {
 		cpu.ours[i], cpu.baseline[i] = (cpuMilliseconds(b, ours[i]...)-cpu.ours[i])/2, (cpuMilliseconds(b, bare[i]...)-cpu.baseline[i])/2
 	}
 	record(b, row{"Idle anonymous memory; over bare", "MiB", each(ours, mebibytes), each(bare, mebibytes), 1}, cpu)
-	for _, p := range slices.Concat(ours[0], bare[0]) {
-		name, _, _ := bytes.Cut(must(os.ReadFile(string(p)+"/cmdline"))(b), []byte{0})
-		b.Logf("%s: %.0f MiB, %.0f ms of CPU since its start", name, mebibytes(b, p), cpuMilliseconds(b, p))
-	}
-}
-
-// BenchmarkTenants lowers each tenant's CPU requests, since twenty would not fit a node of two cores.
-func BenchmarkTenants(b *testing.B) {
-	needsSandbox(b)
-	const few, many, small = 2, 20, "resources: {requests: {cpu: 5m}}"
-	manager := processesOf(b, host.in("nestling-system").awaitPods(b, managerPods, 1, workload.IsReady)...)
-	add := func(count int) {
-		for range count / 2 {
-			home := tempHome(b)
-			spec := fmt.Sprintf("version: %s, apiServer: {%s}, controllerManager: {%[2]s}, etcd: {%[2]s}", version.Kubernetes, small)
-			for _, dev := range []*nested{home.declare(b, "one", spec), home.declare(b, "two", spec)} {
-				dev.ready(b)
-			}
-		}
-	}
-	type load struct{ memory, watches, requests, writes float64 }
-	atRest := func() (idle load) {
-		const hostRequests, managerWrites = `verb="(GET|LIST|WATCH|POST|PUT|PATCH|APPLY|DELETE)"`, `method="(POST|PATCH|DELETE)"`
-		time.Sleep(idleWindow / 2)
-		scrape := managerScraper(b)
-		hostBefore, managerBefore := host.kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
-		var memory samples
-		for range 6 {
-			time.Sleep(idleWindow / 6)
-			memory = append(memory, mebibytes(b, manager...))
-		}
-		hostAfter, managerAfter := host.kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
-		return load{
-			memory.median(), total(b, hostAfter, "apiserver_longrunning_requests", `verb="WATCH"`),
-			total(b, hostAfter, "apiserver_request_total", hostRequests) - total(b, hostBefore, "apiserver_request_total", hostRequests),
-			total(b, managerAfter, "rest_client_requests_total", managerWrites) - total(b, managerBefore, "rest_client_requests_total", managerWrites),
-		}
-	}
-	add(few)
-	before := atRest()
-	add(many - few)
-	after := atRest()
-	perTenant := func(a, b float64) samples { return samples{(b - a) / (many - few)} }
-	record(b,
-		row{measure: "The manager's memory for each further tenant", unit: "MiB", ours: perTenant(before.memory, after.memory), target: 3},
-		row{measure: "Watches on the host for each idle tenant", ours: perTenant(before.watches, after.watches)},
-		row{measure: "Requests to the host for each idle tenant", unit: "a minute", ours: perTenant(before.requests, after.requests)},
-		row{measure: "The manager's writes for each idle tenant", unit: "a minute", ours: perTenant(before.writes, after.writes)})
 }

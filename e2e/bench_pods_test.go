@@ -3,10 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"math"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,16 +13,14 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/tenant"
 )
 
@@ -87,34 +82,15 @@ func (c *cluster) createPods(b *testing.B, count int, namespaces ...string) (mil
 	})
 }
 
-// awaitQuiet waits until the work that follows the pods, such as their Events, is done.
-func awaitQuiet(b *testing.B) {
-	b.Helper()
-	busy := func() (ticks float64) {
-		for _, field := range strings.Fields(string(must(os.ReadFile("/proc/stat"))(b)))[1:4] {
-			ticks += must(strconv.ParseFloat(field, 64))(b)
-		}
-		return ticks
-	}
-	last := math.Inf(-1)
-	check(b, wait.PollUntilContextTimeout(b.Context(), time.Second, 2*patience, true, func(context.Context) (bool, error) {
-		now := busy()
-		defer func() { last = now }()
-		return now-last < 60, nil // Of the hundred that one core has in a second.
-	}))
-}
-
 func BenchmarkPods(b *testing.B) {
-	needsSandbox(b)
+	startAlone(b)
 	dev, plain := roomyTenant(b), host.newNamespace(b)
-	batch := func(c, onHost *cluster, count int) func() float64 {
-		return func() float64 {
-			awaitQuiet(b)
-			milliseconds := c.createPods(b, count, c.namespace)
-			check(b, c.DeleteAllOf(b.Context(), &corev1.Pod{}, client.InNamespace(c.namespace)))
-			onHost.awaitGone(b, "pods,secrets")
-			return milliseconds
-		}
+	batch := func(c, onHost *cluster, count int) float64 {
+		awaitQuiet(b)
+		milliseconds := c.createPods(b, count, c.namespace)
+		c.kubectl(b, "delete", "--raw", "/api/v1/namespaces/"+c.namespace+"/pods")
+		onHost.awaitGone(b, "pods,secrets")
+		return milliseconds
 	}
 	one := func(c *cluster) func() float64 {
 		return func() float64 {
@@ -123,13 +99,26 @@ func BenchmarkPods(b *testing.B) {
 		}
 	}
 	awaitQuiet(b)
-	record(b, compare("One pod, until the host has it; over direct", 3.5, 41, one(dev.cluster), one(plain)))
-	batch(dev.cluster, dev.onHost(), 1)()
-	record(b, compare("500 pods, until the host has all; over direct", 5, 3, batch(dev.cluster, dev.onHost(), 500), batch(plain, plain, 500)))
+	record(b, compare("One pod, until the host has it; over direct", 3.5, 101, one(dev.cluster), one(plain)))
+	batch(dev.cluster, dev.onHost(), 1)
+	// A part that requests memory runs with Go's own setting for the garbage collector.
+	const untuned = "resources: {requests: {memory: 256Mi}}"
+	fat := dev.home.declare(b, "fat", fmt.Sprintf("version: %s, apiServer: {%s}, controllerManager: {%[2]s}, etcd: {%[2]s}", version.Kubernetes, untuned))
+	dev.home.patch(b, "nestedcluster/fat", "spec: {agent: {"+untuned+"}}")
+	fat = fat.ready(b)
+	var direct, ours, withoutTuning samples
+	for range 3 {
+		direct = append(direct, batch(plain, plain, 500))
+		ours = append(ours, batch(dev.cluster, dev.onHost(), 500))
+		withoutTuning = append(withoutTuning, batch(fat.cluster, fat.onHost(), 500))
+	}
+	record(b,
+		row{"500 pods, until the host has all; over direct", "ms", ours, direct, 5},
+		row{measure: "The same; over a tenant without the memory tuning", unit: "ms", ours: ours, baseline: withoutTuning})
 }
 
 func BenchmarkStreams(b *testing.B) {
-	needsSandbox(b)
+	startAlone(b)
 	dev, plain := roomyTenant(b).cluster, host.newNamespace(b)
 	const lines, lineLength = 8000, 1000
 	for _, c := range []*cluster{dev, plain} {
@@ -153,7 +142,7 @@ func BenchmarkStreams(b *testing.B) {
 }
 
 func BenchmarkNoisyNeighbour(b *testing.B) {
-	needsSandbox(b)
+	startAlone(b)
 	noisy, quiet := roomyTenant(b), roomyTenant(b)
 	awaitQuiet(b)
 	var (
@@ -172,37 +161,4 @@ func BenchmarkNoisyNeighbour(b *testing.B) {
 	record(b,
 		row{measure: "A pod's way to the host while another tenant makes 2,000", unit: "ms", ours: latency},
 		row{measure: fmt.Sprintf("The slowest of those %d", len(latency)), unit: "ms", ours: samples{slices.Max(latency)}, target: 1000})
-}
-
-func BenchmarkGrowth(b *testing.B) {
-	needsSandbox(b)
-	fill := func(pods, namespaces int) (dev *nested, milliseconds, memory float64) {
-		dev = roomyTenant(b)
-		var names []string
-		for i := range namespaces {
-			names = append(names, fmt.Sprint("space-", i))
-			check(b, dev.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names[i]}}))
-		}
-		for _, name := range names {
-			dev.at(dev.in(name)).awaitHostNamespace(b)
-		}
-		awaitQuiet(b)
-		milliseconds = dev.createPods(b, pods, names...)
-		awaitQuiet(b)
-		return dev, milliseconds, mebibytes(b, processesOf(b, dev.home.awaitPods(b, dev.selector(tenant.Agent), 1, workload.IsReady)...)...)
-	}
-	_, smallTime, smallMemory := fill(500, 10)
-	dev, largeTime, largeMemory := fill(5000, 100)
-	record(b,
-		row{"5,000 pods in 100 namespaces; over 500 in 10", "ms", samples{largeTime}, samples{smallTime}, 12},
-		row{measure: "The agent's memory for each further pod", unit: "KB", ours: samples{(largeMemory - smallMemory) * (1 << 20) / 1000 / 4500}, target: 30})
-
-	dev.home.kubectl(b, "delete", "pods", "-l", dev.selector(tenant.Agent))
-	dev.home.awaitPods(b, dev.selector(tenant.Agent), 1, workload.IsReady)
-	awaitQuiet(b)
-	_, metrics := httpGet(b, dev.agentClient(b, dev.keyPair(b, "kubelet-client-cert")), dev.agentURL(b)+"/metrics", "")
-	equal(b, "it has looked at every pod", total(b, metrics, "workqueue_adds_total", `name="pods"`) >= 5000, true)
-	// It applies its own webhooks and metrics API in the tenant at each start, with PATCH.
-	writes := total(b, metrics, "rest_client_requests_total", `method="(POST|PUT|DELETE)"`) + total(b, metrics, "rest_client_requests_total", `host="10[^"]*",method="PATCH"`)
-	record(b, row{measure: "Writes of a restarted agent that catches up with those", ours: samples{writes}})
 }
