@@ -46,7 +46,7 @@ func poll(b *testing.B, condition func(context.Context) error) {
 func total(b *testing.B, metrics, name, labels string) (sum float64) {
 	b.Helper()
 	for _, match := range regexp.MustCompile(`(?m)^`+name+`\{.*`+labels+`.*\} (\S+)$`).FindAllStringSubmatch(metrics, -1) {
-		sum += must(strconv.ParseFloat(match[1], 64))(b)
+		sum += must(strconv.ParseFloat(match[len(match)-1], 64))(b)
 	}
 	return sum
 }

@@ -11,8 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// Await returns once the API server that a kubeconfig file names is ready but for the last of its default roles,
-// which take it about as long as a container takes to start.
+// Await returns once the API server that a kubeconfig file names is ready.
 func Await(ctx context.Context, file string) error {
 	config, err := clientcmd.BuildConfigFromFlags("", file)
 	if err != nil {
@@ -25,7 +24,7 @@ func Await(ctx context.Context, file string) error {
 	}
 	complain := rate.Sometimes{Interval: time.Minute}
 	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		_, err := api.RESTClient().Get().AbsPath("/readyz").Param("exclude", "poststarthook/rbac/bootstrap-roles").MaxRetries(0).DoRaw(ctx)
+		_, err := api.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
 		if err != nil {
 			complain.Do(func() { log.Println("Waiting for the API server:", err) })
 		}
