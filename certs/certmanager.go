@@ -67,8 +67,8 @@ func EnsureExternal(ctx context.Context, set owned.Set, issuer controlplanev1.Is
 func RemoveExternal(ctx context.Context, set owned.Set, called bool) error {
 	name := set.Meta(External.Secret(set.Cluster))
 	secret := &corev1.Secret{ObjectMeta: name}
-	if !called && set.Get(ctx, client.ObjectKeyFromObject(secret), secret) != nil {
-		return nil
+	if err := set.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil && !called {
+		return client.IgnoreNotFound(err)
 	}
 	if err := set.Remove(ctx, &certmanagerv1.Certificate{ObjectMeta: name}, secret); !meta.IsNoMatchError(err) {
 		return err

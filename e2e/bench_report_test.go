@@ -25,6 +25,9 @@ func (s samples) median() float64 {
 
 func (s samples) describe(unit string) string {
 	figure := func(value float64) string {
+		if value == 0 {
+			return "0"
+		}
 		return strconv.FormatFloat(value, 'f', max(0, 2-int(math.Floor(math.Log10(max(math.Abs(value), 0.01))))), 64)
 	}
 	if len(s) == 1 {

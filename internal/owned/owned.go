@@ -33,9 +33,12 @@ type Host struct {
 	applied *lru.Cache
 }
 
+// A tenant has about 35 objects, and 10 more for each namespace. Past this many, they would be applied again and again.
+const maxRemembered = 1 << 18
+
 // NewHost wraps a caching client and a direct reader.
 func NewHost(cached client.Client, live client.Reader) *Host {
-	return &Host{Client: client.WithFieldOwner(cached, FieldManager), Live: live, applied: lru.New(1 << 16)}
+	return &Host{Client: client.WithFieldOwner(cached, FieldManager), Live: live, applied: lru.New(maxRemembered)}
 }
 
 // Find reads the object that has this one's name into it, and reports whether there is one. A miss in

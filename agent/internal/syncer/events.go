@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"nestling.example/nestling/tenant"
 )
@@ -25,7 +26,12 @@ type events struct {
 func newEvents(s *Syncer) *events {
 	e := &events{Syncer: s}
 	e.queue = s.newQueue("events", 2, e.sync)
-	e.mirrors.informer = s.guestCache.Core().V1().Events().Informer()
+	inTenant := s.guestCache.Core().V1().Events().Informer()
+	utilruntime.Must(inTenant.SetTransform(func(item any) (any, error) {
+		event := item.(*corev1.Event)
+		return &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: event.Namespace, Name: event.Name, ResourceVersion: event.ResourceVersion}, Count: event.Count}, nil
+	}))
+	e.mirrors.informer = inTenant
 	return e
 }
 

@@ -5,24 +5,21 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/tools/cache"
 )
 
-// counted returns a view of a host informer whose objects count for the quota.
-func counted[T object](m *meters, space *space, informer cache.SharedIndexInformer, usage func(T) corev1.ResourceList) view[T] {
+// counted makes the objects of a view of the host count for the quota.
+func counted[T object](m *meters, onHost view[T], usage func(T) corev1.ResourceList) view[T] {
 	see := func(item any) {
 		if host := item.(T); m.ID.Owns(host) {
 			m.see(chargeFor(host), usage(host))
 		}
 	}
-	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	onHost.handle(cache.ResourceEventHandlerFuncs{
 		AddFunc: see, UpdateFunc: func(_, item any) { see(item) },
 		DeleteFunc: lastState(func(host T) { m.see(chargeFor(host), nil) }),
 	})
-	utilruntime.Must(err)
-	space.counting = append(space.counting, registration.HasSyncedChecker())
-	return view[T]{informer}
+	return onHost
 }
 
 // metered is a host API whose creates and updates stay within the quota.

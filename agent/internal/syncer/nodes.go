@@ -23,13 +23,14 @@ type nodes struct {
 func newNodes(s *Syncer) *nodes {
 	n := &nodes{Syncer: s}
 	n.queue = s.newQueue("nodes", 1, n.sync)
-	n.visible.informer = s.hostCache.Core().V1().Nodes().Informer()
-	utilruntime.Must(n.visible.informer.SetTransform(func(item any) (any, error) {
+	onHost := s.hostCache.Core().V1().Nodes().Informer()
+	utilruntime.Must(onHost.SetTransform(func(item any) (any, error) {
 		node := item.(*corev1.Node)
 		visible := translate.VisibleNode(node)
 		visible.ResourceVersion = node.ResourceVersion
 		return visible, nil
 	}))
+	n.visible.informer = onHost
 	n.mirrors.informer = s.guestCache.Core().V1().Nodes().Informer()
 	changed := func(node *corev1.Node) { n.queue.Add(key{Name: node.Name}) }
 	n.visible.onChange(changed)

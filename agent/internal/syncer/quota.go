@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/wait"
 	quota "k8s.io/apiserver/pkg/quota/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"nestling.example/nestling/tenant"
 )
@@ -38,26 +36,9 @@ type meters struct {
 	refused bool
 }
 
-type charged struct {
-	kind reflect.Type
-	key
-}
-
-// charge is what one host object counts for: the greater of what was seen and what is being written.
-type charge struct {
-	seen, reserved corev1.ResourceList
-	expiry         *time.Timer
-}
-
-func (c charge) amount() corev1.ResourceList { return quota.Max(c.seen, c.reserved) }
-
-func chargeFor[T object](host T) charged {
-	return charged{reflect.TypeFor[T](), cache.MetaObjectToName(host)}
-}
-
 func (m *meters) change(id charged, edit func(*charge)) {
 	entry := m.charges[id]
-	before, seenBefore := entry.amount(), entry.seen
+	before, seenBefore := entry.amount(), entry.seen.list()
 	edit(&entry)
 	after := entry.amount()
 	m.used = quota.Add(quota.Subtract(m.used, before), after)
@@ -65,25 +46,19 @@ func (m *meters) change(id charged, edit func(*charge)) {
 		delete(m.charges, id)
 	}
 	// A refund wakes nobody, or a pod that the host refuses would keep waking itself.
-	if m.refused && len(quota.IsNegative(quota.Subtract(entry.seen, seenBefore))) > 0 {
+	if m.refused && len(quota.IsNegative(quota.Subtract(entry.seen.list(), seenBefore))) > 0 {
 		m.refused = false
 		go m.pods.wakeWaiting()
 	}
-}
-
-func (c *charge) settle() {
-	if c.expiry != nil {
-		c.expiry.Stop()
-	}
-	c.reserved, c.expiry = nil, nil
 }
 
 // see records what a host object counts for, which is nothing once it is gone.
 func (m *meters) see(id charged, usage corev1.ResourceList) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	usage = m.relevant(usage)
 	m.change(id, func(entry *charge) {
-		if entry.seen = m.relevant(usage); len(quota.IsNegative(quota.Subtract(entry.seen, entry.reserved))) == 0 {
+		if entry.seen = amountsOf(usage); len(quota.IsNegative(quota.Subtract(usage, entry.reserved))) == 0 {
 			entry.settle()
 		}
 	})

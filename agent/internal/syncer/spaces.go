@@ -8,11 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
 	"nestling.example/nestling/agent/internal/translate"
@@ -39,8 +39,7 @@ type space struct {
 	slices     view[*discoveryv1.EndpointSlice]
 	budgets    view[*policyv1.PodDisruptionBudget]
 	ingresses  view[ingress]
-	// counting tells when the quota knows of all that is here.
-	counting []cache.DoneChecker
+	feeds      []*feed
 }
 
 // spaces holds the space of each namespace that the manager has granted.
@@ -81,17 +80,16 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 	ctx, stop := context.WithCancel(s.lifetime)
 	opened := &space{name: namespace, hostName: s.ID.HostNamespace(namespace), uid: uid, stop: stop}
 	s.meters.forget(opened.hostName)
-	factory := informers.NewSharedInformerFactoryWithOptions(s.host, 0, informers.WithNamespace(opened.hostName), informers.WithTransform(withoutManagedFields))
-	core := factory.Core().V1()
-	opened.events.informer = core.Events().Informer()
-	opened.pods = counted(s.meters, opened, core.Pods().Informer(), translate.PodUsage)
-	opened.services = counted(s.meters, opened, core.Services().Informer(), translate.ServiceUsage)
-	opened.claims = counted(s.meters, opened, core.PersistentVolumeClaims().Informer(), translate.ClaimUsage)
-	opened.secrets = counted(s.meters, opened, core.Secrets().Informer(), translate.CopyUsage[*corev1.Secret])
-	opened.configMaps = counted(s.meters, opened, core.ConfigMaps().Informer(), translate.CopyUsage[*corev1.ConfigMap])
-	opened.slices = counted(s.meters, opened, factory.Discovery().V1().EndpointSlices().Informer(), translate.CopyUsage[*discoveryv1.EndpointSlice])
-	opened.budgets = counted(s.meters, opened, factory.Policy().V1().PodDisruptionBudgets().Informer(), translate.CopyUsage[*policyv1.PodDisruptionBudget])
-	opened.ingresses = counted(s.meters, opened, factory.Networking().V1().Ingresses().Informer(), translate.CopyUsage[ingress])
+	m, core := s.meters, s.host.CoreV1().RESTClient()
+	opened.events = feedOf(opened, core, "events", &corev1.Event{})
+	opened.pods = counted(m, feedOf(opened, core, "pods", &corev1.Pod{}), translate.PodUsage)
+	opened.services = counted(m, feedOf(opened, core, "services", &corev1.Service{}), translate.ServiceUsage)
+	opened.claims = counted(m, feedOf(opened, core, "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}), translate.ClaimUsage)
+	opened.secrets = counted(m, feedOf(opened, core, "secrets", &corev1.Secret{}), translate.CopyUsage)
+	opened.configMaps = counted(m, feedOf(opened, core, "configmaps", &corev1.ConfigMap{}), translate.CopyUsage)
+	opened.slices = counted(m, feedOf(opened, s.host.DiscoveryV1().RESTClient(), "endpointslices", &discoveryv1.EndpointSlice{}), translate.CopyUsage)
+	opened.budgets = counted(m, feedOf(opened, s.host.PolicyV1().RESTClient(), "poddisruptionbudgets", &policyv1.PodDisruptionBudget{}), translate.CopyUsage)
+	opened.ingresses = counted(m, feedOf(opened, s.host.NetworkingV1().RESTClient(), "ingresses", &networkingv1.Ingress{}), translate.CopyUsage)
 	go func() {
 		// This also waits until the host knows of the agent's new rights, before which informers would back off.
 		err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
@@ -102,8 +100,7 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 			}
 			return err == nil, nil
 		})
-		factory.StartWithContext(ctx)
-		if err != nil || factory.WaitForCacheSyncWithContext(ctx).Err != nil || !cache.WaitFor(ctx, "", opened.counting...) {
+		if err != nil || !opened.fill(ctx) {
 			return
 		}
 		opened.filled.Store(true)
@@ -112,6 +109,16 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 		}
 	}()
 	return opened
+}
+
+// fill starts the feeds, and waits until they and the quota know of all that is there.
+func (s *space) fill(ctx context.Context) bool {
+	var filled []cache.DoneChecker
+	for _, f := range s.feeds {
+		go f.controller.RunWithContext(ctx)
+		filled = append(filled, f.controller.HasSyncedChecker())
+	}
+	return cache.WaitFor(ctx, "", filled...)
 }
 
 // key returns the key of the tenant's object with this name.

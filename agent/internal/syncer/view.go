@@ -8,17 +8,20 @@ import (
 
 // view is a typed look at an informer. What it returns is shared, and must be copied before a change.
 type view[T object] struct {
-	informer cache.SharedIndexInformer
+	informer interface {
+		GetIndexer() cache.Indexer
+		AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
+	}
 }
 
 // get returns nil for an object that is not there.
 func (v view[T]) get(namespace, name string) T {
-	item, _, _ := v.informer.GetStore().GetByKey(key{Namespace: namespace, Name: name}.String())
+	item, _, _ := v.informer.GetIndexer().GetByKey(key{Namespace: namespace, Name: name}.String())
 	found, _ := item.(T)
 	return found
 }
 
-func (v view[T]) all() []T { return typed[T](v.informer.GetStore().List()) }
+func (v view[T]) all() []T { return typed[T](v.informer.GetIndexer().List()) }
 
 func (v view[T]) in(namespace string) []T { return v.by(cache.NamespaceIndex, namespace) }
 
@@ -29,7 +32,7 @@ func (v view[T]) by(index, value string) []T {
 }
 
 func (v view[T]) index(name string, values func(T) []string) {
-	utilruntime.Must(v.informer.AddIndexers(cache.Indexers{name: func(item any) ([]string, error) { return values(item.(T)), nil }}))
+	utilruntime.Must(v.informer.GetIndexer().AddIndexers(cache.Indexers{name: func(item any) ([]string, error) { return values(item.(T)), nil }}))
 }
 
 // onChange calls back for each object that is there, comes, changes or goes.

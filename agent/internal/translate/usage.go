@@ -12,7 +12,10 @@ import (
 // copiedBytes counts the size of a tenant's host objects, which would otherwise fill the host's etcd.
 const copiedBytes corev1.ResourceName = "bytes of pods, Secrets, ConfigMaps and other copies"
 
-const maxCopiedBytes, leastCopySize = 256 << 20, 4 << 10
+const maxCopiedBytes = 256 << 20
+
+// LeastCopySize is what a smaller object counts for.
+const LeastCopySize = 4 << 10
 
 func count(n int) resource.Quantity { return *resource.NewQuantity(int64(n), resource.BinarySI) }
 
@@ -61,5 +64,5 @@ func ClaimUsage(claim *corev1.PersistentVolumeClaim) corev1.ResourceList {
 
 // CopyUsage returns what any other host object counts for.
 func CopyUsage[T interface{ Size() int }](object T) corev1.ResourceList {
-	return corev1.ResourceList{copiedBytes: count(max(object.Size(), leastCopySize))}
+	return corev1.ResourceList{copiedBytes: count(max(object.Size(), LeastCopySize))}
 }
