@@ -93,7 +93,9 @@ func (s *scope) ensureEtcd(ctx context.Context) error {
 	// No API server may write until it is on record that etcd must not start on an empty volume.
 	if string(s.record.Data[etcd.ClusterStateKey]) != etcd.ExistingCluster {
 		clients.Spec.Selector = nil
-		s.etcdStarting = s.seats[0].pod.Status.Phase == corev1.PodRunning
+		s.etcdStarting = slices.ContainsFunc(s.seats[0].pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
+			return container.State.Running != nil && container.RestartCount == 0
+		})
 	}
 	if err := cmp.Or(s.Apply(ctx, peers, clients), s.roll(ctx, tenant.Etcd, members)); err != nil || pods == 0 {
 		return cmp.Or(err, s.stopped)

@@ -60,6 +60,8 @@ func mountFolders(plan Plan) error {
 		{StatePath + "/lib", "/var/lib", "", unix.MS_BIND, ""},
 		{StatePath + "/log", "/var/log", "", unix.MS_BIND, ""},
 		{"tmpfs", "/tmp", "tmpfs", 0, ""},
+		// Some programs look for their libraries where they were installed, which may just have been covered.
+		{opened(programs), plan.ProgramsDir, "", unix.MS_BIND, ""},
 	} {
 		if err := mount(m.source, m.target, m.filesystem, m.flags, m.options); err != nil {
 			return err

@@ -48,7 +48,7 @@ func (e *events) sync(ctx context.Context, name key) error {
 	if event == nil {
 		return nil
 	}
-	if e.pods.rush.delays(event) {
+	if (event.Type == corev1.EventTypeNormal || event.Reason == "FailedScheduling") && e.pods.rush.delays(event) {
 		e.queue.AddAfter(name, lull)
 		return nil
 	}

@@ -23,19 +23,30 @@ func (p *pods) follow(ctx context.Context, space *space, source, host *corev1.Po
 	if source.Spec.NodeName == "" && host.Spec.NodeName != "" {
 		return p.bind(ctx, source, host.Spec.NodeName)
 	}
-	if host.Spec.NodeName == "" && p.rush.delays(host) {
-		p.queue.AddAfter(space.key(source.Name), lull)
-	} else if err := p.setStatus(ctx, source, p.PodStatus(source, host)); err != nil {
-		return err
-	}
 	if translate.Ended(host) || host.DeletionTimestamp != nil {
-		return nil
+		return p.passUpStatus(ctx, space, source, host, nil)
 	}
 	renewed, tokenErr := p.ensureTokens(ctx, space, source)
 	if renewed {
 		tokenErr = p.refresh(ctx, space, source)
 	}
+	if err := p.passUpStatus(ctx, space, source, host, tokenErr); err != nil {
+		return err
+	}
 	return p.warn(source, errors.Join(tokenErr, p.passOnChanges(ctx, space, source, host)))
+}
+
+// passUpStatus also says why a pod that the kubelet has taken up still waits for its tokens.
+func (p *pods) passUpStatus(ctx context.Context, space *space, source, host *corev1.Pod, tokenErr error) error {
+	if host.Spec.NodeName == "" && p.rush.delays(host) {
+		p.queue.AddAfter(space.key(source.Name), lull)
+		return nil
+	}
+	status := p.PodStatus(source, host)
+	if problem, ok := errors.AsType[*obstacle](tokenErr); ok && translate.Started(host) && status.Phase == corev1.PodPending {
+		status = translate.Hindered(status, source, problem.reason, problem.message, metav1.Now())
+	}
+	return p.setStatus(ctx, source, status)
 }
 
 func (p *pods) passOnDeletion(ctx context.Context, source, host *corev1.Pod) error {

@@ -199,10 +199,7 @@ func (p *pods) report(ctx context.Context, source *corev1.Pod, err error) error 
 	if !ok {
 		return err
 	}
-	status := translate.WithCondition(source.Status, corev1.PodCondition{
-		Type: translate.SyncedCondition, Status: corev1.ConditionFalse,
-		Reason: problem.reason, Message: problem.message, LastTransitionTime: metav1.Now(),
-	})
+	status := translate.Hindered(source.Status, source, problem.reason, problem.message, metav1.Now())
 	if equality.Semantic.DeepEqual(status, source.Status) {
 		return err
 	}

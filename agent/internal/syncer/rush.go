@@ -15,7 +15,7 @@ const (
 	leastRush = 20
 )
 
-// rush is a run of many launches. Events, and why a pod has no node, wait until it is over: each costs the
+// rush is a run of many launches. Routine Events, and why a pod has no node, wait until it is over: each costs the
 // tenant's API server as much as a launch does.
 type rush struct {
 	mutex    sync.Mutex

@@ -46,7 +46,7 @@ func WithGates(source, host *corev1.Pod) *corev1.Pod {
 	changed := host.DeepCopy()
 	for _, gate := range source.Spec.ReadinessGates {
 		if condition := findCondition(source.Status.Conditions, gate.ConditionType); condition != nil && !slices.Contains(hostConditions, condition.Type) {
-			changed.Status = WithCondition(changed.Status, corev1.PodCondition{
+			changed.Status = withCondition(changed.Status, corev1.PodCondition{
 				Type: condition.Type, Status: condition.Status, LastTransitionTime: condition.LastTransitionTime,
 			})
 		}

@@ -82,8 +82,14 @@ func (t Tenant) containerStatuses(statuses []corev1.ContainerStatus, source *cor
 	return statuses
 }
 
-// WithCondition returns a status that has the condition. One that says the same keeps its time.
-func WithCondition(status corev1.PodStatus, condition corev1.PodCondition) corev1.PodStatus {
+// Hindered returns a status that says what holds a pod up. If the pod says so already, that keeps its time.
+func Hindered(status corev1.PodStatus, source *corev1.Pod, reason, message string, now metav1.Time) corev1.PodStatus {
+	said := withCondition(source.Status, corev1.PodCondition{Type: SyncedCondition, Status: corev1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: now})
+	return withCondition(status, *findCondition(said.Conditions, SyncedCondition))
+}
+
+// withCondition returns a status that has the condition. One that says the same keeps its time.
+func withCondition(status corev1.PodStatus, condition corev1.PodCondition) corev1.PodStatus {
 	status.Conditions = slices.Clone(status.Conditions)
 	switch current := findCondition(status.Conditions, condition.Type); {
 	case current == nil:
