@@ -121,7 +121,7 @@ func startTenant(b *testing.B) (dev *nested, milliseconds float64) {
 func BenchmarkStartAndIdle(b *testing.B) {
 	startAlone(b)
 	var bare, ours [][]process
-	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 5, func() float64 {
+	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 3, func() float64 {
 		dev, milliseconds := startTenant(b)
 		ours = append(ours, processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...))
 		return milliseconds

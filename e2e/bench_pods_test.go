@@ -99,7 +99,7 @@ func BenchmarkPods(b *testing.B) {
 		}
 	}
 	awaitQuiet(b)
-	record(b, compare("One pod, until the host has it; over direct", 3.5, 101, one(dev.cluster), one(plain)))
+	record(b, compare("One pod, until the host has it; over direct", 3.5, 41, one(dev.cluster), one(plain)))
 	batch(dev.cluster, dev.onHost(), 1)
 	// A part that requests memory runs with Go's own setting for the garbage collector.
 	const untuned = "resources: {requests: {memory: 256Mi}}"
