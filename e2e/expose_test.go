@@ -28,13 +28,19 @@ func (n *nested) outside(t testing.TB, address string) *nested {
 }
 
 // presented returns the chain that the API server presents to a cluster's client.
-func (c *cluster) presented(t testing.TB) *tls.ConnectionState {
+func (c *cluster) presented(t testing.TB) (state *tls.ConnectionState) {
 	t.Helper()
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, must(url.JoinPath(c.config.Host, "version"))(t), nil))(t)
-	response, err := must(rest.HTTPClientFor(c.config))(t).Do(request)
-	check(t, err)
-	defer response.Body.Close()
-	return response.TLS
+	// After a rollout, a Gateway can still lead to the pod that has gone.
+	eventually(t, func() error {
+		response, err := must(rest.HTTPClientFor(c.config))(t).Do(request)
+		if err != nil {
+			return err
+		}
+		state = response.TLS
+		return response.Body.Close()
+	})
+	return state
 }
 
 func TestTrafficReachesATenantInEveryWay(t *testing.T) {
