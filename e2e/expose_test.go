@@ -57,7 +57,7 @@ func TestTrafficReachesATenantInEveryWay(t *testing.T) {
 
 	home.setPolicy(t, "limits: {serviceAnnotations: [example.test/note]}")
 	expose(`{"type": "NodePort", "annotations": {"example.test/note": "$(kept)"}}`)
-	equal(t, "an exec through the node port", dev.outside(t, "10.99.0.1:3").sh(t, "web", "echo hi"), "hi")
+	dev.outside(t, "10.99.0.1:3").await(t, "hi", "exec", "web", "--", "echo", "hi") // The new policy restarts the agent.
 	equal(t, "the Service's annotation", home.get(t, "service/dev-apiserver", `{.metadata.annotations.example\.test/note}`), "$(kept)")
 
 	hostname := home.namespace + ".sandbox.test"
