@@ -30,16 +30,18 @@ var openStreams = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOp
 type subresource struct {
 	name       string
 	parameters map[string]string
+	// byLine is set if the kubelet sends it in many small pieces.
+	byLine bool
 }
 
 var (
-	logs = subresource{"log", map[string]string{
+	logs = subresource{name: "log", byLine: true, parameters: map[string]string{
 		"follow": "follow", "previous": "previous", "timestamps": "timestamps", "sinceSeconds": "sinceSeconds",
 		"sinceTime": "sinceTime", "tailLines": "tailLines", "limitBytes": "limitBytes", "stream": "stream",
 	}}
-	exec        = subresource{"exec", map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "tty": "tty", "command": "command"}}
-	attach      = subresource{"attach", map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "tty": "tty"}}
-	portForward = subresource{"portforward", map[string]string{"port": "ports"}}
+	exec        = subresource{name: "exec", parameters: map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "tty": "tty", "command": "command"}}
+	attach      = subresource{name: "attach", parameters: map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "tty": "tty"}}
+	portForward = subresource{name: "portforward", parameters: map[string]string{"port": "ports"}}
 )
 
 // relayedHeaders are those that set up a stream. Any other could speak to the host in the agent's name.
@@ -126,8 +128,8 @@ func (r *relay) to(subresource subresource) http.HandlerFunc {
 				relayed.Out.Header = keep(relayed.Out.Header, relayedHeaders)
 			},
 		}
-		if subresource.name == logs.name && !request.URL.Query().Has("follow") {
-			// The kubelet sends a log line by line, and passing on each alone is most of the relay's cost.
+		if subresource.byLine && !request.URL.Query().Has("follow") {
+			// Passing on each line alone would be most of the relay's cost.
 			batches := batchingWriter{w, bufio.NewWriterSize(w, logBatchBytes)}
 			defer func() { _ = batches.buffer.Flush() }()
 			w = batches

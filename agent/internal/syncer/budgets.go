@@ -17,7 +17,7 @@ func newBudgets(s *Syncer) watcher {
 	m.hostAPI = func(namespace string) api[budget] {
 		return meter(s.meters, s.host.PolicyV1().PodDisruptionBudgets(namespace), translate.CopyUsage[budget])
 	}
-	m.onHost = func(space *space) view[budget] { return space.budgets }
+	m.onHost = func(space *space) *feed[budget] { return space.budgets }
 	m.hostName = func(name string) string { return name }
 	m.same = func(wanted, host budget) bool { return equality.Semantic.DeepEqual(wanted.Spec, host.Spec) }
 	return m.start("budgets")

@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +47,10 @@ func (a amounts) list() corev1.ResourceList {
 		list[item.name] = item.quantity
 	}
 	return list
+}
+
+func (a amounts) equal(list corev1.ResourceList) bool {
+	return len(a) == len(list) && !slices.ContainsFunc(a, func(item amount) bool { return !item.quantity.Equal(list[item.name]) })
 }
 
 func chargeFor[T object](host T) charged {

@@ -58,7 +58,7 @@ func (c *claims) watch(space *space) {
 
 // ensure lets a pod start only with the host claim that stands for the tenant's claim of this name.
 func (c *claims) ensure(_ context.Context, space *space, name string) (present bool, _ []string, err error) {
-	source, host := c.sources.get(space.name, name), space.claims.get(space.hostName, name)
+	source, host := c.sources.get(space.name, name), space.claims.get(name)
 	if source != nil && (host == nil || !c.standsFor(host, source)) {
 		err = blocked("WaitingForClaim", "waiting for the PersistentVolumeClaim %q to reach the host; if this lasts, see its Events", name)
 	}
@@ -71,7 +71,7 @@ func (c *claims) sync(ctx context.Context, name key) error {
 		return nil
 	}
 	defer c.pods.wakeUsers(translate.Claim, name)
-	host := space.claims.get(space.hostName, name.Name)
+	host := space.claims.get(name.Name)
 	switch {
 	case source == nil:
 		return c.reportLeftOver(ctx, space, host)

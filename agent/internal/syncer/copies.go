@@ -31,7 +31,7 @@ type copies[T object] struct {
 	kind[T]
 	name      translate.Kind
 	queue     *queue
-	onHost    func(*space) view[T]
+	onHost    func(*space) *feed[T]
 	translate func(T) T
 	sameData  func(a, b T) bool
 	keys      func(T) []string
@@ -42,7 +42,7 @@ func newSecretCopies(s *Syncer) copier {
 	c.sources.informer = s.guestCache.Core().V1().Secrets().Informer()
 	c.guestAPI = func(namespace string) api[*corev1.Secret] { return s.guest.CoreV1().Secrets(namespace) }
 	c.hostAPI = s.hostSecrets
-	c.onHost = func(space *space) view[*corev1.Secret] { return space.secrets }
+	c.onHost = func(space *space) *feed[*corev1.Secret] { return space.secrets }
 	c.sameData = func(a, b *corev1.Secret) bool { return equality.Semantic.DeepEqual(a.Data, b.Data) }
 	c.keys = func(secret *corev1.Secret) []string { return slices.Collect(maps.Keys(secret.Data)) }
 	return c.start("secrets")
@@ -59,7 +59,7 @@ func newConfigMapCopies(s *Syncer) copier {
 	c.hostAPI = func(namespace string) api[*corev1.ConfigMap] {
 		return meter(s.meters, s.host.CoreV1().ConfigMaps(namespace), translate.CopyUsage[*corev1.ConfigMap])
 	}
-	c.onHost = func(space *space) view[*corev1.ConfigMap] { return space.configMaps }
+	c.onHost = func(space *space) *feed[*corev1.ConfigMap] { return space.configMaps }
 	c.sameData = func(a, b *corev1.ConfigMap) bool {
 		return equality.Semantic.DeepEqual(a.Data, b.Data) && equality.Semantic.DeepEqual(a.BinaryData, b.BinaryData)
 	}
@@ -104,7 +104,7 @@ func (c *copies[T]) sync(ctx context.Context, name key) error {
 
 func (c *copies[T]) ensure(ctx context.Context, space *space, name string) (bool, []string, error) {
 	var none T
-	host := c.onHost(space).get(space.hostName, translate.CopyName(name))
+	host := c.onHost(space).get(translate.CopyName(name))
 	if host != none && !c.ID.Owns(host) {
 		return false, nil, nameTaken(string(c.name), name)
 	}
@@ -155,7 +155,7 @@ func (c *copies[T]) write(ctx context.Context, space *space, source, host T) (er
 
 func (c *copies[T]) removeUnused(ctx context.Context, space *space, name string) error {
 	var none T
-	host := c.onHost(space).get(space.hostName, translate.CopyName(name))
+	host := c.onHost(space).get(translate.CopyName(name))
 	if host == none || !c.ID.Owns(host) {
 		return nil
 	}

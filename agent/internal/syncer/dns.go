@@ -10,7 +10,7 @@ import (
 // dnsIP returns the address of the tenant's DNS, if it has one yet.
 func (v *services) dnsIP() string {
 	if space := v.spaces.get(dnsService.Namespace); space != nil {
-		if host := space.services.get(space.hostName, dnsService.Name); host != nil && v.ID.Owns(host) && host.Spec.ClusterIP != corev1.ClusterIPNone {
+		if host := space.services.get(dnsService.Name); host != nil && v.ID.Owns(host) && host.Spec.ClusterIP != corev1.ClusterIPNone {
 			return host.Spec.ClusterIP
 		}
 	}

@@ -26,7 +26,7 @@ func newEndpoints(s *Syncer) watcher {
 	m.hostAPI = func(namespace string) api[slice] {
 		return meter(s.meters, s.host.DiscoveryV1().EndpointSlices(namespace), translate.CopyUsage[slice])
 	}
-	m.onHost = func(space *space) view[slice] { return space.slices }
+	m.onHost = func(space *space) *feed[slice] { return space.slices }
 	m.same = func(wanted, host slice) bool {
 		return equality.Semantic.DeepEqual(wanted.Endpoints, host.Endpoints) && equality.Semantic.DeepEqual(wanted.Ports, host.Ports) &&
 			wanted.Labels[discoveryv1.LabelServiceName] == host.Labels[discoveryv1.LabelServiceName]
@@ -90,7 +90,7 @@ func podAddresses(pod *corev1.Pod) (addresses []string) {
 func (s *Syncer) ownsAddress(address string) bool {
 	for _, source := range s.pods.sources.by(addressIndex, address) {
 		if space := s.spaces.get(source.Namespace); space != nil {
-			host := space.pods.get(space.hostName, source.Name)
+			host := space.pods.get(source.Name)
 			if host != nil && s.standsFor(host, source) && !translate.Ended(host) && slices.Contains(podAddresses(host), address) {
 				return true
 			}

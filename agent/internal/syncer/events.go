@@ -44,7 +44,7 @@ func (e *events) sync(ctx context.Context, name key) error {
 	if space == nil {
 		return nil
 	}
-	event := space.events.get(space.hostName, name.Name)
+	event := space.events.get(name.Name)
 	if event == nil {
 		return nil
 	}
@@ -87,9 +87,9 @@ func (e *events) subject(space *space, about corev1.ObjectReference) metav1.Obje
 	return nil
 }
 
-func sourceOf[T object](space *space, onHost, sources view[T], about corev1.ObjectReference) metav1.Object {
+func sourceOf[T object](space *space, onHost *feed[T], sources view[T], about corev1.ObjectReference) metav1.Object {
 	var none T
-	host, source := onHost.get(space.hostName, about.Name), sources.get(space.name, about.Name)
+	host, source := onHost.get(about.Name), sources.get(space.name, about.Name)
 	if host == none || source == none || host.GetUID() != about.UID || tenant.SourceUID(host) != source.GetUID() {
 		return nil
 	}

@@ -1,68 +1,131 @@
 package syncer
 
 import (
+	"cmp"
+	"errors"
+	"reflect"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"nestling.example/nestling/agent/internal/translate"
 )
 
-// feed caches one kind in one host namespace. There are nine for each namespace, and a shared informer
-// would give every handler two goroutines and a buffer. A feed calls its handlers itself, so they must not block.
-type feed struct {
-	store      cache.Indexer
-	controller cache.Controller
+// feed caches one kind in one host namespace, as the store of a reflector. There are nine for each namespace, so it
+// does without an informer's goroutines and buffers. It keeps objects encoded, in a quarter of the memory.
+type feed[T object] struct {
+	filled func()
 
-	mutex    sync.Mutex
-	handlers []cache.ResourceEventHandler
+	// telling is held from a change until the handlers have heard of it.
+	telling  sync.Mutex
+	handlers []func(before, after T)
+
+	mutex   sync.RWMutex
+	encoded map[string][]byte
 }
 
-// feedOf adds a feed to a space that has not started.
-func feedOf[T object](space *space, group rest.Interface, resource string, example T) view[T] {
-	f := &feed{}
-	store, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(group, resource, space.hostName, fields.Everything()),
-		ObjectType:    example, Indexers: cache.Indexers{}, Transform: slim,
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(item any) { f.tell(func(h cache.ResourceEventHandler) { h.OnAdd(item, false) }) },
-			UpdateFunc: func(old, item any) { f.tell(func(h cache.ResourceEventHandler) { h.OnUpdate(old, item) }) },
-			DeleteFunc: func(item any) { f.tell(func(h cache.ResourceEventHandler) { h.OnDelete(item) }) },
-		},
-	})
-	f.store, f.controller = store.(cache.Indexer), controller
-	space.feeds = append(space.feeds, f)
-	return view[T]{f}
-}
-
-func (f *feed) tell(call func(cache.ResourceEventHandler)) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	for _, handler := range f.handlers {
-		call(handler)
+// get returns nil for an object that is not there.
+func (f *feed[T]) get(name string) (host T) {
+	f.mutex.RLock()
+	defer f.mutex.RUnlock()
+	if content, found := f.encoded[name]; found {
+		host = decode[T](content)
 	}
+	return host
 }
 
-func (f *feed) GetIndexer() cache.Indexer { return f.store }
+func (f *feed[T]) all() []T { return f.named(func(string) bool { return true }) }
 
-// AddEventHandler first tells the handler of all that is there.
-func (f *feed) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
+func (f *feed[T]) named(match func(name string) bool) (found []T) {
+	f.mutex.RLock()
+	defer f.mutex.RUnlock()
+	for name, content := range f.encoded {
+		if match(name) {
+			found = append(found, decode[T](content))
+		}
+	}
+	return found
+}
+
+func decode[T object](content []byte) T {
+	host := reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T)
+	utilruntime.Must(host.Unmarshal(content))
+	return host
+}
+
+// handle calls back for each object that is there, comes, changes or goes. Before is nil for one that comes, and after
+// for one that goes. The handler must neither block nor change them.
+func (f *feed[T]) handle(handler func(before, after T)) {
+	f.telling.Lock()
+	defer f.telling.Unlock()
 	f.handlers = append(f.handlers, handler)
-	for _, item := range f.store.List() {
-		handler.OnAdd(item, true)
+	var none T
+	for _, host := range f.all() {
+		handler(none, host)
 	}
-	return nil, nil
+}
+
+// onChange is handle with only the object's latest state.
+func (f *feed[T]) onChange(changed func(T)) {
+	f.handle(func(before, after T) { changed(cmp.Or(after, before)) })
+}
+
+func (f *feed[T]) Add(item any) error { return f.Update(item) }
+
+func (f *feed[T]) Update(item any) error {
+	host := slim(item.(T))
+	content, err := host.Marshal()
+	if err == nil {
+		f.change(f.get(host.GetName()), host, func() { f.encoded[host.GetName()] = content })
+	}
+	return err
+}
+
+func (f *feed[T]) Delete(item any) error {
+	var none T
+	last := item.(T)
+	f.change(last, none, func() { delete(f.encoded, last.GetName()) })
+	return nil
+}
+
+// Replace catches up with a list, after which the watch has missed nothing.
+func (f *feed[T]) Replace(items []any, _ string) (err error) {
+	listed := sets.New[string]()
+	for _, host := range typed[T](items) {
+		listed.Insert(host.GetName())
+	}
+	for _, gone := range f.named(func(name string) bool { return !listed.Has(name) }) {
+		err = errors.Join(err, f.Delete(gone))
+	}
+	for _, item := range items {
+		err = errors.Join(err, f.Update(item))
+	}
+	if err == nil {
+		f.filled()
+	}
+	return err
+}
+
+func (f *feed[T]) Resync() error { return nil }
+
+func (f *feed[T]) change(before, after T, store func()) {
+	f.telling.Lock()
+	defer f.telling.Unlock()
+	f.mutex.Lock()
+	store()
+	f.mutex.Unlock()
+	for _, handler := range f.handlers {
+		handler(before, after)
+	}
 }
 
 // slim drops what the agent never reads of a host object.
-func slim(item any) (any, error) {
-	if secret, ok := item.(*corev1.Secret); ok && translate.IsTokenSecret(secret.Name) && secret.Size() <= translate.LeastCopySize {
+func slim[T object](host T) T {
+	if secret, ok := any(host).(*corev1.Secret); ok && translate.IsTokenSecret(secret.Name) && secret.Size() <= translate.LeastCopySize {
 		secret.Data = nil
 	}
-	return withoutManagedFields(item)
+	host.SetManagedFields(nil)
+	return host
 }

@@ -30,7 +30,7 @@ func newIngresses(s *Syncer) *ingresses {
 	m.hostAPI = func(namespace string) api[ingress] {
 		return meter(s.meters, s.host.NetworkingV1().Ingresses(namespace), translate.CopyUsage[ingress])
 	}
-	m.onHost = func(space *space) view[ingress] { return space.ingresses }
+	m.onHost = func(space *space) *feed[ingress] { return space.ingresses }
 	m.translate, m.passUp = i.copyOf, i.passUpAddress
 	m.same = func(wanted, host ingress) bool {
 		return equality.Semantic.DeepEqual(wanted.Spec, host.Spec) && maps.Equal(wanted.Annotations, host.Annotations)
@@ -47,9 +47,9 @@ func newIngresses(s *Syncer) *ingresses {
 // watch has pods and Secrets follow the host's Ingresses, so that a refused one opens and copies nothing.
 func (i *ingresses) watch(space *space) {
 	i.mirror.watch(space)
-	space.ingresses.onEachState(func(host ingress) {
+	space.ingresses.handle(func(before, after ingress) {
 		i.pods.review(space.name)
-		for _, secret := range i.secretNames(host) {
+		for _, secret := range append(i.secretNames(before), i.secretNames(after)...) {
 			i.copies[translate.Secret].review(space.key(secret))
 		}
 	})
@@ -57,8 +57,11 @@ func (i *ingresses) watch(space *space) {
 
 // secretNames returns the Secrets that a host Ingress refers to.
 func (i *ingresses) secretNames(host ingress) (names []string) {
+	if host == nil || !i.ID.Owns(host) {
+		return nil
+	}
 	for _, tls := range host.Spec.TLS {
-		if tls.SecretName != "" && i.ID.Owns(host) {
+		if tls.SecretName != "" {
 			names = append(names, tls.SecretName)
 		}
 	}

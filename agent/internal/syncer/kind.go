@@ -17,6 +17,8 @@ type object interface {
 	comparable
 	metav1.Object
 	runtime.Object
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
 }
 
 // api is the part of a typed client that every kind has.

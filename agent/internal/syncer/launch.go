@@ -30,7 +30,7 @@ func (p *pods) launch(ctx context.Context, space *space, source *corev1.Pod) err
 	}
 	var tokens sync.WaitGroup
 	defer tokens.Wait()
-	if space.secrets.get(space.hostName, translate.TokenSecretName(source.Name)) == nil {
+	if space.secrets.get(translate.TokenSecretName(source.Name)) == nil {
 		// The kubelet waits for the Secret, so it can go beside the pod. If it fails, follow tries again and says why.
 		tokens.Go(func() { _, _ = p.ensureTokens(ctx, space, source) })
 	} else if _, err := p.ensureTokens(ctx, space, source); err != nil {

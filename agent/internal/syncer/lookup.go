@@ -16,7 +16,7 @@ func (s *Syncer) Locate(ctx context.Context, namespace, name string) (hostNamesp
 	}
 	hostNamespace = s.ID.HostNamespace(namespace)
 	if space := s.spaces.get(namespace); space != nil {
-		host := space.pods.get(hostNamespace, name)
+		host := space.pods.get(name)
 		return hostNamespace, host != nil && s.standsFor(host, source), nil
 	}
 	host, err := s.pods.hostAPI(hostNamespace).Get(ctx, name, metav1.GetOptions{})

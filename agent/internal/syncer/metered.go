@@ -5,19 +5,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
 )
 
-// counted makes the objects of a view of the host count for the quota.
-func counted[T object](m *meters, onHost view[T], usage func(T) corev1.ResourceList) view[T] {
-	see := func(item any) {
-		if host := item.(T); m.ID.Owns(host) {
-			m.see(chargeFor(host), usage(host))
+// counted makes the objects of a feed count for the quota.
+func counted[T object](m *meters, onHost *feed[T], usage func(T) corev1.ResourceList) *feed[T] {
+	onHost.handle(func(before, after T) {
+		var none T
+		if after == none {
+			m.see(chargeFor(before), nil)
+		} else if m.ID.Owns(after) {
+			m.see(chargeFor(after), usage(after))
 		}
-	}
-	onHost.handle(cache.ResourceEventHandlerFuncs{
-		AddFunc: see, UpdateFunc: func(_, item any) { see(item) },
-		DeleteFunc: lastState(func(host T) { m.see(chargeFor(host), nil) }),
 	})
 	return onHost
 }

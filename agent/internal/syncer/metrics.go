@@ -22,7 +22,7 @@ func (s *Syncer) registerMetrics() {
 			if space == nil || source.Status.Phase != corev1.PodRunning || source.DeletionTimestamp != nil {
 				continue
 			}
-			if secret := space.secrets.get(space.hostName, translate.TokenSecretName(source.Name)); secret != nil {
+			if secret := space.secrets.get(translate.TokenSecretName(source.Name)); secret != nil {
 				longest = max(longest, time.Since(translate.RenewalTime(secret)).Seconds())
 			}
 		}

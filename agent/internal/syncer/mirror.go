@@ -15,7 +15,7 @@ type mirror[T object] struct {
 	kind[T]
 	name     string
 	queue    *queue
-	onHost   func(*space) view[T]
+	onHost   func(*space) *feed[T]
 	hostName func(string) string
 	// translate returns nil for an object that needs no copy. The host's, if there is one, is for its own fields.
 	translate func(source, host T) (T, error)
@@ -49,7 +49,7 @@ func (m *mirror[T]) sync(ctx context.Context, name key) (err error) {
 		return nil
 	}
 	var none, wanted T
-	source, host := m.sources.get(name.Namespace, name.Name), m.onHost(space).get(space.hostName, m.hostName(name.Name))
+	source, host := m.sources.get(name.Namespace, name.Name), m.onHost(space).get(m.hostName(name.Name))
 	if source != none {
 		wanted, err = m.translate(source, host)
 	}

@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -94,16 +95,13 @@ func (p *pods) wake(sources []*corev1.Pod) {
 }
 
 func (p *pods) watch(space *space) {
-	changed := func(pod *corev1.Pod) { p.queue.Add(space.key(pod.Name)) }
-	space.pods.handle(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { changed(item.(*corev1.Pod)) },
-		UpdateFunc: func(_, item any) { changed(item.(*corev1.Pod)) },
-		DeleteFunc: lastState(func(last *corev1.Pod) {
-			if source := p.sources.get(space.name, last.Name); source != nil && p.standsFor(last, source) {
-				p.launched.Store(source.UID, last)
+	space.pods.handle(func(before, after *corev1.Pod) {
+		if after == nil {
+			if source := p.sources.get(space.name, before.Name); source != nil && p.standsFor(before, source) {
+				p.launched.Store(source.UID, before)
 			}
-			changed(last)
-		}),
+		}
+		p.queue.Add(space.key(cmp.Or(after, before).Name))
 	})
 	space.secrets.onChange(func(secret *corev1.Secret) {
 		if translate.IsTokenSecret(secret.Name) && p.ID.Owns(secret) {
@@ -118,7 +116,7 @@ func (p *pods) sync(ctx context.Context, name key) error {
 	if space == nil {
 		return p.withoutSpace(ctx, source)
 	}
-	host := space.pods.get(space.hostName, name.Name)
+	host := space.pods.get(name.Name)
 	switch {
 	case host != nil && source != nil && p.standsFor(host, source):
 		return p.follow(ctx, space, source, host)

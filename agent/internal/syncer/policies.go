@@ -59,7 +59,7 @@ func (p *policies) sync(ctx context.Context, name key) error {
 		_ = p.warn(excess, blocked(translate.RefusedReason, "it allows nothing, because only a namespace's first %d NetworkPolicies by name do; merge some", tenant.MaxPolicies))
 	}
 	wanted, err := p.Policies(space.name, sources[:taken], p.namespaces.sources.all())
-	current, onHost := space.configMaps.get(space.hostName, tenant.PoliciesConfigMap), p.host.CoreV1().ConfigMaps(space.hostName)
+	current, onHost := space.configMaps.get(tenant.PoliciesConfigMap), p.host.CoreV1().ConfigMaps(space.hostName)
 	switch {
 	case err != nil:
 	case current == nil && taken > 0:

@@ -38,7 +38,7 @@ type meters struct {
 
 func (m *meters) change(id charged, edit func(*charge)) {
 	entry := m.charges[id]
-	before, seenBefore := entry.amount(), entry.seen.list()
+	before, seenBefore := entry.amount(), entry.seen
 	edit(&entry)
 	after := entry.amount()
 	m.used = quota.Add(quota.Subtract(m.used, before), after)
@@ -46,7 +46,7 @@ func (m *meters) change(id charged, edit func(*charge)) {
 		delete(m.charges, id)
 	}
 	// A refund wakes nobody, or a pod that the host refuses would keep waking itself.
-	if m.refused && len(quota.IsNegative(quota.Subtract(entry.seen.list(), seenBefore))) > 0 {
+	if m.refused && len(quota.IsNegative(quota.Subtract(entry.seen.list(), seenBefore.list()))) > 0 {
 		m.refused = false
 		go m.pods.wakeWaiting()
 	}
@@ -57,6 +57,9 @@ func (m *meters) see(id charged, usage corev1.ResourceList) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	usage = m.relevant(usage)
+	if entry := m.charges[id]; entry.reserved == nil && entry.seen.equal(usage) {
+		return
+	}
 	m.change(id, func(entry *charge) {
 		if entry.seen = amountsOf(usage); len(quota.IsNegative(quota.Subtract(usage, entry.reserved))) == 0 {
 			entry.settle()

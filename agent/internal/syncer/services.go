@@ -79,7 +79,7 @@ func (v *services) sync(ctx context.Context, name key) error {
 	if space == nil {
 		return nil
 	}
-	host := space.services.get(space.hostName, name.Name)
+	host := space.services.get(name.Name)
 	switch {
 	case host != nil && v.ID.Owns(host) && (source == nil || !v.mayStandFor(host, source)):
 		return v.release(ctx, space, host)
@@ -144,8 +144,8 @@ func (v *services) write(ctx context.Context, space *space, source, host *corev1
 	if err != nil {
 		return blocked(translate.RefusedReason, "%s", err)
 	}
-	for _, hold := range space.services.all() {
-		if translate.IsHold(hold.Name) && v.standsFor(hold, source) && translate.Holds(hold.Spec, wanted.Spec) {
+	for _, hold := range space.services.named(translate.IsHold) {
+		if v.standsFor(hold, source) && translate.Holds(hold.Spec, wanted.Spec) {
 			if err := remove(ctx, v.hostAPI(hold.Namespace), hold, nil); err != nil {
 				return err
 			}

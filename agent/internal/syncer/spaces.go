@@ -8,11 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"nestling.example/nestling/agent/internal/translate"
@@ -30,16 +31,17 @@ type space struct {
 	// and losing this one takes nothing that would not go anyway.
 	owner metav1.OwnerReference
 
-	pods       view[*corev1.Pod]
-	secrets    view[*corev1.Secret]
-	configMaps view[*corev1.ConfigMap]
-	events     view[*corev1.Event]
-	services   view[*corev1.Service]
-	claims     view[claim]
-	slices     view[*discoveryv1.EndpointSlice]
-	budgets    view[*policyv1.PodDisruptionBudget]
-	ingresses  view[ingress]
-	feeds      []*feed
+	pods       *feed[*corev1.Pod]
+	secrets    *feed[*corev1.Secret]
+	configMaps *feed[*corev1.ConfigMap]
+	events     *feed[*corev1.Event]
+	services   *feed[*corev1.Service]
+	claims     *feed[claim]
+	slices     *feed[*discoveryv1.EndpointSlice]
+	budgets    *feed[*policyv1.PodDisruptionBudget]
+	ingresses  *feed[ingress]
+
+	reflectors []reflector
 }
 
 // spaces holds the space of each namespace that the manager has granted.
@@ -81,17 +83,17 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 	opened := &space{name: namespace, hostName: s.ID.HostNamespace(namespace), uid: uid, stop: stop}
 	s.meters.forget(opened.hostName)
 	m, core := s.meters, s.host.CoreV1().RESTClient()
-	opened.events = feedOf(opened, core, "events", &corev1.Event{})
-	opened.pods = counted(m, feedOf(opened, core, "pods", &corev1.Pod{}), translate.PodUsage)
-	opened.services = counted(m, feedOf(opened, core, "services", &corev1.Service{}), translate.ServiceUsage)
-	opened.claims = counted(m, feedOf(opened, core, "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}), translate.ClaimUsage)
-	opened.secrets = counted(m, feedOf(opened, core, "secrets", &corev1.Secret{}), translate.CopyUsage)
-	opened.configMaps = counted(m, feedOf(opened, core, "configmaps", &corev1.ConfigMap{}), translate.CopyUsage)
-	opened.slices = counted(m, feedOf(opened, s.host.DiscoveryV1().RESTClient(), "endpointslices", &discoveryv1.EndpointSlice{}), translate.CopyUsage)
-	opened.budgets = counted(m, feedOf(opened, s.host.PolicyV1().RESTClient(), "poddisruptionbudgets", &policyv1.PodDisruptionBudget{}), translate.CopyUsage)
-	opened.ingresses = counted(m, feedOf(opened, s.host.NetworkingV1().RESTClient(), "ingresses", &networkingv1.Ingress{}), translate.CopyUsage)
+	opened.events = feedOf[*corev1.Event](opened, core, "events")
+	opened.pods = counted(m, feedOf[*corev1.Pod](opened, core, "pods"), translate.PodUsage)
+	opened.services = counted(m, feedOf[*corev1.Service](opened, core, "services"), translate.ServiceUsage)
+	opened.claims = counted(m, feedOf[claim](opened, core, "persistentvolumeclaims"), translate.ClaimUsage)
+	opened.secrets = counted(m, feedOf[*corev1.Secret](opened, core, "secrets"), translate.CopyUsage)
+	opened.configMaps = counted(m, feedOf[*corev1.ConfigMap](opened, core, "configmaps"), translate.CopyUsage)
+	opened.slices = counted(m, feedOf[*discoveryv1.EndpointSlice](opened, s.host.DiscoveryV1().RESTClient(), "endpointslices"), translate.CopyUsage)
+	opened.budgets = counted(m, feedOf[*policyv1.PodDisruptionBudget](opened, s.host.PolicyV1().RESTClient(), "poddisruptionbudgets"), translate.CopyUsage)
+	opened.ingresses = counted(m, feedOf[ingress](opened, s.host.NetworkingV1().RESTClient(), "ingresses"), translate.CopyUsage)
 	go func() {
-		// This also waits until the host knows of the agent's new rights, before which informers would back off.
+		// This also waits until the host knows of the agent's new rights, before which reflectors would back off.
 		err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			host, err := s.host.CoreV1().Namespaces().Get(ctx, opened.hostName, metav1.GetOptions{})
 			if err == nil {
@@ -111,14 +113,33 @@ func (s *spaces) start(namespace string, uid types.UID) *space {
 	return opened
 }
 
+// feedOf adds a feed to a space that has not started.
+func feedOf[T object](s *space, group rest.Interface, resource string) *feed[T] {
+	filled := make(chan struct{})
+	f := &feed[T]{encoded: map[string][]byte{}, filled: sync.OnceFunc(func() { close(filled) })}
+	source := cache.NewListWatchFromClient(group, resource, s.hostName, fields.Everything())
+	s.reflectors = append(s.reflectors, reflector{cache.NewReflector(source, decode[T](nil), f, 0), filled})
+	return f
+}
+
+type reflector struct {
+	*cache.Reflector
+	filled <-chan struct{}
+}
+
 // fill starts the feeds, and waits until they and the quota know of all that is there.
 func (s *space) fill(ctx context.Context) bool {
-	var filled []cache.DoneChecker
-	for _, f := range s.feeds {
-		go f.controller.RunWithContext(ctx)
-		filled = append(filled, f.controller.HasSyncedChecker())
+	for _, r := range s.reflectors {
+		go r.RunWithContext(ctx)
 	}
-	return cache.WaitFor(ctx, "", filled...)
+	for _, r := range s.reflectors {
+		select {
+		case <-r.filled:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }
 
 // key returns the key of the tenant's object with this name.

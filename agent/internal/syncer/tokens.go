@@ -22,7 +22,7 @@ func (p *pods) ensureTokens(ctx context.Context, space *space, source *corev1.Po
 	if len(requests) == 0 {
 		return false, nil
 	}
-	current := space.secrets.get(space.hostName, translate.TokenSecretName(source.Name))
+	current := space.secrets.get(translate.TokenSecretName(source.Name))
 	if current != nil && !p.ID.Owns(current) {
 		return false, nameTaken("Secret", current.Name)
 	}
@@ -52,7 +52,7 @@ func (p *pods) ensureTokens(ctx context.Context, space *space, source *corev1.Po
 }
 
 func (p *pods) removeTokens(ctx context.Context, space *space, pod string) error {
-	secret := space.secrets.get(space.hostName, translate.TokenSecretName(pod))
+	secret := space.secrets.get(translate.TokenSecretName(pod))
 	if secret == nil || !p.ID.Owns(secret) {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (p *pods) removeTokens(ctx context.Context, space *space, pod string) error
 // refresh makes a running pod see a changed Secret or ConfigMap. The kubelet notices those only about
 // once a minute, but a changed pod at once.
 func (p *pods) refresh(ctx context.Context, space *space, source *corev1.Pod) error {
-	host := space.pods.get(space.hostName, source.Name)
+	host := space.pods.get(source.Name)
 	if host == nil || !p.standsFor(host, source) || translate.Ended(host) {
 		return nil
 	}

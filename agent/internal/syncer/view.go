@@ -8,10 +8,7 @@ import (
 
 // view is a typed look at an informer. What it returns is shared, and must be copied before a change.
 type view[T object] struct {
-	informer interface {
-		GetIndexer() cache.Indexer
-		AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
-	}
+	informer cache.SharedIndexInformer
 }
 
 // get returns nil for an object that is not there.
@@ -46,8 +43,11 @@ func (v view[T]) onChange(changed func(T)) {
 
 // onEachState is onChange that also calls back with what a changed object was before.
 func (v view[T]) onEachState(changed func(T)) {
-	v.onChange(changed)
-	v.handle(cache.ResourceEventHandlerFuncs{UpdateFunc: func(old, _ any) { changed(old.(T)) }})
+	v.handle(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { changed(item.(T)) },
+		UpdateFunc: func(old, item any) { changed(old.(T)); changed(item.(T)) },
+		DeleteFunc: lastState(changed),
+	})
 }
 
 func (v view[T]) handle(handler cache.ResourceEventHandler) {
