@@ -52,6 +52,11 @@ spec:
     # The host would fill one of another type with one of its own tokens. A second policy would slow every pod's launch.
     - message: type must be Opaque, or that of an image pull Secret
       expression: variables.kind != 'Secret' || object.type in ['Opaque', 'kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg']
+    # Services and NetworkPolicies go by a pod's address. A second policy would slow every status that a kubelet writes.
+    - message: status.podIP is the kubelet's to set
+      expression: >-
+        variables.kind != 'Pod' || oldObject == null ||
+        object.?status.?podIPs == oldObject.?status.?podIPs && object.?status.?phase == oldObject.?status.?phase
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
