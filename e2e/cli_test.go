@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"net"
 	"strings"
 	"testing"
+	"time"
+
+	"nestling.example/nestling/internal/tunnel"
 )
 
 func squeezed(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -38,6 +42,23 @@ func TestConnectTunnelsThroughTheHost(t *testing.T) {
 	tunnelled := must(connect(strings.TrimPrefix(export, "export KUBECONFIG=")))(t)
 	equal(t, "it uses no other route", tunnelled.config.Proxy == nil && strings.HasPrefix(tunnelled.config.Host, "https://127.0.0.1:"), true)
 	tunnelled.in(dev.namespace).awaitReady(t, "web")
+}
+
+func TestATunnelSaysWhyItsPodDoesNotAnswer(t *testing.T) {
+	t.Parallel()
+	plain := host.newNamespace(t)
+	plain.start(t, "deaf", "")
+	listener := must((&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
+	complaints := make(chan error, 1)
+	target := tunnel.Target{Config: host.config, Namespace: plain.namespace, Port: 9}
+	go func() { _ = target.Serve(t.Context(), listener, func(err error) { complaints <- err }) }()
+	defer must((&net.Dialer{}).DialContext(t.Context(), "tcp", listener.Addr().String()))(t).Close()
+	select {
+	case err := <-complaints:
+		contains(t, err.Error(), "reach the pod deaf", "connection refused")
+	case <-time.After(patience):
+		t.Error("it said nothing")
+	}
 }
 
 func TestCreatePrintsManifestsAndExplainsAFailure(t *testing.T) {

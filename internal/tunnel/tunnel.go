@@ -84,6 +84,7 @@ func (t Target) relay(ctx context.Context, api kubernetes.Interface, local net.C
 		return err
 	}
 	defer session.Close()
+	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
 	open := func(streamType string) (io.ReadWriteCloser, error) {
 		headers := http.Header{}
 		headers.Set(corev1.StreamType, streamType)
@@ -100,11 +101,21 @@ func (t Target) relay(ctx context.Context, api kubernetes.Interface, local net.C
 	if err != nil {
 		return err
 	}
-	go func() { _, _ = io.Copy(io.Discard, problems) }()
+	problem := make(chan []byte, 1)
+	go func() {
+		text, _ := io.ReadAll(problems)
+		problem <- text
+	}()
 	go func() {
 		_, _ = io.Copy(remote, local)
 		_ = remote.Close()
 	}()
-	_, _ = io.Copy(local, remote)
+	// Once the pod has answered, the kubelet reports only that either side has hung up.
+	if answered, _ := io.Copy(local, remote); answered > 0 {
+		return nil
+	}
+	if text := <-problem; len(text) > 0 {
+		return fmt.Errorf("reach the pod %s: %s", pod, text)
+	}
 	return nil
 }
