@@ -31,13 +31,13 @@ unit: ## Run the quick tests, which need no cluster
 	@go test $(UNIT_PACKAGES)
 
 e2e: build ## Run the end-to-end tests; RUN=regexp picks some, SHORT=1 leaves out those that wait for expiry
-	go test ./e2e -count=1 -v -timeout=70m -parallel=5 -run='$(RUN)' $(if $(SHORT),-short)
+	go test ./e2e -count=1 -v -timeout=70m -parallel=5 -run='$(value RUN)' $(if $(SHORT),-short)
 
 e2e-kind: build ## Run them on a kind cluster (needs Docker and kubectl)
 	go run ./e2e/kind
 
 bench: build ## Run the benchmarks, and write bin/bench.md and bin/bench.svg; RUN=regexp picks some
-	go test ./e2e -count=1 -v -timeout=2h -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -report='$(CURDIR)/bin/bench' $(if $(SHORT),-short)
+	go test ./e2e -count=1 -v -timeout=2h -run='^$$' -bench='$(or $(value RUN),.)' -benchtime=1x -report='$(CURDIR)/bin/bench' $(if $(SHORT),-short)
 
 faults: build ## Run the fault test with FAULTS faults in the order of SEED
 	go test ./e2e -count=1 -v -timeout=3h -run=TestNothingIsLostUnderFaults -faults=$(FAULTS) -seed=$(SEED)
