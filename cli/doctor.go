@@ -54,7 +54,7 @@ func doctorCommand() *cobra.Command {
 func (h *host) prepareVisit(ctx context.Context, visit *doctor.Visit) error {
 	visit.Host, visit.Config = h, h.config
 	var manager appsv1.Deployment
-	if h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: "nestling-manager"}, &manager) == nil {
+	if h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: config.ManagerName}, &manager) == nil {
 		visit.Image = cmp.Or(visit.Image, manager.Spec.Template.Spec.Containers[0].Image)
 	}
 	visit.Image = cmp.Or(visit.Image, managerImage(""))

@@ -60,7 +60,7 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 		return stopped
 	}
 	if deployment.Status.ReadyReplicas == 0 && !conditions.IsTrue(s.plane, controlplanev1.APIServerAvailableCondition) {
-		return report.Waiting("WaitingForAPIServer", "waiting for the API server")
+		return workload.ErrNoAPIServer
 	}
 	return workload.Available(ctx, s.Set, tenant.Agent, deployment)
 }

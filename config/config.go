@@ -17,8 +17,12 @@ import (
 //go:embed crd default isolation manager rbac webhook
 var bases embed.FS
 
-// Namespace is where the manager runs.
-const Namespace = "nestling-system"
+const (
+	// Namespace is where the manager runs.
+	Namespace = "nestling-system"
+	// ManagerName is the name of its Deployment, Service and lease, and its pods' app.kubernetes.io/name.
+	ManagerName = "nestling-manager"
+)
 
 // Options adapt the manager to a site.
 type Options struct {

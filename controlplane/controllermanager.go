@@ -12,7 +12,6 @@ import (
 
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/kubeconfig"
-	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
@@ -24,11 +23,9 @@ const (
 	tenantControllers = "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-persistentvolume-expander,-attachdetach,-ttl"
 )
 
-var errNoAPIServer = report.Waiting("WaitingForAPIServer", "waiting for the API server")
-
 func (s *scope) ensureControllerManager(ctx context.Context) error {
 	if s.apiServer == nil {
-		return errNoAPIServer
+		return workload.ErrNoAPIServer
 	}
 	// The kubeconfig names files, so that a renewed certificate needs no restart.
 	content, err := kubeconfig.Write(s.Cluster.Name, string(tenant.ControllerManager),
@@ -49,7 +46,7 @@ func (s *scope) ensureControllerManager(ctx context.Context) error {
 		return err
 	}
 	if s.apiServer.Status.ReadyReplicas == 0 {
-		return errNoAPIServer
+		return workload.ErrNoAPIServer
 	}
 	s.controllerManager = deployment
 	return workload.Available(ctx, s.Set, tenant.ControllerManager, deployment)

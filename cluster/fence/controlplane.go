@@ -6,6 +6,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nestling.example/nestling/config"
 	"nestling.example/nestling/tenant"
 )
 
@@ -21,7 +22,7 @@ func (f Fence) ControlPlane() []*networkingv1.NetworkPolicy {
 		return policy(f.Cluster.Namespace, f.Cluster.ObjectName(component), metav1.LabelSelector{MatchLabels: f.Cluster.Selector(component)}, in, out)
 	}
 	etcd, agent, apiServer := f.part(tenant.Etcd), f.part(tenant.Agent), f.part(tenant.APIServer)
-	manager := podsIn(f.ManagerNamespace, map[string]string{"app.kubernetes.io/name": "nestling-manager"})
+	manager := podsIn(f.ManagerNamespace, map[string]string{"app.kubernetes.io/name": config.ManagerName})
 	all := metav1.LabelSelector{MatchLabels: map[string]string{tenant.Label: string(f.Cluster.ID())}}
 	jobs := with(all, tenant.ComponentLabel, metav1.LabelSelectorOpIn, string(tenant.HelmJob), string(tenant.Backup))
 	return []*networkingv1.NetworkPolicy{

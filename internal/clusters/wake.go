@@ -51,14 +51,17 @@ func partOf(host client.Client, kind string) handler.MapFunc {
 }
 
 func clusterOf(ctx context.Context, host client.Client, object client.Object) *clusterv1.Cluster {
-	if cluster, ok := object.(*clusterv1.Cluster); ok {
-		return cluster
+	var part string
+	switch typed := object.(type) {
+	case *clusterv1.Cluster:
+		return typed
+	case *infrav1.NestedCluster:
+		part = infrav1.NestedClusterKind
+	case *controlplanev1.NestedControlPlane:
+		part = controlplanev1.NestedControlPlaneKind
 	}
-	if _, ok := object.(*infrav1.NestedCluster); ok && OwnerTenant(object).Name == "" {
-		return comingOwner(ctx, host, object, infrav1.NestedClusterKind)
-	}
-	if _, ok := object.(*controlplanev1.NestedControlPlane); ok && OwnerTenant(object).Name == "" {
-		return comingOwner(ctx, host, object, controlplanev1.NestedControlPlaneKind)
+	if part != "" && OwnerTenant(object).Name == "" {
+		return comingOwner(ctx, host, object, part)
 	}
 	id, marked := object.GetLabels()[tenant.Label]
 	if !marked {

@@ -22,7 +22,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
@@ -35,6 +35,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/cluster"
+	"nestling.example/nestling/config"
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
@@ -137,9 +138,9 @@ func options(namespace string, trust *webhookTrust, moreMetrics map[string]http.
 			},
 		},
 		WebhookServer:                 webhook.NewServer(webhook.Options{TLSOpts: []func(*tls.Config){trust.serve}}),
-		Controller:                    config.Controller{MaxConcurrentReconciles: workers},
+		Controller:                    ctrlconfig.Controller{MaxConcurrentReconciles: workers},
 		LeaderElection:                true,
-		LeaderElectionID:              "nestling-manager",
+		LeaderElectionID:              config.ManagerName,
 		LeaderElectionNamespace:       namespace,
 		LeaderElectionReleaseOnCancel: true,
 		// Losing the lease ends the process and its webhooks, which a slow host should not bring about.

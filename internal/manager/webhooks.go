@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/pki"
 )
 
@@ -64,8 +65,8 @@ func (w *webhookTrust) issue(ctx context.Context, manager ctrl.Manager, namespac
 	if w.authority, err = pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err != nil {
 		return err
 	}
-	service := "nestling-manager." + namespace + ".svc"
-	pair, err := w.authority.Issue(pki.Request{CommonName: "nestling-manager", Hosts: []string{service}}, now, w.authority.Certificate.NotAfter.Sub(now))
+	service := config.ManagerName + "." + namespace + ".svc"
+	pair, err := w.authority.Issue(pki.Request{CommonName: config.ManagerName, Hosts: []string{service}}, now, w.authority.Certificate.NotAfter.Sub(now))
 	if err == nil {
 		w.serving, err = tls.X509KeyPair(pair.CertPEM, pair.KeyPEM)
 	}

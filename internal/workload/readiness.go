@@ -17,6 +17,9 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
+// ErrNoAPIServer is why the other components wait.
+var ErrNoAPIServer = report.Waiting("WaitingForAPIServer", "waiting for the API server")
+
 // RolledOut reports whether every pod of a Deployment is ready and matches its spec.
 func RolledOut(deployment *appsv1.Deployment) bool {
 	status, wanted := deployment.Status, *deployment.Spec.Replicas
