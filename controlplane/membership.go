@@ -88,9 +88,13 @@ func (s *scope) makeRoom(ctx context.Context, ordinal int, members map[int]etcd.
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(known.JoiningAmong, ordinal) || found.claim.UID != "" && known.Volumes[ordinal] != "" && known.Volumes[ordinal] != found.claim.UID {
+	among := append(slices.Sorted(maps.Keys(members)), ordinal)
+	begun := slices.Contains(known.JoiningAmong, ordinal)
+	swapped := found.claim.UID != "" && known.Volumes[ordinal] != "" && known.Volumes[ordinal] != found.claim.UID
+	if !begun || swapped {
+		// The volume that is there may hold data, with which no member can join.
 		delete(known.Volumes, ordinal)
-		known.Stale, known.JoiningAmong = found.claim.UID, append(slices.Sorted(maps.Keys(members)), ordinal)
+		known.Stale, known.JoiningAmong = found.claim.UID, among
 		if err := s.remember(ctx); err != nil {
 			return err
 		}
@@ -105,23 +109,25 @@ func (s *scope) makeRoom(ctx context.Context, ordinal int, members map[int]etcd.
 		return err
 	}
 	known.setVolume(ordinal, found.claim.UID)
-	known.Stale, known.Pods, known.JoiningAmong = "", max(known.Pods, int32(ordinal+1)), append(slices.Sorted(maps.Keys(members)), ordinal)
+	known.Stale, known.Pods, known.JoiningAmong = "", max(known.Pods, int32(ordinal+1)), among
 	return s.remember(ctx)
 }
 
 // fitPods removes the pods and volumes that no member needs.
 func (s *scope) fitPods(ctx context.Context, members map[int]etcd.Member, wanted int) error {
-	known, needed := &s.state.Etcd, slices.Max(slices.Collect(maps.Keys(members)))+1
-	for ordinal := max(needed, min(wanted, len(s.seats))); ordinal < etcd.MaxMembers; ordinal++ {
+	known, lastMember := &s.state.Etcd, slices.Max(slices.Collect(maps.Keys(members)))
+	pods := max(lastMember+1, min(wanted, len(s.seats)))
+	for ordinal := pods; ordinal < etcd.MaxMembers; ordinal++ {
 		if err := s.Prune(ctx, etcd.Claim(s.Set, s.settings.Etcd.Storage, ordinal)); err != nil {
 			return err
 		}
 	}
-	known.Pods = int32(max(needed, min(wanted, len(s.seats))))
+	known.Pods = int32(pods)
 	joining := false
 	for ordinal := range etcd.MaxMembers {
-		member, is := members[ordinal]
-		if joining = joining || member.Learner; !is {
+		member, isMember := members[ordinal]
+		joining = joining || member.Learner
+		if !isMember {
 			delete(known.Volumes, ordinal)
 		} else if member.Ready {
 			known.setVolume(ordinal, s.seats[ordinal].volume)
