@@ -85,9 +85,13 @@ func TestAChartIsInstalledUpgradedAndRemoved(t *testing.T) {
 				"name: shop\n", "name: "+name+"\n", "chart-login", name+"-login", "shop-values", name+"-values"))
 			home.awaitCondition(t, shop, "Ready", "HelmFailed/cluster "+dev.name+": fetch the chart shop 1.0.0")
 			lacks(t, home.kubectl(t, "get", "pods", "-l", "nestling.cluster.x-k8s.io/component=helm", "-o", "jsonpath={..volumes}"), "serviceAccountToken")
+			task := home.kubectl(t, "get", "secrets", "-o", fmt.Sprintf("jsonpath={.items[?(@.metadata.ownerReferences[0].name==%q)].metadata.name}", name))
+			contains(t, task, "helm-"+name)
 
 			login(server.password)
 			home.awaitCondition(t, shop, "Ready", "True/")
+			// The Secret holds the password and the cluster's kubeconfig.
+			home.awaitGone(t, "secret/"+task, "job/"+task)
 			contains(t, dev.helm(t, "list", "-n", "shop"), name, "deployed", "shop-1.0.0")
 			equal(t, "the values", inside.get(t, "configmap/settings", "{.data.colour} {.data.version}")+" "+inside.secret(t, "login", "password"), "green 1.0.0 hunter2")
 
