@@ -48,8 +48,7 @@ func (e *events) sync(ctx context.Context, name key) error {
 	if event == nil {
 		return nil
 	}
-	if (event.Type == corev1.EventTypeNormal || event.Reason == "FailedScheduling") && e.pods.rush.delays(event) {
-		e.queue.AddAfter(name, lull)
+	if (event.Type == corev1.EventTypeNormal || event.Reason == "FailedScheduling") && e.pods.rush.holds(event, e.queue, name) {
 		return nil
 	}
 	source := e.subject(space, event.InvolvedObject)

@@ -38,8 +38,7 @@ func (p *pods) follow(ctx context.Context, space *space, source, host *corev1.Po
 
 // passUpStatus also says why a pod that the kubelet has taken up still waits for its tokens.
 func (p *pods) passUpStatus(ctx context.Context, space *space, source, host *corev1.Pod, tokenErr error) error {
-	if host.Spec.NodeName == "" && p.rush.delays(host) {
-		p.queue.AddAfter(space.key(source.Name), lull)
+	if host.Spec.NodeName == "" && p.rush.holds(host, p.queue, space.key(source.Name)) {
 		return nil
 	}
 	status := p.PodStatus(source, host)

@@ -20,21 +20,54 @@ const (
 type rush struct {
 	mutex    sync.Mutex
 	launches int
-	last     time.Time
+	end      *time.Timer
+	// held has the timer that ends each wait, should the rush go on.
+	held map[waiter]*time.Timer
+}
+
+type waiter struct {
+	queue *queue
+	name  key
 }
 
 func (r *rush) noteLaunch() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if time.Since(r.last) > lull {
-		r.launches = 0
+	if r.end == nil {
+		r.end, r.held = time.AfterFunc(lull, r.releaseAll), map[waiter]*time.Timer{}
 	}
-	r.launches, r.last = r.launches+1, time.Now()
+	r.launches++
+	r.end.Reset(lull)
 }
 
-// delays reports whether the news of a host object is to wait.
-func (r *rush) delays(news metav1.Object) bool {
+// holds reports whether the news of a host object is to wait. If so, the name is queued again when its time has come.
+func (r *rush) holds(news metav1.Object, q *queue, name key) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.launches >= leastRush && time.Since(r.last) < lull && time.Since(news.GetCreationTimestamp().Time) < longestDelay
+	left := longestDelay - time.Since(news.GetCreationTimestamp().Time)
+	if r.launches < leastRush || left <= 0 {
+		return false
+	}
+	if waiting := (waiter{q, name}); r.held[waiting] == nil {
+		r.held[waiting] = time.AfterFunc(left, func() { r.release(waiting) })
+	}
+	return true
+}
+
+func (r *rush) release(waiting waiter) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	delete(r.held, waiting)
+	waiting.queue.Add(waiting.name)
+}
+
+func (r *rush) releaseAll() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for waiting, limit := range r.held {
+		limit.Stop()
+		waiting.queue.Add(waiting.name)
+	}
+	r.launches = 0
+	clear(r.held)
 }

@@ -17,21 +17,34 @@ func TestNewsWaitsOnlyDuringARushAndNotForLong(t *testing.T) {
 				<-time.After(gap)
 			}
 		}
+		q, name := new(Syncer).newQueue("", 0, nil), key{Name: "news"}
+		defer q.ShutDown()
 		news := &metav1.ObjectMeta{CreationTimestamp: metav1.Now()}
-		expect := func(when string, want bool) {
-			if got := r.delays(news); got != want {
-				t.Errorf("%s: delayed is %v", when, got)
+		expect := func(when string, wantWoken, wantHeld bool) {
+			synctest.Wait()
+			woken := q.Len() > 0
+			if woken {
+				got, _ := q.Get()
+				q.Done(got)
+			}
+			if held := r.holds(news, q, name); woken != wantWoken || held != wantHeld {
+				t.Errorf("%s: woken is %v and held is %v", when, woken, held)
 			}
 		}
 		launch(leastRush-1, time.Millisecond)
-		expect("after a few launches", false)
+		expect("after a few launches", false, false)
 		launch(1, time.Millisecond)
-		expect("in a rush", true)
+		expect("in a rush", false, true)
 		launch(1, 2*lull)
-		expect("after a lull", false)
+		expect("after a lull", true, false)
 		launch(leastRush, time.Millisecond)
-		expect("in the next rush", true)
-		launch(4*int(longestDelay/lull), lull/4)
-		expect("in a rush without end", false)
+		expect("in the next rush", false, true)
+		launch(2*int(longestDelay/lull), lull/4)
+		expect("while it goes on", false, true)
+		launch(2*int(longestDelay/lull), lull/4)
+		expect("in a rush without end", true, false)
+		if len(r.held) > 0 {
+			t.Errorf("a rush without end keeps %v", r.held)
+		}
 	})
 }
