@@ -55,7 +55,7 @@ metadata:
   annotations:
     clusterctl.cluster.x-k8s.io/block-move: clusterctl move carries no volume; run
       `nestling backup --for-move` first
-    nestling.cluster.x-k8s.io/backup: "2026-12-25T16:49:53.969602275Z"
+    nestling.cluster.x-k8s.io/backup: "2026-12-26T09:00:19.534270385Z"
   finalizers:
   - nestling.cluster.x-k8s.io/cleanup
   labels:
@@ -102,7 +102,7 @@ apiVersion: addons.cluster.x-k8s.io/v1beta1
 kind: NestedCredential
 metadata:
   annotations:
-    nestling.cluster.x-k8s.io/valid-until: "2026-12-25T17:49:53Z"
+    nestling.cluster.x-k8s.io/valid-until: "2026-12-26T10:00:19Z"
   finalizers:
   - nestling.cluster.x-k8s.io/cleanup
   labels:

@@ -2,7 +2,7 @@ apiVersion: v1
 data:
   etcd-cluster-state: ZXhpc3Rpbmc=
   etcd-peers: ZGV2LWV0Y2QtMD1odHRwczovL2Rldi1ldGNkLTAuZGV2LWV0Y2QuZm9ybWF0cy12MS5zdmM6MjM4MA==
-  state.json: eyJldGNkIjp7Imhhc1NlcnZlZCI6dHJ1ZSwidm9sdW1lcyI6eyIwIjoiYTc0MzdiOGUtMjVkNS00YWE4LWFlYmYtNmRlOGZjMzQ5ZjVkIn19LCJ2ZXJzaW9ucyI6eyJzdGFydGVkIjoidjEuMzQuMyIsInNlcnZlZCI6InYxLjM0LjMiLCJjb21wbGV0ZSI6InYxLjM0LjMifSwibGluZSI6InBqZ2t2byIsImJhY2t1cHMiOlsiZm9ybWF0cy12MS9kZXYvMjAyNjEyMjVUMTY0OTU2LjM3MFotcGpna3ZvLmJhY2t1cCJdLCJiYWNrZWRVcCI6IjIwMjYtMTItMjVUMTY6NDk6NTZaIiwiYW5zd2VycyI6W3siYW5ub3RhdGlvbiI6Im5lc3RsaW5nLmNsdXN0ZXIueC1rOHMuaW8vYmFja3VwIiwidmFsdWUiOiIyMDI2LTEyLTI1VDE2OjQ5OjUzLjk2OTYwMjI3NVoiLCJiYWNrdXAiOiJmb3JtYXRzLXYxL2Rldi8yMDI2MTIyNVQxNjQ5NTYuMzcwWi1wamdrdm8uYmFja3VwIn1dfQ==
+  state.json: eyJmb3JtYXQiOjEsImV0Y2QiOnsiaGFzU2VydmVkIjp0cnVlLCJ2b2x1bWVzIjp7IjAiOiJmMzMyNjdjNC04YWMxLTQ0ODMtODY3Yy01NjRiZWMyZmVkZjIifX0sInZlcnNpb25zIjp7InN0YXJ0ZWQiOiJ2MS4zNC4zIiwic2VydmVkIjoidjEuMzQuMyIsImNvbXBsZXRlIjoidjEuMzQuMyJ9LCJsaW5lIjoiY29udmZwIiwiYmFja3VwcyI6WyJmb3JtYXRzLXYxL2Rldi8yMDI2MTIyNlQwOTAwMjEuMjk4Wi1jb252ZnAuYmFja3VwIl0sImJhY2tlZFVwIjoiMjAyNi0xMi0yNlQwOTowMDoyMVoiLCJhbnN3ZXJzIjpbeyJhbm5vdGF0aW9uIjoibmVzdGxpbmcuY2x1c3Rlci54LWs4cy5pby9iYWNrdXAiLCJ2YWx1ZSI6IjIwMjYtMTItMjZUMDk6MDA6MTkuNTM0MjcwMzg1WiIsImJhY2t1cCI6ImZvcm1hdHMtdjEvZGV2LzIwMjYxMjI2VDA5MDAyMS4yOThaLWNvbnZmcC5iYWNrdXAifV19
 kind: Secret
 metadata:
   labels:
@@ -67,12 +67,12 @@ metadata:
 ---
 apiVersion: v1
 data:
-  granted.dashboard: 7abafb22-2514-435e-8d75-dc0226d3119a
-  granted.default: 3c41a9f3-d240-46e7-8417-78ddb0187e70
-  granted.kube-system: c0832cef-9a4a-4280-8743-4641d321bd0c
-  wanted.dashboard: 7abafb22-2514-435e-8d75-dc0226d3119a
-  wanted.default: 3c41a9f3-d240-46e7-8417-78ddb0187e70
-  wanted.kube-system: c0832cef-9a4a-4280-8743-4641d321bd0c
+  granted.dashboard: 73aec101-0fef-4a68-aeed-cd88b095a7dd
+  granted.default: 094956a4-83c9-47bb-85e8-f5da5a7f0a02
+  granted.kube-system: fe9e7bc9-65b4-479d-bebc-15154b480d35
+  wanted.dashboard: 73aec101-0fef-4a68-aeed-cd88b095a7dd
+  wanted.default: 094956a4-83c9-47bb-85e8-f5da5a7f0a02
+  wanted.kube-system: fe9e7bc9-65b4-479d-bebc-15154b480d35
 kind: ConfigMap
 metadata:
   labels:
