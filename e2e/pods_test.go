@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -51,6 +52,19 @@ func TestStatusEventsAndNodesComeBack(t *testing.T) {
 	dev.awaitCondition(t, "pod/nowhere", "PodScheduled", "False/Unschedulable")
 	dev.kubectl(t, "delete", "pod", "nowhere")
 	dev.onHost().awaitGone(t, "pod", "nowhere")
+}
+
+func TestStatusAndEventsFollowARushOfPods(t *testing.T) {
+	t.Parallel()
+	const count = 30
+	dev := alpha(t).newNamespace(t)
+	for i := range count {
+		check(t, dev.Create(t.Context(), unschedulable(dev.namespace, fmt.Sprint("p", i))))
+	}
+	for i := range count {
+		dev.awaitCondition(t, fmt.Sprint("pod/p", i), "PodScheduled", "False/Unschedulable")
+	}
+	dev.await(t, "FailedScheduling", "events", "--for", fmt.Sprint("pod/p", count-1))
 }
 
 func TestDeletionIsGraceful(t *testing.T) {
