@@ -15,13 +15,17 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
+	"nestling.example/nestling/agent/internal/activity"
 	"nestling.example/nestling/agent/internal/extension"
 	"nestling.example/nestling/agent/internal/kubelet"
 	"nestling.example/nestling/agent/internal/netcheck"
@@ -76,7 +80,11 @@ func Run(ctx context.Context, options Options) error {
 	live := &liveSyncer{}
 	live.Store(syncer.New(served, clients))
 	admission := vote.onLeader(identity, config.AgentHost, extension.AdmitServices(live.reserve))
-	routes, err := guardedRoutes(identity, live, admission, clients, hostConfig)
+	use := &activity.Tracker{
+		ID: served.ID, ActivitySettings: ptr.Deref(config.Activity, tenant.ActivitySettings{}),
+		Pods: func() []*corev1.Pod { return live.podsIn(metav1.NamespaceAll) },
+	}
+	routes, err := guardedRoutes(identity, live, admission, use, clients, hostConfig)
 	if err != nil {
 		return err
 	}
@@ -95,7 +103,8 @@ func Run(ctx context.Context, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return serve(ctx, options.BindIP, tenant.AgentPort, &http.Server{
-			Handler: http.MaxBytesHandler(routes, maxRequestBytes), MaxHeaderBytes: maxHeaderBytes, TLSConfig: identity.serverTLS(),
+			Handler:        http.MaxBytesHandler(use.CountStreams(routes), maxRequestBytes),
+			MaxHeaderBytes: maxHeaderBytes, TLSConfig: identity.serverTLS(),
 		})
 	})
 	group.Go(func() error {
@@ -106,6 +115,9 @@ func Run(ctx context.Context, options Options) error {
 	}
 	go identity.keepCurrent(ctx)
 	awaitAPI(ctx, tenantClient)
+	if config.Activity != nil {
+		go use.Run(ctx, tenantClient.Discovery().RESTClient())
+	}
 	registered, done := context.WithCancel(ctx)
 	defer done()
 	announce := sync.OnceFunc(func() {
@@ -126,7 +138,7 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func guardedRoutes(
-	identity *identity, live *liveSyncer, admission http.Handler, clients syncer.Clients, host *rest.Config,
+	identity *identity, live *liveSyncer, admission http.Handler, use *activity.Tracker, clients syncer.Clients, host *rest.Config,
 ) (*http.ServeMux, error) {
 	guard, err := kubelet.NewGuard(identity.tenant(), identity.verifyOptions, clients.Tenant)
 	if err != nil {
@@ -139,6 +151,8 @@ func guardedRoutes(
 	kubelet.Stats{Pods: live, Host: clients.Host, Login: host, Namespace: live.tenant().StatsNamespace}.AddTo(routes, guard)
 	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(admission))
 	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(live.tenant)))
+	routes.Handle("POST "+tenant.AuditPath, guard.OnlyAPIServer(http.HandlerFunc(use.ServeAudit)))
+	routes.Handle("GET "+tenant.ActivityPath, guard.OnlyAPIServer(http.HandlerFunc(use.ServeActivity)))
 	return routes, nil
 }
 

@@ -44,6 +44,9 @@ func backupCommand() *cobra.Command {
 		case forMove:
 			return h.prepareMove(ctx, plane, timeout)
 		}
+		if err := h.wakeIfIdle(ctx, args[0]); err != nil {
+			return err
+		}
 		name, err := h.askAndAwait(ctx, plane, controlplanev1.BackupAnnotation, nonce(), controlplanev1.BackedUpCondition, timeout)
 		if err == nil {
 			fmt.Fprintln(h.out, name)

@@ -51,7 +51,7 @@ func (o *checkoutOptions) run(ctx context.Context, h *host, args []string) error
 	if o.pool == "" {
 		return errors.New("name the pool with --pool")
 	}
-	seconds, err := lifetimeSeconds(o.lifetime)
+	seconds, err := secondsOf("expires-after", o.lifetime)
 	if err != nil {
 		return err
 	}

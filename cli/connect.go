@@ -48,11 +48,17 @@ func connectCommand() *cobra.Command {
 // apiServerOf is the far end of a tunnel to a tenant.
 func (h *host) apiServerOf(name string) tunnel.Target {
 	selector := labels.Set(tenant.Cluster{Namespace: h.namespace, Name: name}.Selector(tenant.APIServer)).String()
-	return tunnel.Target{Config: h.config, Namespace: h.namespace, Selector: selector, Port: tenant.APIServerPort}
+	return tunnel.Target{
+		Config: h.config, Namespace: h.namespace, Selector: selector, Port: tenant.APIServerPort,
+		Start: func(ctx context.Context) error { return h.wakeIfIdle(ctx, name) },
+	}
 }
 
 func (h *host) tunnelledKubeconfig(ctx context.Context, name string, nearEnd net.Addr) (*clientcmdapi.Config, error) {
 	config, err := h.tenantKubeconfig(ctx, name, true)
+	if err == nil {
+		err = h.wakeIfIdle(ctx, name) // A client's first handshake would not wait for that.
+	}
 	if err != nil {
 		return nil, err
 	}

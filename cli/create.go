@@ -39,14 +39,14 @@ var (
 
 type createOptions struct {
 	*writeFlags
-	template      templates.Cluster
-	expose        infrav1.Expose
-	gateway, size string
-	labels        map[string]string
-	ephemeral     bool
-	lifetime      time.Duration
-	wait          bool
-	timeout       time.Duration
+	template       templates.Cluster
+	expose         infrav1.Expose
+	gateway, size  string
+	labels         map[string]string
+	ephemeral      bool
+	lifetime, idle time.Duration
+	wait           bool
+	timeout        time.Duration
 }
 
 func createCommand() *cobra.Command {
@@ -72,6 +72,7 @@ func createCommand() *cobra.Command {
 	flags.StringVar(&options.size, "size", "", "how much the API server and etcd request: Small (the default), Medium or Large")
 	flags.BoolVar(&options.ephemeral, "ephemeral", false, "give etcd no volume; the cluster's data goes with etcd's pod")
 	flags.DurationVar(&options.lifetime, "expires-after", 0, "delete the cluster after this time")
+	flags.DurationVar(&options.idle, "sleep-after", 0, "put the cluster to sleep when it has been idle for this time; a request wakes it")
 	flags.BoolVar(&options.wait, "wait", false, "show each step, and return when the cluster can run pods")
 	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait")
 	completeFrom(command, "expose", exposeTypes...)
@@ -116,6 +117,9 @@ func (o *createOptions) run(command *cobra.Command, args []string) error {
 	if err != nil || !o.wait || o.dryRun != noDryRun {
 		return explain(err)
 	}
+	if err := h.wakeIfIdle(command.Context(), args[0]); err != nil {
+		return err
+	}
 	return h.awaitReady(command.Context(), args[0], o.timeout)
 }
 
@@ -152,7 +156,7 @@ func (o *createOptions) createOnce(command *cobra.Command, h *host, objects []ma
 // shapingFlags returns those that make a difference to the cluster.
 func (o *createOptions) shapingFlags(command *cobra.Command) string {
 	var given []string
-	for _, name := range strings.Fields("kubernetes-version flavor expose hostname port gateway size ephemeral expires-after") {
+	for _, name := range strings.Fields("kubernetes-version flavor expose hostname port gateway size ephemeral expires-after sleep-after") {
 		if flag := command.Flag(name); flag.Value.String() != flag.DefValue && flag.Changed {
 			given = append(given, "--"+name+"="+flag.Value.String())
 		}

@@ -30,11 +30,11 @@ func requests(cpu, memory string) corev1.ResourceList {
 	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 }
 
-func lifetimeSeconds(lifetime time.Duration) (int32, error) {
-	if lifetime != 0 && (lifetime < 10*time.Second || lifetime.Seconds() > math.MaxInt32) {
-		return 0, errors.New("--expires-after must be between 10s and 68 years")
+func secondsOf(flag string, given time.Duration) (int32, error) {
+	if given != 0 && (given < 10*time.Second || given.Seconds() > math.MaxInt32) {
+		return 0, fmt.Errorf("--%s must be between 10s and 68 years", flag)
 	}
-	return int32(lifetime.Seconds()), nil
+	return int32(given.Seconds()), nil
 }
 
 // render returns the objects that the flags ask for. The Cluster comes first.
@@ -47,6 +47,8 @@ func (o *createOptions) render() ([]manifest.Object, error) {
 		return nil, fmt.Errorf("--expose %q is not known; use one of %s", o.expose.Type, strings.Join(exposeTypes, ", "))
 	case o.expose.Port != 0 && o.expose.Type != infrav1.ExposeLoadBalancer:
 		return nil, errors.New("--port needs --expose LoadBalancer")
+	case o.ephemeral && o.idle != 0:
+		return nil, errors.New("a cluster with --ephemeral would lose its data with --sleep-after; leave one of them out")
 	case isGateway != (o.gateway != "") || isGateway && o.expose.Hostname == "":
 		return nil, errors.New("--expose Gateway, --gateway and --hostname go together")
 	case isGateway:
@@ -62,16 +64,18 @@ func (o *createOptions) render() ([]manifest.Object, error) {
 	if _, err := labels.ValidatedSelectorFromSet(o.labels); err != nil {
 		return nil, fmt.Errorf("--labels: %w", err)
 	}
-	seconds, lifetimeErr := lifetimeSeconds(o.lifetime)
+	lifetime, lifetimeErr := secondsOf("expires-after", o.lifetime)
+	idle, idleErr := secondsOf("sleep-after", o.idle)
 	objects, err := o.template.Render()
-	if err := cmp.Or(lifetimeErr, err); err != nil {
+	if err := cmp.Or(lifetimeErr, idleErr, err); err != nil {
 		return nil, err
 	}
 	for _, object := range objects {
 		switch object.GetKind() {
 		case infrav1.NestedClusterKind:
 			err = errors.Join(err, manifest.Edit(object, func(nested *infrav1.NestedCluster) {
-				nested.Spec.Expose, nested.Spec.Lifecycle.DeleteAfterSeconds = o.expose, seconds
+				nested.Spec.Expose = o.expose
+				nested.Spec.Lifecycle = infrav1.Lifecycle{DeleteAfterSeconds: lifetime, SleepAfterIdleSeconds: idle}
 			}))
 		case controlplanev1.NestedControlPlaneKind:
 			err = errors.Join(err, manifest.Edit(object, func(plane *controlplanev1.NestedControlPlane) {

@@ -12,6 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/activator"
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/cli/internal/doctor"
 	"nestling.example/nestling/controlplane"
@@ -84,23 +85,35 @@ func helmCommand() *cobra.Command {
 	})
 }
 
-func statsCommand() *cobra.Command {
-	return daemonCommand("stats", "Give each agent the kubelets' statistics of its own pods", func(ctx context.Context) error {
+// serviceCommand is a daemonCommand that needs nothing but the host's API and its own namespace.
+func serviceCommand(name, short string, run func(ctx context.Context, host *rest.Config, namespace string) error) *cobra.Command {
+	return daemonCommand(name, short, func(ctx context.Context) error {
 		host, err := rest.InClusterConfig()
 		if err != nil {
 			return fmt.Errorf("it must run in a pod on the host: %w", err)
 		}
-		return stats.Run(ctx, stats.Options{Host: host, Namespace: os.Getenv("POD_NAMESPACE")})
+		return run(ctx, host, os.Getenv("POD_NAMESPACE"))
+	})
+}
+
+func statsCommand() *cobra.Command {
+	const short = "Give each agent the kubelets' statistics of its own pods"
+	return serviceCommand("stats", short, func(ctx context.Context, host *rest.Config, namespace string) error {
+		return stats.Run(ctx, stats.Options{Host: host, Namespace: namespace})
 	})
 }
 
 func issuerCommand() *cobra.Command {
-	return daemonCommand("issuer", "Publish the keys by which others verify tenants' tokens", func(ctx context.Context) error {
-		host, err := rest.InClusterConfig()
-		if err != nil {
-			return fmt.Errorf("it must run in a pod on the host: %w", err)
-		}
-		return issuer.Run(ctx, issuer.Options{Host: host, Namespace: os.Getenv("POD_NAMESPACE")})
+	const short = "Publish the keys by which others verify tenants' tokens"
+	return serviceCommand("issuer", short, func(ctx context.Context, host *rest.Config, namespace string) error {
+		return issuer.Run(ctx, issuer.Options{Host: host, Namespace: namespace})
+	})
+}
+
+func activatorCommand() *cobra.Command {
+	const short = "Wake a sleeping tenant when somebody calls it"
+	return serviceCommand("activator", short, func(ctx context.Context, host *rest.Config, namespace string) error {
+		return activator.Run(ctx, activator.Options{Host: host, Namespace: namespace})
 	})
 }
 

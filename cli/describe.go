@@ -51,6 +51,9 @@ func describeCommand() *cobra.Command {
 		if end := parts.nested.Status.ExpirationTime; !end.IsZero() {
 			root.children = slices.Insert(root.children, 3, tree{name: "Expires", detail: timestamp(end)})
 		}
+		if last := parts.plane.Status.LastActivity; !last.Time.IsZero() {
+			root.children = slices.Insert(root.children, 3, tree{name: "Last used", detail: timestamp(last.Time) + ", " + last.Cause})
+		}
 		table := printers.GetNewTabWriter(h.out)
 		root.print(table, "", "")
 		return table.Flush()
@@ -138,6 +141,8 @@ func (p parts) operations() tree {
 	for _, notice := range []step{
 		p.step("Inputs", p.plane, controlplanev1.InputsAvailableCondition),
 		p.step("Restore", p.plane, controlplanev1.RestoredCondition),
+		p.step("Sleep", p.plane, controlplanev1.CanSleepCondition),
+		p.step("Idle deletion", p.nested, infrav1.IdleTimeCountedCondition),
 	} {
 		if notice.Status == metav1.ConditionFalse {
 			operations.children = append(operations.children, notice.leaf())

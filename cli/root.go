@@ -53,7 +53,7 @@ func newRoot() *cobra.Command {
 		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand(), doctorCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
 		{"What the pods run:", []*cobra.Command{
-			managerCommand(), agentCommand(), statsCommand(), issuerCommand(),
+			managerCommand(), agentCommand(), statsCommand(), issuerCommand(), activatorCommand(),
 			helmCommand(), setupCommand(), awaitCommand(), probeCommand(), snapshotCommand(),
 		}},
 	} {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -72,6 +73,8 @@ func scaleCommand(name, short string, asleep bool) *cobra.Command {
 func (h *host) setAsleep(ctx context.Context, plane *controlplanev1.NestedControlPlane, asleep bool) error {
 	before, replicas := client.MergeFrom(plane.DeepCopy()), plane.Spec.Replicas
 	switch {
+	case !asleep && plane.SleepsUntilRequest():
+		return h.ask(ctx, plane, controlplanev1.WakeAnnotation, nonce())
 	case asleep == (*replicas == 0):
 		return nil
 	case asleep:
@@ -83,4 +86,28 @@ func (h *host) setAsleep(ctx context.Context, plane *controlplanev1.NestedContro
 		delete(plane.Annotations, awakeAnnotation)
 	}
 	return h.Patch(ctx, plane, before)
+}
+
+// wakeIfIdle returns once the API of a tenant that sleeps for idleness is back. It leaves any other tenant as it is.
+func (h *host) wakeIfIdle(ctx context.Context, name string) error {
+	cluster, err := h.cluster(ctx, name)
+	if err != nil {
+		return err
+	}
+	plane := h.partsOf(ctx, cluster).plane
+	isWaking := !conditions.IsTrue(plane, controlplanev1.APIServerAvailableCondition) && plane.Status.Mode == controlplanev1.ModeRunning &&
+		time.Since(plane.Status.LastWakeTime.Time) < defaultTimeout
+	if plane.SleepsUntilRequest() {
+		h.say("Waking the cluster %s.", name)
+		err = h.ask(ctx, plane, controlplanev1.WakeAnnotation, nonce())
+	} else if !isWaking {
+		return nil
+	}
+	if err == nil && wait.PollUntilContextTimeout(ctx, pollInterval, defaultTimeout, true, func(ctx context.Context) (bool, error) {
+		plane = h.partsOf(ctx, cluster).plane
+		return conditions.IsTrue(plane, controlplanev1.APIServerAvailableCondition), nil
+	}) != nil {
+		return fmt.Errorf("the cluster %q does not wake: %s", name, conditions.GetMessage(plane, clusterv1.AvailableCondition))
+	}
+	return err
 }

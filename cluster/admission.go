@@ -16,6 +16,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/offhours"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/workload"
 )
@@ -42,6 +43,10 @@ func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedClust
 		policy.CheckQuota(path.Child("workloads", "quota"), nested.Spec.Workloads.Quota),
 		policy.CheckPlacement(path.Child("workloads"), nested.Spec.Workloads.Placement),
 	)
+	if schedule := nested.Spec.Lifecycle.SleepSchedule; schedule != nil {
+		_, invalid := offhours.Parse(*schedule)
+		problems = append(problems, invalid...)
+	}
 	expose := nested.Spec.Expose
 	usesUnlistedName := expose.Type == infrav1.ExposeGateway && len(limits.Hostnames) == 0
 	if usesUnlistedName && (old == nil || !equality.Semantic.DeepEqual(expose, old.Spec.Expose)) {

@@ -55,6 +55,9 @@ func (s *scope) agentConfig(ctx context.Context, agentIP string) (tenant.Config,
 	if len(s.plane.Spec.ImagePullSecrets) > 0 {
 		config.PrivateRepositories = s.ownRepositories()
 	}
+	if lifecycle := s.nested.Spec.Lifecycle; lifecycle.DependsOnActivity() {
+		config.Activity = &tenant.ActivitySettings{IgnoredUsers: lifecycle.IgnoredUsers}
+	}
 	if s.hasStandby() {
 		config.LeaseSeconds = standbyLeaseSeconds
 	}

@@ -27,6 +27,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/cluster/internal/share"
+	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/fence"
@@ -60,6 +61,9 @@ type Options struct {
 	Gate            *rollout.Gate
 	// ConfirmMove returns nil if the saved state of the control plane with this UID is that it is ready to move.
 	ConfirmMove func(context.Context, owned.Set, types.UID) error
+	// ConfirmIdle returns nil if a tenant has not been used since the time in its control plane's status.
+	ConfirmIdle func(context.Context, owned.Set, *controlplanev1.NestedControlPlane) error
+	Activators  *activation.Activators
 }
 
 // Register adds the controller to a manager.
@@ -93,6 +97,7 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 	builder.Watches(&networkingv1.IngressClass{}, wakeAll).WatchesRawSource(catalog.Sources.Source(wakeAll))
 	builder.WatchesRawSource(r.routes.Source(clusters.Wake(host, infrav1.NestedClusterKind)))
 	guard.watch(builder, wakeAll)
+	options.Activators.Watch(builder)
 	policy.Watch(builder, host, &infrav1.NestedClusterList{})
 	return errors.Join(builder.Complete(host.InScope(r)), registerFairness(manager, host))
 }
@@ -153,13 +158,13 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 		s.plane, s.noPlane = clusters.ControlPlane(ctx, s, s.cluster)
 		err := teardown.RecordPolicy(ctx, s.Client, s.cluster, s.nested.Spec.DeletionPolicy)
 		if err == nil {
-			pass.Fail(s.expire(ctx))
 			err = s.learnLimits(ctx)
 		}
 		if err != nil {
 			pass.Record(clusterv1.ReadyCondition, err)
 			return
 		}
+		pass.Fail(s.expire(ctx))
 		pass.Run(ctx, clusterv1.ReadyCondition,
 			report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
 			report.Step{Condition: infrav1.ExposedCondition, Run: s.ensureExposure},

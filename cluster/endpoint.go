@@ -42,6 +42,7 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 		return err
 	}
 	s.service, s.exposed, s.nested.Status.APIServerIP = service, cmp.Or(balancer, service), service.Spec.ClusterIP
+	s.pass.Fail(s.leadToActivator(ctx))
 	planned, err := s.planFence(ctx)
 	if err != nil {
 		return fmt.Errorf("learn the host's addresses: %w", err)

@@ -2,18 +2,34 @@ package cluster
 
 import (
 	"context"
+	"slices"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/report"
 )
 
-// expire deletes the Cluster once its lifetime is over.
+// expire deletes the Cluster once its lifetime is over, or it has been idle for too long.
 func (s *scope) expire(ctx context.Context) error {
-	end, isDue := s.Reporter.Expiry(ctx, s.pass, s.cluster.CreationTimestamp, s.nested.Spec.Lifecycle.DeleteAfterSeconds)
+	lifetime := report.Lifetime{Start: s.cluster.CreationTimestamp.Time, Seconds: s.nested.Spec.Lifecycle.DeleteAfterSeconds}
+	if idle, counts := s.idleLifetime(ctx); counts && (lifetime.Seconds == 0 || idle.End().Before(lifetime.End())) {
+		lifetime = idle
+	}
+	end, isDue := s.Reporter.Expiry(ctx, s.pass, lifetime)
 	if s.nested.Status.ExpirationTime = end; !isDue {
 		return nil
+	}
+	if lifetime.IsIdleness {
+		if err := s.confirmIdle(ctx); err != nil {
+			s.pass.Record(infrav1.IdleTimeCountedCondition, err)
+			return nil
+		}
 	}
 	// The cache may not show yet that the lifetime has been raised, or the Cluster paused.
 	var latest infrav1.NestedCluster
@@ -26,4 +42,49 @@ func (s *scope) expire(ctx context.Context) error {
 		s.Reporter.Record(ctx, s.cluster, report.Event{Reason: "Expired", Message: "Deleted the Cluster, as spec.lifecycle asks"})
 	}
 	return client.IgnoreNotFound(err)
+}
+
+// confirmIdle follows a request's way, so that none can slip past between the two looks.
+func (s *scope) confirmIdle(ctx context.Context) error {
+	if err := s.options.Activators.ConfirmNoRequest(ctx, s.Cluster.ID()); err != nil {
+		return err
+	}
+	return s.options.ConfirmIdle(ctx, s.Set, s.plane)
+}
+
+func (s *scope) idleLifetime(ctx context.Context) (_ report.Lifetime, counts bool) {
+	seconds := s.nested.Spec.Lifecycle.DeleteAfterIdleSeconds
+	if seconds == 0 {
+		conditions.Delete(s.nested, infrav1.IdleTimeCountedCondition)
+		return report.Lifetime{}, false
+	}
+	since, err := s.idleSince(ctx)
+	s.pass.Record(infrav1.IdleTimeCountedCondition, err)
+	return report.Lifetime{Start: since, Seconds: seconds, IsIdleness: true}, err == nil
+}
+
+// idleSince counts only a time in which a use would have been seen.
+func (s *scope) idleSince(ctx context.Context) (time.Time, error) {
+	known, since := conditions.Get(s.plane, controlplanev1.ActivityKnownCondition), []time.Time{s.plane.Status.LastActivity.Time.Time}
+	switch {
+	case known == nil || conditions.IsTrue(s.plane, clusterv1.PausedCondition):
+		return time.Time{}, report.Resting("NotWatched", "it is not watched yet, is paused, or waits in its pool")
+	case known.Status != metav1.ConditionTrue:
+		return time.Time{}, report.Resting(known.Reason, "%s", known.Message)
+	}
+	if s.plane.SleepsUntilRequest() {
+		if err := s.options.Activators.WhyNone(ctx); err != nil {
+			return time.Time{}, err
+		}
+		since = append(since, s.options.Activators.ReadySince(ctx))
+	}
+	switch visited, err := s.visitedServices(ctx); {
+	case err != nil:
+		return time.Time{}, err
+	case len(visited) > 0 && s.plane.Status.Mode != controlplanev1.ModeAsleep:
+		return time.Time{}, report.Resting("ServesVisitors", "it serves traffic from outside, which can be seen only while it sleeps")
+	case len(visited) > 0:
+		since = append(since, conditions.GetLastTransitionTime(s.plane, controlplanev1.RunningCondition).Time)
+	}
+	return slices.MaxFunc(since, time.Time.Compare), nil
 }

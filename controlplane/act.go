@@ -57,6 +57,7 @@ func (a *actor) act(ctx context.Context) {
 	a.pass.Record(controlplanev1.BackedUpCondition, a.ensureBackups(ctx))
 	a.pass.Record(controlplanev1.CACurrentCondition, a.rotateCA(ctx, certificates))
 	a.pass.Record(controlplanev1.SigningKeyCurrentCondition, a.rotateSigningKey(ctx, certificates, apiServer, manager))
+	a.reportActivity()
 	a.reportState()
 }
 

@@ -73,6 +73,9 @@ func (a *actor) apiServerDeployment(certificates certificates, plugins *corev1.C
 	if a.inputs.copies[auditInput] != nil {
 		flags["audit-log-path"] = "-"
 	}
+	if certificates.nested.Spec.Lifecycle.DependsOnActivity() {
+		a.auditToAgent(flags, plugins)
+	}
 	container := corev1.Container{
 		Image:   workload.Image(settings, "kube-apiserver", kubernetes),
 		Command: []string{"/usr/local/bin/kube-apiserver"},

@@ -28,6 +28,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
@@ -41,8 +42,8 @@ import (
 type reconciler struct {
 	host    *owned.Host
 	options Options
-	// spaceReports keeps each reconcile from calling on etcd.
-	spaceReports *lru.Cache
+	// These keep each reconcile from calling on etcd and on the agents.
+	spaceReports, activities *lru.Cache
 }
 
 // Options are the facts of one installation.
@@ -52,8 +53,9 @@ type Options struct {
 	// ImageRepository holds the official images, unless a spec names another.
 	ImageRepository string
 	// OwnImage runs backups and restores, and holds back a controller manager.
-	OwnImage string
-	Gate     *rollout.Gate
+	OwnImage   string
+	Gate       *rollout.Gate
+	Activators *activation.Activators
 	// Pods reads the log of a Job that has verified a backup.
 	Pods corev1client.PodsGetter
 	// Discovery tells the host's version.
@@ -62,7 +64,7 @@ type Options struct {
 
 // Register adds the controller to a manager.
 func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
-	r := &reconciler{host, options, lru.New(1 << 14)}
+	r := &reconciler{host, options, lru.New(1 << 14), lru.New(1 << 14)}
 	if err := errors.Join(
 		admit.Register(manager, &controlplanev1.NestedControlPlane{}, r.check),
 		admit.Register(manager, &autoscalingv1.Scale{}, r.checkScale),

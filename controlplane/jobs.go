@@ -99,8 +99,8 @@ func (a *actor) ensureSchedule(ctx context.Context) error {
 	}
 	schedule.Spec = batchv1.CronJobSpec{
 		Schedule: a.settings.Backup.Schedule, TimeZone: new("Etc/UTC"), ConcurrencyPolicy: batchv1.ForbidConcurrent,
-		// Its pruning could take away the backup that is being restored.
-		Suspend:                    new(a.next.Stopped != nil || a.next.State.Restore != nil),
+		// Its pruning could take away the backup that is being restored. One that a sleep has put off must wait for etcd.
+		Suspend:                    new(a.next.Stopped != nil || a.next.State.Restore != nil || !a.next.Etcd.Ready),
 		SuccessfulJobsHistoryLimit: new(int32(1)), FailedJobsHistoryLimit: new(int32(1)),
 		JobTemplate: batchv1.JobTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(a.Labels(), a.jobLabels(plan.Scheduled))},

@@ -57,6 +57,9 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inp
 	if seen.Jobs, err = c.observeJobs(ctx, state, inputs); err != nil {
 		return seen, err
 	}
+	if err := c.observeActivity(ctx, state, &seen); err != nil {
+		return seen, err
+	}
 	err = c.observeVersions(ctx, &seen)
 	return seen, err
 }

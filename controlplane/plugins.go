@@ -41,9 +41,12 @@ users:
 
 func (a *actor) admissionPlugins(nested *infrav1.NestedCluster) *corev1.ConfigMap {
 	level := a.policy.SecurityLevel(nested.Spec.Workloads.PodSecurity)
-	agent := net.JoinHostPort(a.Cluster.ServiceHost(tenant.Agent), strconv.Itoa(tenant.AgentPort))
 	return &corev1.ConfigMap{ObjectMeta: a.Meta(a.Cluster.ObjectName(tenant.APIServer)), Data: map[string]string{
 		admissionFile: fmt.Sprintf(admissionConfig, path.Join(workload.FilesPath, webhookUsers), level),
-		webhookUsers:  fmt.Sprintf(webhookKubeconfig, agent, certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath()),
+		webhookUsers:  fmt.Sprintf(webhookKubeconfig, a.agentAddress(), certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath()),
 	}}
+}
+
+func (c *controlPlane) agentAddress() string {
+	return net.JoinHostPort(c.Cluster.ServiceHost(tenant.Agent), strconv.Itoa(tenant.AgentPort))
 }

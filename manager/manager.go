@@ -40,6 +40,7 @@ import (
 	"nestling.example/nestling/cluster"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/controlplane"
+	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/platform"
@@ -113,18 +114,23 @@ func Run(ctx context.Context, flags Options) error {
 	if err := errors.Join(podsErr, err); err != nil {
 		return err
 	}
+	activators, err := activation.Register(ctx, manager, host, self.Namespace)
+	if err != nil {
+		return err
+	}
 	costs = usageMetrics{host, pods}
 	pool, gate := remote.NewPool(host), rollout.NewGate(image, flags.ConcurrentUpgrades)
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(ctx, manager, host, cluster.Options{
 			Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate,
-			ConfirmMove: controlplane.ConfirmReadyToMove,
+			ConfirmMove: controlplane.ConfirmReadyToMove, ConfirmIdle: controlplane.ConfirmIdle, Activators: activators,
 		}),
 		policy.Register(manager),
 		teardown.Register(manager, host),
 		controlplane.Register(manager, host, controlplane.Options{
 			Namespace: self.Namespace, ImageRepository: flags.ImageRepository, OwnImage: image, Gate: gate, Pods: pods, Discovery: served,
+			Activators: activators,
 		}),
 		addons.Register(manager, host, pool, image, flags.ImageRepository),
 		pools.Register(manager, host, served, flags.ImageRepository),

@@ -70,7 +70,8 @@ func (c *checkouts) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	return c.host.Reporter.Reconcile(ctx, report.Lifecycle{
 		Object: checkout, Summary: clusterv1.ReadyCondition,
 		Ensure: func(ctx context.Context, pass *report.Pass) {
-			end, isDue := c.host.Reporter.Expiry(ctx, pass, checkout.CreationTimestamp, checkout.Spec.LifetimeSeconds)
+			lifetime := report.Lifetime{Start: checkout.CreationTimestamp.Time, Seconds: checkout.Spec.LifetimeSeconds}
+			end, isDue := c.host.Reporter.Expiry(ctx, pass, lifetime)
 			if checkout.Status.ObservedGeneration, checkout.Status.ExpirationTime = checkout.Generation, end; isDue {
 				pass.Fail(c.host.Delete(ctx, checkout, client.Preconditions{ResourceVersion: &checkout.ResourceVersion}))
 				return
@@ -90,7 +91,7 @@ func (c *checkouts) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 // clusterOf returns nil if the checkout has none.
 func (c *checkouts) clusterOf(ctx context.Context, checkout *infrav1.NestedCheckout) (*clusterv1.Cluster, error) {
 	var held clusterv1.ClusterList
-	mark := client.MatchingLabels{checkoutLabel: string(checkout.UID)}
+	mark := client.MatchingLabels{clusters.CheckoutLabel: string(checkout.UID)}
 	err := c.host.Live.List(ctx, &held, client.InNamespace(poolOf(checkout).Namespace), mark)
 	if len(held.Items) == 0 {
 		return nil, err
@@ -137,7 +138,7 @@ func (c *checkouts) take(ctx context.Context, checkout *infrav1.NestedCheckout) 
 			continue
 		}
 		unchanged := client.MergeFromWithOptions(spare.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		spare.Labels[checkoutLabel] = string(checkout.UID)
+		spare.Labels[clusters.CheckoutLabel] = string(checkout.UID)
 		spare.Annotations[holderAnnotation] = client.ObjectKeyFromObject(checkout).String()
 		isPool := func(owner metav1.OwnerReference) bool { return owner.UID == pool.UID }
 		spare.OwnerReferences = slices.DeleteFunc(spare.OwnerReferences, isPool)

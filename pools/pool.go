@@ -28,8 +28,6 @@ import (
 )
 
 const (
-	// poolLabel has the name of the pool that has made a Cluster, and checkoutLabel the UID of the checkout that has it.
-	poolLabel, checkoutLabel = tenant.Domain + "/pool", tenant.Domain + "/checkout"
 	// templateAnnotation is a hash of the template that a Cluster comes from.
 	templateAnnotation = tenant.Domain + "/template"
 )
@@ -76,12 +74,12 @@ func (p *pools) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 // sparesOf returns the clusters that wait in a pool, oldest first.
 func sparesOf(ctx context.Context, host client.Reader, pool *infrav1.NestedPool) ([]clusterv1.Cluster, error) {
 	var all clusterv1.ClusterList
-	err := host.List(ctx, &all, client.InNamespace(pool.Namespace), client.MatchingLabels{poolLabel: pool.Name})
+	err := host.List(ctx, &all, client.InNamespace(pool.Namespace), client.MatchingLabels{clusters.PoolLabel: pool.Name})
 	slices.SortFunc(all.Items, func(a, b clusterv1.Cluster) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	return slices.DeleteFunc(all.Items, func(cluster clusterv1.Cluster) bool {
-		return !metav1.IsControlledBy(&cluster, pool) || cluster.Labels[checkoutLabel] != "" || cluster.DeletionTimestamp != nil
+		return !metav1.IsControlledBy(&cluster, pool) || cluster.Labels[clusters.CheckoutLabel] != "" || cluster.DeletionTimestamp != nil
 	}), err
 }
 

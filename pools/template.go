@@ -20,6 +20,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/platform"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/version"
@@ -51,7 +52,7 @@ func (p *pools) add(ctx context.Context, pool *infrav1.NestedPool) error {
 
 func (p *pools) create(ctx context.Context, pool *infrav1.NestedPool, name string, options ...client.CreateOption) error {
 	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{
-		Namespace: pool.Namespace, Name: name, Labels: labels.Merge(pool.Spec.Template.Labels, labels.Set{poolLabel: pool.Name}),
+		Namespace: pool.Namespace, Name: name, Labels: labels.Merge(pool.Spec.Template.Labels, labels.Set{clusters.PoolLabel: pool.Name}),
 		Annotations: map[string]string{templateAnnotation: templateHash(pool)},
 	}}
 	cluster.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{

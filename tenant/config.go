@@ -52,6 +52,8 @@ type Config struct {
 	MoreServiceRanges []string `json:"moreServiceRanges,omitempty"`
 	// PrivateRepositories are those for which each host namespace has a PullSecret.
 	PrivateRepositories []string `json:"privateRepositories,omitempty"`
+	// Activity is set if it matters whether the tenant is idle.
+	Activity *ActivitySettings `json:"activity,omitempty"`
 	// HostAssignsUsers is set if the host picks each pod's user ID, and refuses others.
 	HostAssignsUsers bool `json:"hostAssignsUsers,omitempty"`
 }

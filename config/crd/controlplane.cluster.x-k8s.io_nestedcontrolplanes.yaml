@@ -904,7 +904,7 @@ spec:
                   conditions are Available, which sums up CertificatesAvailable, EtcdAvailable, APIServerAvailable and
                   ControllerManagerAvailable; and Running, InputsAvailable, EtcdMembersReady, EtcdSpaceAvailable,
                   VersionCurrent, BackedUp, Restored, Movable, CACurrent, SigningKeyCurrent, ExternalCertificateAvailable,
-                  IssuerPublished and Paused.
+                  IssuerPublished, ActivityKnown, CanSleep and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -976,6 +976,20 @@ spec:
                     description: controlPlaneInitialized is true once the API server
                       has accepted requests.
                     type: boolean
+                type: object
+              lastActivity:
+                description: lastActivity is the last use of the tenant, if its NestedCluster's
+                  spec.lifecycle depends on that. It lags by up to a minute.
+                properties:
+                  cause:
+                    description: cause says what it was, such as a request by a certain
+                      user.
+                    maxLength: 512
+                    type: string
+                  time:
+                    description: time is when it was.
+                    format: date-time
+                    type: string
                 type: object
               lastRestoreTime:
                 description: lastRestoreTime is when its last restore or move ended.

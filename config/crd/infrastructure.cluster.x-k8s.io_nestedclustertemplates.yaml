@@ -232,9 +232,16 @@ spec:
                           rule: self.?type.orValue('ClusterIP') == 'LoadBalancer'
                             || !has(self.port)
                       lifecycle:
-                        description: lifecycle ends the cluster by itself. By default
-                          nothing does.
+                        description: lifecycle puts the cluster to sleep, or ends
+                          it. By default nothing does.
                         properties:
+                          deleteAfterIdleSeconds:
+                            description: |-
+                              deleteAfterIdleSeconds has it deleted in the same way once it has been idle this long. If it serves traffic from
+                              outside, only the time in which it sleeps counts.
+                            format: int32
+                            minimum: 10
+                            type: integer
                           deleteAfterSeconds:
                             description: |-
                               deleteAfterSeconds has the Cluster deleted, under its deletionPolicy, this long after it was created. A warning always
@@ -242,6 +249,54 @@ spec:
                             format: int32
                             minimum: 10
                             type: integer
+                          ignoredUsers:
+                            description: ignoredUsers are those whose requests leave
+                              the cluster idle. A * at one end of a name stands for
+                              any text.
+                            items:
+                              maxLength: 317
+                              pattern: ^([*]?[^*]+|[^*]+[*])$
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: set
+                          sleepAfterIdleSeconds:
+                            description: sleepAfterIdleSeconds stops all of the cluster's
+                              pods once it has been idle this long. A request wakes
+                              it.
+                            format: int32
+                            minimum: 10
+                            type: integer
+                          sleepSchedule:
+                            description: sleepSchedule has the cluster sleep outside
+                              working hours. A request wakes it then too.
+                            properties:
+                              idleSeconds:
+                                description: idleSeconds is how long the cluster must
+                                  be idle in its off hours before it sleeps. The default
+                                  is five minutes.
+                                format: int32
+                                minimum: 10
+                                type: integer
+                              sleepAt:
+                                description: sleepAt is a cron expression for their
+                                  beginning, such as "0 19 * * 1-5".
+                                maxLength: 128
+                                type: string
+                              timeZone:
+                                description: timeZone is that of both, such as Europe/Berlin.
+                                  The default is UTC.
+                                maxLength: 64
+                                type: string
+                              wakeAt:
+                                description: wakeAt is one for their end, at which
+                                  the cluster wakes.
+                                maxLength: 128
+                                type: string
+                            required:
+                            - sleepAt
+                            - wakeAt
+                            type: object
                         type: object
                       workloads:
                         description: workloads shapes what the tenant runs on the

@@ -691,6 +691,12 @@ spec:
                     maxItems: 2
                     type: array
                     x-kubernetes-list-type: set
+                  sleepAfterIdleSeconds:
+                    description: sleepAfterIdleSeconds makes each new cluster set
+                      spec.lifecycle.sleepAfterIdleSeconds, to this or less.
+                    format: int32
+                    minimum: 10
+                    type: integer
                   snapshotClasses:
                     description: snapshotClasses are the VolumeSnapshotClasses that
                       the tenant sees and may use. The default is all.

@@ -2,3 +2,4 @@ resources:
   - manager.yaml
   - stats.yaml
   - issuer.yaml
+  - activator.yaml

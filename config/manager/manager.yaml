@@ -17,6 +17,8 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: nestling-manager
+        # No pod with this label wakes a sleeping tenant.
+        cluster.x-k8s.io/provider: infrastructure-nested
     spec:
       serviceAccountName: nestling-manager
       securityContext:

@@ -4,3 +4,4 @@ resources:
   - users.yaml
   - stats.yaml
   - issuer.yaml
+  - activator.yaml

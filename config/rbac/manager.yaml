@@ -85,9 +85,6 @@ rules:
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [get, list, watch, create, patch]
-  - apiGroups: [discovery.k8s.io]
-    resources: [endpointslices]
-    verbs: [list, watch]
   - apiGroups: [flowcontrol.apiserver.k8s.io]
     resources: [flowschemas]
     verbs: [list, watch]
@@ -145,6 +142,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [servicecidrs]
     verbs: [get, list, watch]
+  # For finding the host's API servers, and for leading a sleeping tenant's Services to the activator.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch, create, update, delete]
   # For exposing a tenant's API.
   - apiGroups: [""]
     resources: [nodes]

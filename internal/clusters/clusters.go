@@ -114,6 +114,14 @@ func IsNested(cluster *clusterv1.Cluster) bool {
 		cluster.Spec.ControlPlaneRef.Kind == controlplanev1.NestedControlPlaneKind
 }
 
+// PoolLabel has the name of the pool that has made a Cluster, and CheckoutLabel the UID of the checkout that has it.
+const PoolLabel, CheckoutLabel = tenant.Domain + "/pool", tenant.Domain + "/checkout"
+
+// AwaitsCheckout reports whether a Cluster is still in its pool.
+func AwaitsCheckout(cluster *clusterv1.Cluster) bool {
+	return cluster.Labels[PoolLabel] != "" && cluster.Labels[CheckoutLabel] == ""
+}
+
 // Missing is the state of a resource whose Cluster does not exist.
 func Missing(name string) error {
 	return report.Waiting(NoOwnerReason, "waiting for the cluster %q to exist", name)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -25,6 +26,14 @@ import (
 // of the given kind.
 func Wake(host client.Client, kind string) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(partOf(host, kind))
+}
+
+// WakeByLabel is Wake for an object that has its tenant's ID in another label than the mark.
+func WakeByLabel(host client.Client, kind, label string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		mark := metav1.ObjectMeta{Labels: map[string]string{tenant.Label: object.GetLabels()[label]}}
+		return partOf(host, kind)(ctx, &metav1.PartialObjectMetadata{ObjectMeta: mark})
+	})
 }
 
 // WakeLater is Wake for a kind whose updates may wait, so that many of them cause one reconcile.

@@ -14,6 +14,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
+const exportPrefix = "export/"
+
 // Exposure is the pods and ports to which one Service leads traffic from outside.
 type Exposure struct {
 	service string
@@ -53,7 +55,7 @@ func Exposures(services []corev1.Service, ingresses []networkingv1.Ingress, rout
 
 // Exports returns the exposure of all of a Service's ports to the pods of some host namespaces, if there is any.
 func Exports(service corev1.Service, namespaces []string) []Exposure {
-	export := Exposure{service: "export/" + service.Name, pods: service.Spec.Selector}
+	export := Exposure{service: exportPrefix + service.Name, pods: service.Spec.Selector}
 	for _, offered := range service.Spec.Ports {
 		export.ports = append(export.ports, port{Protocol: new(offered.Protocol), Port: new(offered.TargetPort)})
 	}
@@ -64,6 +66,15 @@ func Exports(service corev1.Service, namespaces []string) []Exposure {
 		return nil
 	}
 	return []Exposure{export}
+}
+
+// ServicesOf names the Services of these exposures, each once.
+func ServicesOf(exposures []Exposure) (names []string) {
+	for _, exposure := range exposures {
+		names = append(names, strings.TrimPrefix(exposure.service, exportPrefix))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func backendsOf(ingresses []networkingv1.Ingress) map[string][]networkingv1.ServiceBackendPort {

@@ -51,13 +51,18 @@ func (p Policy) ExceededByCluster(namespace string, spec infrav1.NestedClusterSe
 	for _, key := range slices.Sorted(maps.Keys(spec.Expose.Annotations)) {
 		a.require(expose.Child("annotations").Key(key), key, "serviceAnnotations", Allowing(p.ServiceAnnotations))
 	}
-	if asked, most := spec.Lifecycle.DeleteAfterSeconds, p.DeleteAfterSeconds; most > 0 && (asked == 0 || asked > most) {
-		a.refuse(specPath.Child("lifecycle", "deleteAfterSeconds"), fmt.Sprint(asked), "limits.deleteAfterSeconds asks for at most",
-			fmt.Sprint(most))
-	}
+	a.demand("deleteAfterSeconds", spec.Lifecycle.DeleteAfterSeconds, p.DeleteAfterSeconds)
+	a.demand("sleepAfterIdleSeconds", spec.Lifecycle.SleepAfterIdleSeconds, p.SleepAfterIdleSeconds)
 	a.workloads(specPath.Child("workloads"), spec.Workloads)
 	a.resources(specPath.Child("agent", "resources"), spec.Agent.Resources)
 	return a.problems
+}
+
+// demand is for a field of spec.lifecycle, which a limit of the same name makes required.
+func (a *audit) demand(name string, asked, most int32) {
+	if most > 0 && (asked == 0 || asked > most) {
+		a.refuse(specPath.Child("lifecycle", name), fmt.Sprint(asked), "limits."+name+" asks for at most", fmt.Sprint(most))
+	}
 }
 
 func (a *audit) workloads(path *field.Path, asked infrav1.Workloads) {

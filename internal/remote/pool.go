@@ -18,9 +18,12 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
 )
 
 // DriftInterval is how often controllers look at what they keep in a cluster. They hold no watch there.
@@ -61,6 +64,9 @@ func NewPool(host *owned.Host) *Pool {
 // Use calls work with a connection to the cluster, and cancels it should the cluster stop answering. If
 // the cluster is not known to answer, it returns at once with an error that says what is awaited.
 func (p *Pool) Use(ctx context.Context, cluster *clusterv1.Cluster, work func(context.Context, *Connection) error) error {
+	if plane, _ := clusters.ControlPlane(ctx, p.host, cluster); plane.Status.Mode == controlplanev1.ModeAsleep {
+		return unreachable("waiting for the cluster to wake")
+	}
 	secret := &corev1.Secret{}
 	secret.Namespace, secret.Name = cluster.Namespace, kubeconfig.SecretName(cluster.Name)
 	found, err := p.host.Find(ctx, secret)
@@ -147,6 +153,7 @@ func (p *Pool) dial(content []byte) (*Connection, error) {
 	}
 	// A warning could quote a secret value into our log.
 	config.QPS, config.Timeout, config.WarningHandler = -1, requestTimeout, rest.NoWarnings{}
+	config.UserAgent = tenant.ManagerUserAgent
 	if config.Proxy == nil {
 		config.Proxy = http.ProxyFromEnvironment // Otherwise client-go would cache every rotated key's transport for good.
 	}

@@ -14,15 +14,29 @@ import (
 
 const longestNotice = time.Hour
 
+// Lifetime is a time after which something is deleted. Without Seconds there is none.
+type Lifetime struct {
+	Start   time.Time
+	Seconds int32
+	// IsIdleness is set if a use starts it anew.
+	IsIdleness bool
+}
+
+// End returns when it is over.
+func (l Lifetime) End() time.Time { return l.Start.Add(time.Duration(l.Seconds) * time.Second) }
+
 // Expiry warns of the end of a lifetime, and returns its time, or zero without one. If the warning comes late, as after an
 // edit or while no manager ran, the end is put off.
-func (r *Reporter) Expiry(ctx context.Context, pass *Pass, start metav1.Time, seconds int32) (end metav1.Time, isDue bool) {
-	lifetime, now := time.Duration(seconds)*time.Second, time.Now().Truncate(time.Second)
-	notice := min(lifetime/4, longestNotice).Truncate(time.Second)
-	warning := start.Add(lifetime - notice)
-	if seconds == 0 || now.Before(warning) {
+func (r *Reporter) Expiry(ctx context.Context, pass *Pass, lifetime Lifetime) (end metav1.Time, isDue bool) {
+	now, unless := time.Now().Truncate(time.Second), "its lifetime is raised"
+	if lifetime.IsIdleness {
+		unless = "it is used"
+	}
+	notice := min(time.Duration(lifetime.Seconds/4)*time.Second, longestNotice)
+	warning := lifetime.End().Add(-notice)
+	if lifetime.Seconds == 0 || now.Before(warning) {
 		conditions.Delete(pass.object, infrav1.ExpiringCondition)
-		if seconds == 0 {
+		if lifetime.Seconds == 0 {
 			return metav1.Time{}, false
 		}
 		pass.WakeAt(warning)
@@ -30,7 +44,7 @@ func (r *Reporter) Expiry(ctx context.Context, pass *Pass, start metav1.Time, se
 	}
 	announce := func(when time.Time) (metav1.Time, string) {
 		end := slices.MaxFunc([]time.Time{when, warning}, time.Time.Compare).Add(notice)
-		return metav1.NewTime(end), "It will be deleted at " + end.UTC().Format(time.RFC3339) + ", unless its lifetime is raised"
+		return metav1.NewTime(end), "It will be deleted at " + end.UTC().Format(time.RFC3339) + ", unless " + unless
 	}
 	given := ptr.Deref(conditions.Get(pass.object, infrav1.ExpiringCondition), metav1.Condition{})
 	end, message := announce(given.LastTransitionTime.Time)

@@ -25,6 +25,8 @@ type Target struct {
 	Config              *rest.Config
 	Namespace, Selector string
 	Port                int
+	// Start, if set, is called when no pod is ready. It returns once one may be.
+	Start func(context.Context) error
 }
 
 // Serve relays each connection until the listener closes. Each gets a session and a pod of its own, so
@@ -67,6 +69,11 @@ func (t Target) Relay(ctx context.Context, local net.Conn) error {
 		return err
 	}
 	pod, err := t.readyPod(ctx, api)
+	if err != nil && t.Start != nil {
+		if err = t.Start(ctx); err == nil {
+			pod, err = t.readyPod(ctx, api)
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,14 @@ const (
 	RestoredCondition = "Restored"
 	// MovableCondition is true while clusterctl move would lose nothing.
 	MovableCondition = "Movable"
+	// ActivityKnownCondition is false while no agent can tell whether the tenant is idle. It is absent if that does not matter.
+	ActivityKnownCondition = "ActivityKnown"
+	// CanSleepCondition is false while idleness would not put the tenant to sleep, although its NestedCluster asks for that.
+	CanSleepCondition = "CanSleep"
 )
+
+// WakeAnnotation on a NestedControlPlane counts as activity each time its value changes, and so ends a sleep for idleness.
+const WakeAnnotation = "nestling.cluster.x-k8s.io/wake"
 
 // Why a tenant is not Running.
 const (
@@ -124,7 +131,7 @@ type NestedControlPlaneStatus struct {
 	// conditions are Available, which sums up CertificatesAvailable, EtcdAvailable, APIServerAvailable and
 	// ControllerManagerAvailable; and Running, InputsAvailable, EtcdMembersReady, EtcdSpaceAvailable,
 	// VersionCurrent, BackedUp, Restored, Movable, CACurrent, SigningKeyCurrent, ExternalCertificateAvailable,
-	// IssuerPublished and Paused.
+	// IssuerPublished, ActivityKnown, CanSleep and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -184,6 +191,10 @@ type NestedControlPlaneStatus struct {
 	// +kubebuilder:validation:MaxItems=8
 	Requests []RequestStatus `json:"requests,omitempty"`
 
+	// lastActivity is the last use of the tenant, if its NestedCluster's spec.lifecycle depends on that. It lags by up to a minute.
+	// +optional
+	LastActivity Activity `json:"lastActivity,omitempty,omitzero"`
+
 	// lastWakeTime is when the tenant's last sleep ended.
 	// +optional
 	LastWakeTime metav1.Time `json:"lastWakeTime,omitempty,omitzero"`
@@ -212,6 +223,23 @@ type NestedControlPlaneStatus struct {
 	// upToDateReplicas counts those that match the spec.
 	// +optional
 	UpToDateReplicas *int32 `json:"upToDateReplicas,omitempty"`
+}
+
+// Activity is a use of a tenant.
+type Activity struct {
+	// time is when it was.
+	// +optional
+	Time metav1.Time `json:"time,omitempty,omitzero"`
+
+	// cause says what it was, such as a request by a certain user.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	Cause string `json:"cause,omitempty"`
+}
+
+// SleepsUntilRequest reports whether the tenant is asleep for idleness, and not because spec.replicas is 0.
+func (c *NestedControlPlane) SleepsUntilRequest() bool {
+	return c.Status.Mode == ModeAsleep && c.Spec.Replicas != nil && *c.Spec.Replicas > 0
 }
 
 // NestedControlPlaneInitialization is part of Cluster API's contract.

@@ -30,6 +30,8 @@ const (
 	SharesAvailableCondition = "SharesAvailable"
 	// ExpiringCondition is there, and true, once the warning has been given that the cluster or checkout will be deleted.
 	ExpiringCondition = "Expiring"
+	// IdleTimeCountedCondition is false while spec.lifecycle.deleteAfterIdleSeconds cannot delete the cluster, and absent without it.
+	IdleTimeCountedCondition = "IdleTimeCounted"
 	// WithinPolicyCondition is false while the cluster exceeds its NestedPolicy. It does not count for Ready.
 	WithinPolicyCondition = "WithinPolicy"
 )
@@ -88,7 +90,7 @@ type NestedClusterSettings struct {
 	// +optional
 	Workloads Workloads `json:"workloads,omitempty,omitzero"`
 
-	// lifecycle ends the cluster by itself. By default nothing does.
+	// lifecycle puts the cluster to sleep, or ends it. By default nothing does.
 	// +optional
 	Lifecycle Lifecycle `json:"lifecycle,omitempty,omitzero"`
 
@@ -96,15 +98,6 @@ type NestedClusterSettings struct {
 	// tenant's bound claims, and etcd's volumes with the keys.
 	// +optional
 	DeletionPolicy meta.DeletionPolicy `json:"deletionPolicy,omitempty"`
-}
-
-// Lifecycle says when a cluster ends.
-type Lifecycle struct {
-	// deleteAfterSeconds has the Cluster deleted, under its deletionPolicy, this long after it was created. A warning always
-	// comes first, by a quarter of that time and at most an hour.
-	// +optional
-	// +kubebuilder:validation:Minimum=10
-	DeleteAfterSeconds int32 `json:"deleteAfterSeconds,omitempty"`
 }
 
 // Agent tunes a tenant's vn-agent.
@@ -123,7 +116,7 @@ type Agent struct {
 // NestedClusterStatus is the observed state of a NestedCluster.
 type NestedClusterStatus struct {
 	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
-	// AgentCurrent, SharesAvailable, WithinPolicy, Expiring and Paused.
+	// AgentCurrent, SharesAvailable, WithinPolicy, Expiring, IdleTimeCounted and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

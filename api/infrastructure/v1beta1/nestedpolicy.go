@@ -78,6 +78,11 @@ type Limits struct {
 	// +kubebuilder:validation:Minimum=10
 	DeleteAfterSeconds int32 `json:"deleteAfterSeconds,omitempty"`
 
+	// sleepAfterIdleSeconds makes each new cluster set spec.lifecycle.sleepAfterIdleSeconds, to this or less.
+	// +optional
+	// +kubebuilder:validation:Minimum=10
+	SleepAfterIdleSeconds int32 `json:"sleepAfterIdleSeconds,omitempty"`
+
 	// kubernetesVersions are those that a control plane may have, such as v1.34.*. The default is all.
 	// +optional
 	// +listType=set

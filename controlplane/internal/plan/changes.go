@@ -14,7 +14,11 @@ func Changes(before, after State) (changes []report.Event) {
 			changes = append(changes, report.Event{Reason: reason, Message: fmt.Sprintf(format, args...)})
 		}
 	}
-	add(!before.Asleep && after.Asleep, "Sleeping", "Stopping the cluster, because spec.replicas is 0")
+	why := "spec.replicas is 0"
+	if !after.Idle.SleptAt.IsZero() {
+		why = "it is idle; its last use was " + after.Idle.LastUse.Cause
+	}
+	add(!before.Asleep && after.Asleep, "Sleeping", "Stopping the cluster, because %s", why)
 	add(before.Asleep && !after.Asleep, "Waking", "Waking the cluster")
 
 	was, is := before.Restore, after.Restore

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/backup"
 	"nestling.example/nestling/internal/workload"
@@ -29,6 +30,12 @@ type Observed struct {
 	// EncryptionKeys are hashes of the keys with which the API server can read stored Secrets.
 	EncryptionKeys []string
 	Jobs           []Job
+
+	// Lifecycle is the NestedCluster's. NoWaking says why a request would not wake the tenant, or anything else would.
+	Lifecycle infrav1.Lifecycle
+	NoWaking  error
+	// Activity is renewed only if NeedsActivity says so.
+	Activity Activity
 
 	// NotStopped has an error for each component that has a pod, or is about to get one.
 	NotStopped map[tenant.Component]error

@@ -25,6 +25,7 @@ type Plan struct {
 	// Replicas is how many API servers and controller managers are to run.
 	Replicas int32
 	Etcd     EtcdPlan
+	Idle     IdlePlan
 	// Each of these is reported in a condition of its own.
 	Move, Restore, Members, Version, Backup Step
 }
@@ -56,10 +57,9 @@ func newDecision(state State, seen Observed) *decision {
 func Decide(state State, seen Observed) Plan {
 	d := newDecision(state, seen)
 	d.SeriesID = cmp.Or(d.SeriesID, strings.ToLower(seen.RandomID[:6]))
-	d.noteSleep()
 	d.changeIssuer()
 
-	var next Plan
+	next := Plan{Idle: d.sleep()}
 	next.Move = d.move()
 	next.Restore = d.restore()
 	next.Mode, next.Stopped = d.mode(next.Restore.Problem)
@@ -82,18 +82,9 @@ func (d *decision) mode(restoreProblem error) (controlplanev1.Mode, error) {
 	case d.Move != nil:
 		return controlplanev1.ModeMoving, report.Waiting(controlplanev1.MovingReason, "it is being backed up for clusterctl move")
 	case d.Asleep:
-		return controlplanev1.ModeAsleep, report.Resting(controlplanev1.AsleepReason, "spec.replicas is 0; raise it to wake the cluster")
+		return controlplanev1.ModeAsleep, d.whyAsleep()
 	}
 	return controlplanev1.ModeRunning, nil
-}
-
-// noteSleep records when the tenant wakes, so that its agent can say why its pods have ended.
-func (d *decision) noteSleep() {
-	asleep := *d.spec.Replicas == 0
-	if d.Asleep && !asleep {
-		d.WokeAt = d.now()
-	}
-	d.Asleep = asleep
 }
 
 // now is as precise as a saved time.

@@ -20,6 +20,7 @@ type State struct {
 	Etcd     EtcdState    `json:"etcd,omitzero"`
 	Versions VersionState `json:"versions,omitzero"`
 	Issuers  IssuerState  `json:"issuers,omitzero"`
+	Idle     IdleState    `json:"idle,omitzero"`
 	// Restore and Move are set while one is under way.
 	Restore *RestoreState `json:"restore,omitempty"`
 	Move    *MoveState    `json:"move,omitempty"`

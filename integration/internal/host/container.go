@@ -22,6 +22,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/activator"
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/kubeconfig"
@@ -112,6 +113,8 @@ func (p *pod) runNestling(ctx context.Context, log io.Writer, command string, ar
 		return stats.Run(ctx, stats.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
 	case "issuer":
 		return issuer.Run(ctx, issuer.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
+	case "activator":
+		return activator.Run(ctx, activator.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
 	case "manager":
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return faultyTransport{&p.host.Faults, next} })
 		return manager.Run(ctx, manager.Options{

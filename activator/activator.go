@@ -1,0 +1,113 @@
+// Package activator answers for the tenants that sleep. It holds a caller's connection, asks the manager for the tenant, and
+// joins the two once the API server is ready. It has no key and ends no TLS, and it dials only what the manager tells it.
+package activator
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+
+	"nestling.example/nestling/internal/activation"
+	"nestling.example/nestling/internal/splice"
+	"nestling.example/nestling/tenant"
+)
+
+// Options are the activator's place on the host.
+type Options struct {
+	Host *rest.Config
+	// Namespace is its own, and BindIP the address on which it listens, if not on all.
+	Namespace, BindIP string
+}
+
+type activator struct {
+	bindIP   string
+	requests corev1client.ConfigMapInterface
+	routes   atomic.Pointer[activation.Routes]
+	// listening is used only by the informer. Each function closes a tenant's ports.
+	listening map[listenerKey]context.CancelFunc
+}
+
+type listenerKey struct {
+	id   tenant.ID
+	port int32
+}
+
+// Run serves until the context ends.
+func Run(ctx context.Context, options Options) error {
+	config := rest.CopyConfig(options.Host)
+	config.QPS = -1
+	host, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	a := &activator{bindIP: options.BindIP, requests: host.ConfigMaps(options.Namespace), listening: map[listenerKey]context.CancelFunc{}}
+	follow := func(item any) { a.follow(ctx, activation.ParseRoutes(item.(*corev1.ConfigMap).Data)) }
+	byName := fields.OneTermEqualSelector(metav1.ObjectNameField, activation.Name)
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(host.RESTClient(), "configmaps", options.Namespace, byName),
+		ObjectType:    &corev1.ConfigMap{},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: follow, UpdateFunc: func(_, item any) { follow(item) }},
+	})
+	go informer.RunWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+	probes := &http.Server{
+		Addr:    net.JoinHostPort(options.BindIP, strconv.Itoa(activation.ProbePort)),
+		Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), ReadHeaderTimeout: 10 * time.Second,
+	}
+	context.AfterFunc(ctx, func() { _ = probes.Close() })
+	if err := probes.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// follow opens and closes ports. A connection that has been joined outlasts its port.
+func (a *activator) follow(ctx context.Context, routes activation.Routes) {
+	a.routes.Store(&routes)
+	for key, stop := range a.listening {
+		if routes.ByTenant[key.id].Port != key.port {
+			stop()
+			delete(a.listening, key)
+		}
+	}
+	for id, route := range routes.ByTenant {
+		if key := (listenerKey{id, route.Port}); a.listening[key] == nil {
+			if stop, err := a.listen(ctx, route); err != nil {
+				klog.FromContext(ctx).Error(err, "Cannot listen; will retry with the next change", "tenant", id)
+			} else {
+				a.listening[key] = stop
+			}
+		}
+	}
+}
+
+func (a *activator) listen(ctx context.Context, route activation.Route) (context.CancelFunc, error) {
+	var (
+		serving        sync.WaitGroup
+		s              = &sleeper{activator: a, id: route.Cluster.ID(), waiting: make(chan struct{}, maxWaiting)}
+		open, closeAll = context.WithCancel(ctx)
+	)
+	stop := func() { closeAll(); serving.Wait() }
+	for port, handle := range map[int32]func(context.Context, net.Conn){route.Port: s.serveAPI, route.VisitorPort(): s.serveVisitor} {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(a.bindIP, strconv.Itoa(int(port))))
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		serving.Go(func() { splice.Serve(open, listener, func(caller net.Conn) { handle(ctx, caller) }) })
+	}
+	return stop, nil
+}

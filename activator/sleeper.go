@@ -1,0 +1,131 @@
+package activator
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+
+	"nestling.example/nestling/internal/activation"
+	"nestling.example/nestling/internal/splice"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	// client-go gives up on a TLS handshake after ten seconds, but repeats a read whose connection is closed.
+	longestHold = 9 * time.Second
+	// One tenant's callers must not use up the descriptors or the memory of all.
+	maxWaiting      = 128
+	maxRequestBytes = 32 << 10
+	betweenRequests = 5 * time.Second
+	wakingPage      = "This site was asleep, and is starting. The page loads again in a few seconds.\n"
+)
+
+// sleeper answers for one tenant.
+type sleeper struct {
+	*activator
+	id      tenant.ID
+	waiting chan struct{}
+
+	mutex   sync.Mutex
+	askedAt time.Time
+}
+
+// admit returns nil if too many callers wait already.
+func (s *sleeper) admit(caller net.Conn) (leave func()) {
+	select {
+	case s.waiting <- struct{}{}:
+		_ = caller.SetDeadline(time.Now().Add(longestHold))
+		return sync.OnceFunc(func() { <-s.waiting })
+	default:
+		return nil
+	}
+}
+
+func (s *sleeper) serveAPI(ctx context.Context, caller net.Conn) {
+	leave := s.admit(caller)
+	if leave == nil {
+		return
+	}
+	defer leave()
+	held, giveUp := context.WithTimeout(ctx, longestHold)
+	defer giveUp()
+	// A load balancer's health check connects and says nothing.
+	const handshakeRecord, clientHello = 22, 1
+	first := make([]byte, 6)
+	if _, err := io.ReadFull(caller, first); err != nil || first[0] != handshakeRecord || first[5] != clientHello {
+		return
+	}
+	var server net.Conn
+	_ = wait.PollUntilContextCancel(held, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		if ready := s.routes.Load().ByTenant[s.id].APIServers; len(ready) > 0 {
+			address := net.JoinHostPort(ready[rand.IntN(len(ready))], strconv.Itoa(tenant.APIServerPort))
+			server, _ = (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", address)
+			return server != nil, nil
+		}
+		return !s.askFor(ctx, caller), nil
+	})
+	if leave(); server != nil {
+		_ = caller.SetDeadline(time.Time{})
+		splice.Join(caller, first, server)
+	}
+}
+
+// serveVisitor never leads on to a workload, since the tenant's NetworkPolicies would then see the activator as the caller.
+func (s *sleeper) serveVisitor(ctx context.Context, caller net.Conn) {
+	leave := s.admit(caller)
+	if leave == nil {
+		return
+	}
+	defer leave()
+	sent := bufio.NewReader(io.LimitReader(caller, maxRequestBytes))
+	if _, err := sent.Peek(1); err != nil {
+		return
+	}
+	s.askFor(ctx, caller)
+	if request, err := http.ReadRequest(sent); err == nil {
+		_ = (&http.Response{
+			StatusCode: http.StatusServiceUnavailable, ProtoMajor: 1, ProtoMinor: 1, Close: true, Request: request,
+			Header: http.Header{"Content-Type": {"text/plain"}, "Cache-Control": {"no-store"}, "Retry-After": {"5"}, "Refresh": {"5"}},
+			Body:   io.NopCloser(strings.NewReader(wakingPage)), ContentLength: int64(len(wakingPage)),
+		}).Write(caller)
+	}
+}
+
+// askFor reports whether this caller may wake the tenant. If so, it asks the manager, unless it has just done that.
+func (s *sleeper) askFor(ctx context.Context, caller net.Conn) bool {
+	address, _, _ := net.SplitHostPort(caller.RemoteAddr().String())
+	if slices.Contains(s.routes.Load().Controllers, address) {
+		return false
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if time.Since(s.askedAt) < betweenRequests {
+		return true
+	}
+	s.askedAt = time.Now()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), betweenRequests)
+	defer cancel()
+	request := map[string]string{string(s.id): s.askedAt.UTC().Format(time.RFC3339Nano) + " " + address}
+	patch, _ := json.Marshal(corev1.ConfigMap{Data: request}) // It is an API type.
+	if _, err := s.requests.Patch(ctx, activation.RequestsName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+		klog.FromContext(ctx).Error(err, "Cannot ask for a tenant; will retry", "tenant", s.id)
+	} else {
+		klog.FromContext(ctx).Info("Asked for a tenant", "tenant", s.id, "caller", address)
+	}
+	return true
+}

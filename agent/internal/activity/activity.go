@@ -1,0 +1,138 @@
+// Package activity finds out whether anybody uses the tenant. It sees requests as the API server's audit events, the only
+// place that has both the user and the client.
+package activity
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/rest"
+
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	heartbeat = 20 * time.Second
+	// After this long without any event, some may have been lost.
+	longestSilence = 3*heartbeat + 5*time.Second
+)
+
+// Tracker remembers the tenant's last use.
+type Tracker struct {
+	ID tenant.ID
+	tenant.ActivitySettings
+	// Pods returns all of the tenant's.
+	Pods func() []*corev1.Pod
+
+	streams atomic.Int32
+	mutex   sync.Mutex
+	known   tenant.Activity
+	heardAt time.Time
+}
+
+// Run makes the requests whose events show that none are lost, until the context ends.
+func (t *Tracker) Run(ctx context.Context, api rest.Interface) {
+	for ctx.Err() == nil {
+		_ = api.Get().AbsPath(tenant.HeartbeatPath).Timeout(heartbeat).MaxRetries(0).Do(ctx).Error() // Only its event matters.
+		next := heartbeat
+		if t.current().WatchedSince.IsZero() {
+			next = time.Second
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(next):
+		}
+	}
+}
+
+// CountStreams wraps the kubelet API, whose exec, attach and port-forward streams are all upgraded connections.
+func (t *Tracker) CountStreams(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Upgrade") != "" {
+			t.streams.Add(1)
+			defer t.streams.Add(-1)
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+// ServeAudit is the API server's audit webhook.
+func (t *Tracker) ServeAudit(w http.ResponseWriter, r *http.Request) {
+	var events auditv1.EventList
+	if err := json.NewDecoder(r.Body).Decode(&events); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	t.hear(events.Items)
+}
+
+// ServeActivity answers the manager.
+func (t *Tracker) ServeActivity(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(t.current())
+}
+
+func (t *Tracker) hear(events []auditv1.Event) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	now := time.Now()
+	if now.Sub(t.heardAt) > longestSilence {
+		t.known.WatchedSince = now
+	}
+	t.heardAt = now
+	for _, event := range events {
+		if t.isUse(event) {
+			t.known.UsedAt, t.known.Cause = now, fmt.Sprintf("a request by %.320s", event.User.Username)
+		}
+	}
+}
+
+// isUse reports whether a request is a person's or a pipeline's.
+func (t *Tracker) isUse(event auditv1.Event) bool {
+	name, client := event.User.Username, event.UserAgent
+	_, isPod := event.User.Extra[serviceaccount.PodNameKey]
+	isController := strings.HasPrefix(name, serviceaccount.MakeUsername(metav1.NamespaceSystem, "")) &&
+		strings.HasPrefix(client, "kube-controller-manager/")
+	isProvider := client == tenant.ManagerUserAgent || strings.Contains(client, " cluster.x-k8s.io/")
+	isOwn := slices.Contains([]string{"", user.Anonymous, user.APIServerUser, user.KubeControllerManager, string(t.ID)}, name)
+	return !isPod && !isController && !isProvider && !isOwn && !t.IgnoredUsers.Has(name)
+}
+
+// current first notes the work that a sleep would end.
+func (t *Tracker) current() tenant.Activity {
+	var work string
+	if pods := t.Pods(); t.streams.Load() > 0 {
+		work = "an open exec, attach or port-forward"
+	} else if i := slices.IndexFunc(pods, runsOnce); i >= 0 {
+		work = fmt.Sprintf("the running pod %s/%s, which would not start again", pods[i].Namespace, pods[i].Name)
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if work != "" {
+		t.known.UsedAt, t.known.Cause = time.Now(), work
+	}
+	if time.Since(t.heardAt) > longestSilence {
+		t.known.WatchedSince = time.Time{}
+	}
+	return t.known
+}
+
+// runsOnce is true of a Job's running pod, and of any other that is meant to end.
+func runsOnce(pod *corev1.Pod) bool {
+	runs := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }
+	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil &&
+		(pod.Status.Phase == corev1.PodRunning ||
+			pod.Status.Phase == corev1.PodPending && slices.ContainsFunc(pod.Status.InitContainerStatuses, runs))
+}

@@ -1,0 +1,31 @@
+package tenant
+
+import "time"
+
+// The agent's paths for a tenant whose idleness matters.
+const (
+	// AuditPath takes the API server's audit events.
+	AuditPath = "/audit"
+	// ActivityPath gives the manager an Activity.
+	ActivityPath = "/activity"
+)
+
+// HeartbeatPath is what an agent asks its API server for. By the audit event it knows that it still gets the others.
+const HeartbeatPath = "/livez/ping"
+
+// ManagerUserAgent tells the manager's requests to a tenant from a person's, who may have the same kubeconfig.
+const ManagerUserAgent = "nestling/manager"
+
+// Activity is what one agent knows of its tenant's use.
+type Activity struct {
+	// UsedAt is the time of the last use that it has seen, and Cause says what that was.
+	UsedAt time.Time `json:"usedAt,omitzero"`
+	Cause  string    `json:"cause,omitempty"`
+	// WatchedSince is since when it has seen every request. It is zero while it sees none.
+	WatchedSince time.Time `json:"watchedSince,omitzero"`
+}
+
+// ActivitySettings are there if an agent is to watch its tenant's use.
+type ActivitySettings struct {
+	IgnoredUsers Allowed `json:"ignoredUsers,omitempty"`
+}
