@@ -11,6 +11,7 @@ FUZZTIME ?= 1m
 FAULTS ?= 200
 SEED ?= 1
 SEQUENCES ?= 6
+TENANTS ?= 1000
 NODE_IMAGE ?= kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48
 KIND = go run ./hack/kind -node-image='$(NODE_IMAGE)' $(if $(STAND_INS),-stand-ins)
 RACE_TEST = CGO_ENABLED=1 go test -race -gcflags=all=-dwarf=false -count=1 -v -run='$(value RUN)'
@@ -20,7 +21,7 @@ E2E = go test ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETE
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /e2e -e /integration)
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-linux demo demo-kind down-kind test unit integration e2e e2e-long e2e-kind bench conformance software faults fuzz generate lint release clean
+.PHONY: help build build-linux demo demo-kind down-kind test unit integration e2e e2e-long e2e-kind bench scale conformance software faults fuzz generate lint release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -61,6 +62,9 @@ e2e-kind: build build-linux ## Run them on a kind cluster of NODE_IMAGE (needs L
 
 bench: build ## Run the benchmarks, and write bin/bench.md and bin/bench.svg; RUN=regexp picks some
 	go test ./e2e -count=1 -v -timeout=2h -run='^$$' -bench='$(or $(value RUN),.)' -benchtime=1x -report='$(CURDIR)/bin/bench' $(if $(SHORT),-short)
+
+scale: ## Run one manager against TENANTS sleeping tenants, and a tenth of them
+	go test ./integration -count=1 -v -timeout=2h -run='^$$' -bench=Scale -benchtime=1x -tenants=$(TENANTS)
 
 conformance: build ## Run Kubernetes' conformance tests on a host and in a tenant; RUN=regexp picks some, RESUME=1 leaves out what has passed
 	go run ./hack/conformance -run='$(value RUN)' $(if $(RESUME),-resume)

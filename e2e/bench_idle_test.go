@@ -117,10 +117,7 @@ func startTenant(b *testing.B) (dev *nested, milliseconds float64) {
 
 // runFirstPod returns once a new pod is ready in the cluster of this kubeconfig.
 func runFirstPod(b *testing.B, config []byte) {
-	first := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "first"}, Spec: corev1.PodSpec{
-		TerminationGracePeriodSeconds: new(int64(1)),
-		Containers:                    []corev1.Container{{Name: "c", Image: busybox, Command: []string{"sleep", "86400"}}},
-	}}
+	first := sleepingPod("default", "first")
 	pods := coreClient(b, config).Pods("default")
 	poll(b, func(ctx context.Context) error {
 		_, err := pods.Create(ctx, first, metav1.CreateOptions{})

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -13,109 +14,164 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 
+	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
-// arrivals counts the pods with a name's prefix as the host's watch shows them.
-type arrivals struct {
-	prefix string
-	pods   watch.Interface
+// launch has the milliseconds until all of some pods had come so far.
+type launch struct {
+	// At startable, the host has given each a node, and for a tenant's also has its token.
+	created, startable, running float64
 }
 
-func watchHost(b *testing.B) arrivals {
-	b.Helper()
-	config := rest.CopyConfig(host.config)
-	config.Timeout = 0
-	pods := must(metadata.NewForConfig(config))(b).Resource(corev1.SchemeGroupVersion.WithResource("pods"))
-	now := must(pods.List(b.Context(), metav1.ListOptions{Limit: 1}))(b).ResourceVersion
-	prefix := unique("bench")
-	return arrivals{prefix, must(watchtools.NewRetryWatcherWithContext(b.Context(), now, &cache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = "!" + tenant.ComponentLabel
-			return pods.Watch(ctx, options)
-		},
-	}))(b)}
+// milestone notes when it has been told of each of some names.
+type milestone struct {
+	left    sets.Set[string]
+	reached chan time.Time
 }
 
-// createPods has ten writers spread pods that fit no node over the namespaces, and returns when the host has all.
-func (c *cluster) createPods(b *testing.B, count int, namespaces ...string) (milliseconds float64) {
-	seen := watchHost(b)
-	defer seen.pods.Stop()
-	return timed(func() {
-		writers, ctx := errgroup.WithContext(b.Context())
-		for writer := range 10 {
-			writers.Go(func() error {
-				for i := writer; i < count; i += 10 {
-					if err := c.Create(ctx, unschedulable(namespaces[i%len(namespaces)], fmt.Sprint(seen.prefix, "-", i))); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
+func (m *milestone) pass(name string) {
+	if m.left.Has(name) && m.left.Delete(name).Len() == 0 {
+		m.reached <- time.Now()
+	}
+}
+
+// launchPods has ten writers spread pods for the simulated node over the namespaces.
+func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (took launch) {
+	ctx, stop := context.WithTimeout(b.Context(), 5*patience)
+	defer stop()
+	api, prefix, isTenant := c.core(b), unique("bench"), c.config.Host != host.config.Host
+	startable, running := &milestone{sets.New[string](), make(chan time.Time, 1)}, &milestone{sets.New[string](), make(chan time.Time, 1)}
+	var names []string
+	for i := range count {
+		names = append(names, fmt.Sprint(prefix, "-", i))
+		if running.left.Insert(names[i]); isTenant {
+			startable.left.Insert("nestling.token." + tenant.Hash(names[i]))
+		} else {
+			startable.left.Insert(names[i])
 		}
-		giveUp := time.After(5 * patience)
-		for arrived := 0; arrived < count; {
-			select {
-			case event := <-seen.pods.ResultChan():
-				pod, ok := event.Object.(metav1.Object)
-				if ok && event.Type == watch.Added && strings.HasPrefix(pod.GetName(), seen.prefix) {
-					arrived++
-				}
-			case <-ctx.Done():
-				b.Error(context.Cause(ctx))
-				return
-			case <-giveUp:
-				b.Errorf("the host has %d of %d pods", arrived, count)
-				return
-			}
+	}
+	if isTenant {
+		marked := func(options *metav1.ListOptions) { options.LabelSelector = tenant.Label + "=" + c.tenantID(b) }
+		follow(ctx, cache.NewFilteredListWatchFromClient(host.core(b).RESTClient(), "secrets", "", marked), &corev1.Secret{},
+			func(secret *corev1.Secret) { startable.pass(secret.Name) })
+	}
+	scope := metav1.NamespaceAll
+	if len(namespaces) == 1 {
+		scope = namespaces[0]
+	}
+	follow(ctx, cache.NewListWatchFromClient(api.RESTClient(), "pods", scope, fields.Everything()), &corev1.Pod{}, func(pod *corev1.Pod) {
+		if !isTenant && pod.Spec.NodeName != "" {
+			startable.pass(pod.Name)
 		}
-		if err := writers.Wait(); err != nil {
-			b.Error(err)
+		if pod.Status.Phase == corev1.PodRunning {
+			running.pass(pod.Name)
 		}
 	})
+	var writers errgroup.Group
+	writers.SetLimit(10)
+	start := time.Now()
+	for i, name := range names {
+		writers.Go(func() error { return c.Create(ctx, simulatedPod(namespaces[i%len(namespaces)], name)) })
+	}
+	if err := writers.Wait(); err != nil {
+		b.Error(err)
+		return took
+	}
+	since := func(end time.Time) float64 { return float64(end.Sub(start).Microseconds()) / 1000 }
+	took.created = since(time.Now())
+	for stage, into := range map[*milestone]*float64{startable: &took.startable, running: &took.running} {
+		select {
+		case end := <-stage.reached:
+			*into = since(end)
+		case <-ctx.Done():
+			b.Error("not all pods have come through")
+		}
+	}
+	took.running = max(took.running, took.startable)
+	return took
+}
+
+// tenantID reads it from the address of a tenant that is not exposed.
+func (c *cluster) tenantID(b *testing.B) string {
+	labels := strings.Split(must(url.Parse(c.config.Host))(b).Hostname(), ".")
+	return string(tenant.NewID(labels[1], strings.TrimSuffix(labels[0], "-apiserver")))
+}
+
+func (c *cluster) removePods(b *testing.B, onHost *cluster) {
+	c.kubectl(b, "delete", "--raw", "/api/v1/namespaces/"+c.namespace+"/pods")
+	onHost.awaitGone(b, "pods,secrets")
+	awaitQuiet(b)
 }
 
 func BenchmarkPods(b *testing.B) {
 	startAlone(b)
+	simulateNode(b)
 	dev, plain := roomyTenant(b), host.newNamespace(b)
-	batch := func(c, onHost *cluster, count int) float64 {
-		awaitQuiet(b)
-		milliseconds := c.createPods(b, count, c.namespace)
-		c.kubectl(b, "delete", "--raw", "/api/v1/namespaces/"+c.namespace+"/pods")
-		onHost.awaitGone(b, "pods,secrets")
-		return milliseconds
-	}
 	one := func(c *cluster) func() float64 {
+		return func() float64 { return c.launchPods(b, 1, c.namespace).startable }
+	}
+	awaitQuiet(b)
+	record(b, compare("One pod, until the host has it, with a node and its token; over direct", 3.5, 41, one(dev.cluster), one(plain)))
+	dev.removePods(b, dev.onHost())
+	plain.removePods(b, plain)
+	startable := row{measure: "500 pods, until the host has all, with a node and their tokens; over direct", unit: "ms", target: 5}
+	unscheduled := row{measure: "The same; over direct, until its pods are only stored", unit: "ms"}
+	running := row{measure: "500 pods, until each shows the host's status; over direct", unit: "ms", target: 2.5}
+	for range 3 {
+		direct := plain.launchPods(b, 500, plain.namespace)
+		plain.removePods(b, plain)
+		ours := dev.launchPods(b, 500, dev.namespace)
+		dev.removePods(b, dev.onHost())
+		startable.add(ours.startable, direct.startable)
+		unscheduled.add(ours.startable, direct.created)
+		running.add(ours.running, direct.running)
+	}
+	record(b, startable, unscheduled, running)
+}
+
+func BenchmarkRealPods(b *testing.B) {
+	startAlone(b)
+	dev, plain := roomyTenant(b), host.newNamespace(b)
+	twenty := func(c, onHost *cluster) func() float64 {
 		return func() float64 {
-			time.Sleep(100 * time.Millisecond) // The pod before is still being looked at by the scheduler.
-			return c.createPods(b, 1, c.namespace)
+			defer c.removePods(b, onHost)
+			ctx, stop := context.WithTimeout(b.Context(), patience)
+			defer stop()
+			ready := &milestone{sets.New(strings.Split("abcdefghijklmnopqrst", "")...), make(chan time.Time, 1)}
+			names := sets.List(ready.left)
+			pods := cache.NewListWatchFromClient(c.core(b).RESTClient(), "pods", c.namespace, fields.Everything())
+			follow(ctx, pods, &corev1.Pod{}, func(pod *corev1.Pod) {
+				if workload.IsReady(pod) {
+					ready.pass(pod.Name)
+				}
+			})
+			return timed(func() {
+				for _, name := range names {
+					check(b, c.Create(ctx, sleepingPod(c.namespace, name)))
+				}
+				select {
+				case <-ready.reached:
+				case <-ctx.Done():
+					b.Fatal("not all pods are ready")
+				}
+			})
 		}
 	}
 	awaitQuiet(b)
-	record(b, compare("One pod, until the host has it; over direct", 3.5, 41, one(dev.cluster), one(plain)))
-	batch(dev.cluster, dev.onHost(), 1)
-	// A part that requests memory runs with Go's own setting for the garbage collector.
-	const untuned = "resources: {requests: {memory: 256Mi}}"
-	fatSpec := fmt.Sprintf("version: %s, apiServer: {%s}, controllerManager: {%[2]s}, etcd: {%[2]s}", kubernetes, untuned)
-	fat := dev.home.declare(b, "fat", fatSpec)
-	dev.home.patch(b, "nestedcluster/fat", "spec: {agent: {"+untuned+"}}")
-	fat = fat.ready(b)
-	var direct, ours, withoutTuning samples
-	for range 3 {
-		direct = append(direct, batch(plain, plain, 500))
-		ours = append(ours, batch(dev.cluster, dev.onHost(), 500))
-		withoutTuning = append(withoutTuning, batch(fat.cluster, fat.onHost(), 500))
-	}
-	record(b,
-		row{"500 pods, until the host has all; over direct", "ms", ours, direct, 5},
-		row{measure: "The same; over a tenant without the memory tuning", unit: "ms", ours: ours, baseline: withoutTuning})
+	record(b, compare("20 real pods, until all are Ready; over direct", 1.1, 3, twenty(dev.cluster, dev.onHost()), twenty(plain, plain)))
+}
+
+func sleepingPod(namespace, name string) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: corev1.PodSpec{
+		TerminationGracePeriodSeconds: new(int64(1)),
+		Containers:                    []corev1.Container{{Name: "c", Image: busybox, Command: []string{"sleep", "86400"}}},
+	}}
 }
 
 func BenchmarkStreams(b *testing.B) {
@@ -135,15 +191,21 @@ func BenchmarkStreams(b *testing.B) {
 	exec := func(c *cluster) func() float64 {
 		return func() float64 { return timed(func() { c.kubectl(b, "exec", "talker", "--", "true") }) }
 	}
+	read := func(c *cluster) func() float64 {
+		pods := c.core(b).Pods(c.namespace)
+		return func() float64 { return timed(func() { must(pods.Get(b.Context(), "talker", metav1.GetOptions{}))(b) }) }
+	}
 	awaitQuiet(b)
 	record(b,
-		compare("Last log line; over direct", 2, 201, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4)),
+		compare("API read; over direct", 1.2, 501, read(dev), read(plain)),
+		compare("Last log line; over direct", 1.6, 201, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4)),
 		compare("8 MB of logs; over direct", 1.3, 21, logs(dev, nil, lines*lineLength), logs(plain, nil, lines*lineLength)),
 		compare("`kubectl exec -- true`; over direct", 1.2, 41, exec(dev), exec(plain)))
 }
 
 func BenchmarkNoisyNeighbour(b *testing.B) {
 	startAlone(b)
+	simulateNode(b)
 	noisy, quiet := roomyTenant(b), roomyTenant(b)
 	awaitQuiet(b)
 	var (
@@ -153,13 +215,13 @@ func BenchmarkNoisyNeighbour(b *testing.B) {
 	)
 	flood.Go(func() {
 		defer over.Store(true)
-		noisy.createPods(b, 2000, "default")
+		noisy.launchPods(b, 2000, "default")
 	})
 	for ; !over.Load(); time.Sleep(500 * time.Millisecond) {
-		latency = append(latency, quiet.createPods(b, 1, "default"))
+		latency = append(latency, quiet.launchPods(b, 1, "default").startable)
 	}
 	flood.Wait()
 	record(b,
-		row{measure: "A pod's way to the host while another tenant makes 2,000", unit: "ms", ours: latency},
+		row{measure: "One pod, as above, while another tenant makes 2,000", unit: "ms", ours: latency},
 		row{measure: fmt.Sprintf("The slowest of those %d", len(latency)), unit: "ms", ours: samples{slices.Max(latency)}, target: 1000})
 }

@@ -43,6 +43,10 @@ type row struct {
 	target         float64
 }
 
+func (r *row) add(ours, baseline float64) {
+	r.ours, r.baseline = append(r.ours, ours), append(r.baseline, baseline)
+}
+
 func (r row) result() float64 {
 	if r.baseline == nil {
 		return r.ours.median()
@@ -83,11 +87,11 @@ func record(b *testing.B, measured ...row) {
 
 // chart draws each ratio as a share of its target.
 func chart(rows []row) []byte {
-	const left, target, height = 330.0, 220.0, 26
+	const left, target, height = 470.0, 220.0, 26
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.baseline == nil || r.target == 0 })
 	bottom := height * (len(rows) + 1)
-	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="860" height="%d" font-family="sans-serif" font-size="13">`+"\n"+
-		`<rect width="100%%" height="100%%" fill="white"/>`+"\n", bottom+10)
+	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="1000" height="%d" font-family="sans-serif" font-size="13">`+
+		"\n"+`<rect width="100%%" height="100%%" fill="white"/>`+"\n", bottom+10)
 	for i, r := range rows {
 		y, length, colour := height*(i+1), min(target*r.result()/r.target, 2*target), "#3b7ea1"
 		if r.result() > r.target {

@@ -15,7 +15,11 @@ import (
 // BenchmarkTenants lowers each tenant's CPU requests, since twenty would not fit a node of two cores.
 func BenchmarkTenants(b *testing.B) {
 	startAlone(b)
-	const few, many, small = 2, 20, "resources: {requests: {cpu: 5m}}"
+	const small = "resources: {requests: {cpu: 5m}}"
+	few, many := 2, 20
+	if testing.Short() {
+		many = 6
+	}
 	manager := managerProcess(b)
 	add := func(count int) {
 		for range count / 2 {
@@ -51,11 +55,12 @@ func BenchmarkTenants(b *testing.B) {
 	before := atRest()
 	add(many - few)
 	after := atRest()
-	perTenant := func(a, b float64) samples { return samples{(b - a) / (many - few)} }
+	perTenant := func(a, b float64) samples { return samples{(b - a) / float64(many-few)} }
 	record(b,
 		row{measure: "The manager's memory for each further tenant", unit: "MiB", ours: perTenant(before.memory, after.memory), target: 3},
 		row{measure: "The manager's CPU for each idle tenant", unit: "ms/min", ours: perTenant(before.cpu, after.cpu)},
-		row{measure: "Watches on the host for each idle tenant", ours: perTenant(before.watches, after.watches)},
+		// The target is the figure of the release that had no shares.
+		row{measure: "Watches on the host for each idle tenant", ours: perTenant(before.watches, after.watches), target: 37.6},
 		row{measure: "Requests to the host for each idle tenant", unit: "a minute", ours: perTenant(before.requests, after.requests)},
 		row{measure: "The manager's writes for each idle tenant", unit: "a minute", ours: perTenant(before.writes, after.writes)})
 }
@@ -64,6 +69,7 @@ func BenchmarkTenants(b *testing.B) {
 func BenchmarkGrowth(b *testing.B) {
 	startAlone(b)
 	manager := managerProcess(b)
+	simulateNode(b)
 	var managerGrowth float64
 	fill := func(pods, namespaces int) (dev *nested, milliseconds, memory float64) {
 		dev = roomyTenant(b)
@@ -77,7 +83,7 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 		awaitQuiet(b)
 		managerBefore := mebibytes(b, manager)
-		milliseconds = dev.createPods(b, pods, names...)
+		milliseconds = dev.launchPods(b, pods, names...).startable
 		awaitQuiet(b)
 		managerGrowth = mebibytes(b, manager) - managerBefore
 		return dev, milliseconds, mebibytes(b, processesOf(b, dev.home.awaitPods(b, dev.selector(tenant.Agent), 1, workload.IsReady)...)...)
@@ -85,7 +91,7 @@ func BenchmarkGrowth(b *testing.B) {
 	_, smallTime, smallMemory := fill(500, 10)
 	dev, largeTime, largeMemory := fill(5000, 100)
 	record(b,
-		row{"5,000 pods in 100 namespaces; over 500 in 10", "ms", samples{largeTime}, samples{smallTime}, 12},
+		row{"5,000 pods in 100 namespaces; over 500 in 10", "ms", samples{largeTime}, samples{smallTime}, 11},
 		row{
 			measure: "The agent's memory for each further pod", unit: "KB",
 			ours: samples{(largeMemory - smallMemory) * (1 << 20) / 1000 / 4500}, target: 30,

@@ -55,7 +55,7 @@ func total(b *testing.B, metrics, name, labels string) (sum float64) {
 func roomyTenant(b *testing.B) *nested {
 	b.Helper()
 	home := tempHome(b)
-	home.setPolicy(b, "limits: {quota: {pods: 6000}}")
+	home.setPolicy(b, "limits: {quota: {pods: 6000}, tolerationKeys: ["+simulated+"]}")
 	dev := must(createTenant(home, "dev"))(b)
 	b.Cleanup(func() { home.kubectl(b, "delete", "clusters", "--all", "--wait=false") })
 	return dev

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -24,6 +25,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if was, err := testhost.BeManager(); was {
+		fmt.Fprintln(os.Stderr, "The manager has ended:", err)
+		return
+	}
+	flag.Parse()
 	// Six tenants that start at once on two busy cores need over two minutes. A passing test never waits this out.
 	gomega.SetDefaultEventuallyTimeout(6 * time.Minute)
 	gomega.SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
@@ -50,7 +56,8 @@ func run(tests func() (passed bool)) error {
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 	passed := false
-	if err := testhost.Run(dir, func(started *testhost.Host) { host = started; passed = tests() }); err != nil || !passed {
+	options := testhost.Options{ManagerApart: *tenants > 0}
+	if err := testhost.Run(dir, options, func(started *testhost.Host) { host = started; passed = tests() }); err != nil || !passed {
 		fmt.Fprintln(os.Stderr, "The logs are in", dir)
 		return err
 	}

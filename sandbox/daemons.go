@@ -28,7 +28,7 @@ func (o Options) daemons(self node.Node) (all []node.Daemon) {
 		late(`kube-controller-manager --kubeconfig=controller-manager.conf --leader-elect=false
 			--root-ca-file=ca.crt --service-account-private-key-file=sa.key --use-service-account-credentials
 			--flex-volume-plugin-dir=/var/lib/flex --kube-api-qps=500 --kube-api-burst=500`)
-		late(`kube-scheduler --kubeconfig=scheduler.conf --leader-elect=false`)
+		late(`kube-scheduler --kubeconfig=scheduler.conf --leader-elect=false --kube-api-qps=500 --kube-api-burst=500`)
 	}
 	late(`kubelet --config=kubelet.yaml --kubeconfig=kubelet.conf --node-ip=` + self.IP +
 		` --node-labels=topology.kubernetes.io/zone=` + self.Zone)

@@ -7,7 +7,7 @@ spec:
   matchConstraints:
     namespaceSelector: {matchExpressions: [{key: nestling.cluster.x-k8s.io/tenant, operator: Exists}]}
     resourceRules:
-      - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [pods, pods/ephemeralcontainers]}
+      - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [pods, pods/ephemeralcontainers, pods/status]}
   matchConditions:
     - {name: agent, expression: "request.userInfo.username.startsWith('system:serviceaccount:') && request.userInfo.username.endsWith('-vn-agent')"}
   variables:
@@ -73,6 +73,9 @@ spec:
       expression: >-
         (variables.containers.map(c, c.image) + (variables.exists ? [] : variables.spec.?volumes.orValue([]).filter(v, has(v.image)).map(v, v.image.reference))).all(image,
           image in variables.oldImages || image.matches(variables.limits['limit.nestling.cluster.x-k8s.io/images']))
+    # Services and NetworkPolicies go by a pod's address.
+    - message: status.podIP is the kubelet's to set
+      expression: "!variables.exists || object.?status.?podIPs == oldObject.?status.?podIPs && object.?status.?phase == oldObject.?status.?phase"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -1,7 +1,10 @@
 resources:
   - priorities.yaml
-  - agent-metadata.yaml
   - agent-pods.yaml
+  - agent-metadata.yaml
   - agent-objects.yaml
   - agent-routes.yaml
   - settings.yaml
+patches:
+  - path: metadata-checks.yaml
+    target: {kind: ValidatingAdmissionPolicy, name: nestling-agent-(metadata|pods)}

@@ -109,8 +109,9 @@ func (r Registrar) registerWebhooks(ctx context.Context) error {
 	workloads := on([]string{"apps", "batch"}, "cronjobs", "daemonsets", "deployments", "jobs", "replicasets", "statefulsets")
 	pods := admissionapply.ValidatingWebhook().WithName("pods."+tenant.Domain).WithClientConfig(agent(PodsPath)).
 		WithRules(on([]string{""}, "pods"), workloads.WithOperations(admissionv1.Update)).
-		// Controllers read no warnings, so their many pods need not wait for one.
-		WithMatchConditions(when("not-a-controller", "!request.userInfo.username.startsWith('system:serviceaccount:kube-system:')")).
+		// The tools that show a warning, such as kubectl and Helm, name themselves. A controller's many pods need not wait for one.
+		WithMatchConditions(when("from-a-tool", "request.kind.kind == 'Pod' ? has(dyn(request.options).fieldManager) : "+
+			"!request.userInfo.username.startsWith('system:serviceaccount:kube-system:')")).
 		WithAdmissionReviewVersions("v1").WithSideEffects(admissionv1.SideEffectClassNone).WithFailurePolicy(admissionv1.Ignore).
 		WithTimeoutSeconds(2)
 

@@ -33,24 +33,28 @@ func (p *Controller) follow(ctx context.Context, hostNS *hostcache.Namespace, so
 		return p.bind(ctx, source, host.Spec.NodeName)
 	}
 	if translate.Ended(host) || host.DeletionTimestamp != nil {
-		return p.passUpStatus(ctx, hostNS, source, host, nil)
+		return p.passUpStatus(ctx, source, host, nil)
 	}
-	renewed, tokenErr := p.ensureTokens(ctx, hostNS, source)
+	var (
+		renewed  bool
+		tokenErr error
+	)
+	// A token names its pod's node, so it is issued once that is known.
+	if host.Spec.NodeName != "" {
+		renewed, tokenErr = p.ensureTokens(ctx, hostNS, source)
+	}
 	// The kubelet reads the volumes of a starting pod again anyway.
 	if renewed && host.Status.Phase != corev1.PodPending {
 		tokenErr = refresh(ctx, p.Pods, hostNS, source)
 	}
-	if err := p.passUpStatus(ctx, hostNS, source, host, tokenErr); err != nil {
+	if err := p.passUpStatus(ctx, source, host, tokenErr); err != nil {
 		return err
 	}
 	return p.Warn(source, errors.Join(tokenErr, p.passOnChanges(ctx, hostNS, source, host)))
 }
 
 // passUpStatus also says why a pod that the kubelet has taken up still waits for its tokens.
-func (p *Controller) passUpStatus(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod, tokenErr error) error {
-	if host.Spec.NodeName == "" && p.Burst.Holds(host, p.queue, hostNS.Key(source.Name)) {
-		return nil
-	}
+func (p *Controller) passUpStatus(ctx context.Context, source, host *corev1.Pod, tokenErr error) error {
 	status := p.PodStatus(source, host)
 	if problem, ok := errors.AsType[*obstacle.Error](tokenErr); ok && translate.Started(host) && status.Phase == corev1.PodPending {
 		status = translate.Hindered(status, source, problem.Reason, problem.Message, metav1.Now())

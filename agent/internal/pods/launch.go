@@ -3,13 +3,13 @@ package pods
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/services"
 	"nestling.example/nestling/agent/internal/translate"
@@ -44,20 +44,20 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 			return refusal
 		}
 	}
-	// A pod that must wait for room gets no token yet.
 	if err := p.awaitRoom(ctx, hostNS, source, pod); err != nil || refusal != nil {
 		return cmp.Or(err, refusal)
 	}
 	if source.Spec.NodeName != "" {
 		p.Nodes.Review(source.Spec.NodeName)
 	}
-	var tokens sync.WaitGroup
-	defer tokens.Wait()
-	if p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name)) == nil {
-		// The kubelet waits for the Secret, so it can go beside the pod. If it fails, follow tries again and says why.
-		tokens.Go(func() { _, _ = p.ensureTokens(ctx, hostNS, source) })
-	} else if _, err := p.ensureTokens(ctx, hostNS, source); err != nil {
-		return err
+	// The kubelet would mount the tokens of an earlier pod of this name.
+	if stale := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name)); stale != nil && !p.StandsFor(stale, source) {
+		if !p.ID.Owns(stale) {
+			return obstacle.NameTaken("Secret", stale.Name)
+		}
+		if err := objects.Remove(ctx, p.Secrets.HostAPI(hostNS), stale, nil); err != nil {
+			return err
+		}
 	}
 	if source.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 		if maySend, err := p.markLaunch(ctx, source); !maySend {
@@ -73,7 +73,6 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 	}
 	p.launched.LoadOrStore(source.UID, nil)
 	p.waiters.remove(source)
-	p.Burst.NoteLaunch()
 	if class := source.Spec.RuntimeClassName; class != nil && *class != p.Limits.RuntimeClassName {
 		p.Recorder.Eventf(source, corev1.EventTypeWarning, "HostRuntime",
 			"the handler of the RuntimeClass %q is not used, since the host chooses the runtime of every pod", *class)

@@ -39,7 +39,6 @@ type Options struct {
 	Namespaces *namespaces.Controller
 	Nodes      *nodes.Controller
 	DNS        *services.Controller
-	Burst      *queue.Burst
 	// ExemptFromWebhooks is called before a pod is reported as ended by a sleep, a restore or a move.
 	ExemptFromWebhooks func(context.Context, *corev1.Pod) error
 }
@@ -67,7 +66,7 @@ type Controller struct {
 // New returns a controller that syncs once the queues run.
 func New(shared *kinds.Shared, options Options) *Controller {
 	p := &Controller{Shared: shared, Options: options}
-	p.queue = p.Queues.New("pods", workers, p.sync)
+	p.queue = p.Queues.NewWithPriority("pods", workers, p.sync, p.isUrgent)
 	p.waiters.byPriority = map[int32]map[types.UID]waiter{}
 	p.Pods.InTenant.Index(priorityIndex, indexPriority)
 	p.watchOwnResources()
@@ -134,6 +133,12 @@ func (p *Controller) hostPodChanged(hostNS *hostcache.Namespace, before, after *
 		}
 	}
 	p.queue.Add(hostNS.Key(cmp.Or(after, before).Name))
+}
+
+// isUrgent is true of a pod that is starting or stopping, for which more than its status is at stake.
+func (p *Controller) isUrgent(name queue.Key) bool {
+	source := p.Pods.InTenant.Get(name.Namespace, name.Name)
+	return source == nil || source.DeletionTimestamp != nil || !translate.Started(source)
 }
 
 func (p *Controller) sync(ctx context.Context, name queue.Key) error {

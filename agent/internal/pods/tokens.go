@@ -17,8 +17,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// ensureTokens keeps a pod's service account tokens current in their host Secret. The first ones are issued
-// before the pod has a node, so that the kubelet never waits for them, and are replaced once it has one.
+// ensureTokens keeps a pod's service account tokens current in their host Secret, for which the kubelet waits.
 func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespace, source *corev1.Pod) (written bool, err error) {
 	requests := translate.TokenRequests(source)
 	if len(requests) == 0 {

@@ -37,8 +37,16 @@ type Group struct {
 
 // New adds a queue, whose workers start with Run.
 func (g *Group) New(name string, workers int, sync func(context.Context, Key) error) *Queue {
+	return g.NewWithPriority(name, workers, sync, func(Key) bool { return true })
+}
+
+// NewWithPriority is New for a queue in which some keys go before others.
+func (g *Group) NewWithPriority(name string, workers int, sync func(context.Context, Key) error, isUrgent func(Key) bool) *Queue {
+	order := &byUrgency{isUrgent: isUrgent, waiting: map[Key]bool{}}
+	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[Key]{Name: name, Queue: order})
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[Key]{Name: name, Queue: ordered})
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[Key](firstRetry, longestWait)
-	keys := workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[Key]{Name: name})
+	keys := workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[Key]{DelayingQueue: delaying})
 	q := &Queue{TypedRateLimitingInterface: keys, group: g, name: name, workers: workers, sync: sync}
 	g.queues = append(g.queues, q)
 	return q

@@ -27,12 +27,11 @@ type events struct {
 	core      kinds.Core
 	published *published.Controller
 	events    *kinds.Kind[*corev1.Event]
-	burst     *queue.Burst
 	queue     *queue.Queue
 }
 
 func startEvents(
-	shared *kinds.Shared, core kinds.Core, resources *published.Controller, burst *queue.Burst,
+	shared *kinds.Shared, core kinds.Core, resources *published.Controller,
 	inTenant cache.SharedIndexInformer, host kubernetes.Interface,
 ) {
 	utilruntime.Must(inTenant.SetTransform(func(item any) (any, error) {
@@ -40,7 +39,7 @@ func startEvents(
 		identity := metav1.ObjectMeta{Namespace: event.Namespace, Name: event.Name, ResourceVersion: event.ResourceVersion}
 		return &corev1.Event{ObjectMeta: identity, Count: event.Count}, nil
 	}))
-	e := &events{Shared: shared, core: core, published: resources, burst: burst}
+	e := &events{Shared: shared, core: core, published: resources}
 	e.queue = e.Queues.New("events", 2, e.sync)
 	e.events = kinds.New(shared, e.TenantClient.CoreV1().Events, host.CoreV1().Events, kinds.Options[*corev1.Event]{
 		Name: "Event", Informer: inTenant, Everywhere: true,
@@ -54,10 +53,7 @@ func (e *events) sync(ctx context.Context, name queue.Key) error {
 		return nil
 	}
 	event := e.events.OnHost.Get(hostNS, name.Name)
-	if event == nil || event.Type == corev1.EventTypeNormal && translate.IsAboutSetup(event) {
-		return nil
-	}
-	if (event.Type == corev1.EventTypeNormal || event.Reason == "FailedScheduling") && e.burst.Holds(event, e.queue, name) {
+	if event == nil || translate.IsWaitForTokens(event) || event.Type == corev1.EventTypeNormal && translate.IsAboutSetup(event) {
 		return nil
 	}
 	source := e.subject(hostNS, event.InvolvedObject)

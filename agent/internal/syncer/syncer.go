@@ -76,12 +76,12 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 		HostNamespaces: hostcache.NewNamespaces(served.ID, host.CoreV1().Namespaces(), meter),
 		Recorder:       s.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "vn-agent"}),
 	}
-	core, burst := kinds.NewCore(shared, tenantCache, host), &queue.Burst{}
+	core := kinds.NewCore(shared, tenantCache, host)
 
 	s.namespaces = namespaces.New(shared, tenantCache, host)
 	s.Services = services.New(shared, core.Services, s.namespaces)
 	s.Pods = pods.New(shared, pods.Options{
-		Core: core, Namespaces: s.namespaces, DNS: s.Services, Burst: burst,
+		Core: core, Namespaces: s.namespaces, DNS: s.Services,
 		Nodes:              nodes.New(shared, tenantCache, hostCache, core.Pods.InTenant),
 		ExemptFromWebhooks: startWebhooks(shared, core, tenantCache).sync,
 	})
@@ -98,7 +98,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 	s.routes = routes.New(shared, core.Secrets.OnHost, clients.Host.Gateways, clients.Tenant.Gateways)
 	s.published = published.New(shared, core.Secrets, s.namespaces, clients.Host.Custom, clients.Tenant.Custom)
 	startShared(shared, core, tenantCache)
-	startEvents(shared, core, s.published, burst, tenantCache.Core().V1().Events().Informer(), host)
+	startEvents(shared, core, s.published, tenantCache.Core().V1().Events().Informer(), host)
 	startClasses(shared, tenantCache, hostCache)
 	startLegacyTokens(shared, core.Secrets.InTenant)
 	return s

@@ -27,6 +27,12 @@ func TokenSecretName(pod string) string { return tokenSecretPrefix + tenant.Hash
 // IsTokenSecret reports whether a host Secret's name is one that TokenSecretName gives.
 func IsTokenSecret(name string) bool { return strings.HasPrefix(name, tokenSecretPrefix) }
 
+// IsWaitForTokens reports whether an Event only says that the kubelet was quicker than the agent. If a pod gets no tokens,
+// it says why itself.
+func IsWaitForTokens(event *corev1.Event) bool {
+	return event.Reason == "FailedMount" && strings.Contains(event.Message, `secret "`+tokenSecretPrefix)
+}
+
 // TokenRequests returns what to ask the tenant for, one request for each of a pod's token projections.
 func TokenRequests(pod *corev1.Pod) []*authenticationv1.TokenRequest {
 	var requests []*authenticationv1.TokenRequest

@@ -20,15 +20,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/activator"
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/kubeconfig"
-	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/issuer"
-	"nestling.example/nestling/manager"
 	"nestling.example/nestling/sandbox/programs"
 	"nestling.example/nestling/stats"
 )
@@ -116,12 +113,7 @@ func (p *pod) runNestling(ctx context.Context, log io.Writer, command string, ar
 	case "activator":
 		return activator.Run(ctx, activator.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
 	case "manager":
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return faultyTransport{&p.host.Faults, next} })
-		return manager.Run(ctx, manager.Options{
-			ImageRepository: version.OfficialRegistry, ConcurrentUpgrades: 1,
-			Host: config, Pod: client.ObjectKeyFromObject(p), BindIP: p.bindIP(),
-			Now: p.host.Clock.Now,
-		})
+		return p.runManager(ctx, log, config)
 	}
 	return fmt.Errorf("nestling %s needs a real container", command)
 }

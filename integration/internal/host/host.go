@@ -27,10 +27,17 @@ import (
 	"nestling.example/nestling/sandbox/programs"
 )
 
+// Options shape a host.
+type Options struct {
+	// ManagerApart gives the manager a process of its own, which can be measured and restarted. Faults and Clock then do nothing.
+	ManagerApart bool
+}
+
 // Host is a running host, with Cluster API and Nestling installed.
 type Host struct {
 	// Client is the admin's, and reads past any cache.
 	client.Client
+	Options
 	// Faults can fail the manager's writes.
 	Faults Faults
 	// Watches are the agents'.
@@ -53,10 +60,10 @@ type Host struct {
 }
 
 // Run starts a host with its files and logs in dir, calls use, and stops the host. A process can do this once.
-func Run(dir string, use func(*Host)) (err error) {
+func Run(dir string, options Options, use func(*Host)) (err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	h := &Host{dir: dir, lifetime: ctx}
+	h := &Host{Options: options, dir: dir, lifetime: ctx}
 	h.bucket = sync.OnceValues(h.startBucket)
 	if err := h.fetchPrograms(ctx); err != nil {
 		return err
