@@ -16,7 +16,7 @@ NODE_IMAGE ?= kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b1
 KIND = go run ./hack/kind -node-image='$(NODE_IMAGE)' $(if $(STAND_INS),-stand-ins)
 RACE_TEST = CGO_ENABLED=1 go test -race -gcflags=all=-dwarf=false -count=1 -v -run='$(value RUN)'
 # Each of these has a host to itself.
-LONG_TESTS = ^Test(EveryClientWakes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
+LONG_TESTS = ^Test(EveryClientWakes|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
 E2E = go test ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)' $(if $(SHORT),-short)
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /e2e -e /integration)
 
@@ -54,7 +54,7 @@ integration: build ## Run the tests that need API servers but no container or ro
 e2e: build ## Run the end-to-end tests; KUBERNETES=1.37 picks the host, RUN=regexp some tests, SHORT=1 leaves out those that wait for expiry
 	$(E2E) $(if $(value RUN),-run='$(value RUN)',-skip='$(LONG_TESTS)')
 
-e2e-long: build ## Run those that need a host to themselves: every way to wake, two nodes, an upgrade with a move, a release and the demo
+e2e-long: build ## Run those that need a host to themselves: every way to wake, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
 	$(E2E) -run='$(LONG_TESTS)'
 
 e2e-kind: build build-linux ## Run them on a kind cluster of NODE_IMAGE (needs Linux and Docker)

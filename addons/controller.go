@@ -223,7 +223,7 @@ func (t *target) reconcile(ctx context.Context) error {
 		return work(ctx)
 	})
 	if err != nil && ctx.Err() != nil {
-		return report.Waiting(progressingReason, "the cluster is slow to answer: %v", err)
+		return report.Waiting(addonsv1.ProgressingState, "the cluster is slow to answer: %v", err)
 	}
 	deleted := t.addon.DeletionTimestamp
 	// A nested cluster may sleep for months. It wakes or is deleted, and either ends the wait.

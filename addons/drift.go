@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -61,7 +62,7 @@ func (t *target) health(ctx context.Context, objects []object) error {
 			return report.Waiting("Unhealthy", "%s has failed: %s", refOf(applied), result.Message)
 		case result.Status != status.CurrentStatus || isJob(applied) && isRunning(live):
 			t.progressing = true
-			return report.Waiting(progressingReason, "%s is not ready: %s", refOf(applied), result.Message)
+			return report.Waiting(addonsv1.ProgressingState, "%s is not ready: %s", refOf(applied), result.Message)
 		}
 	}
 	return nil

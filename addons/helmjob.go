@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/clientcmd"
 
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/helm"
@@ -61,7 +62,7 @@ func (t *target) runHelm(ctx context.Context, task helm.Task) error {
 	if err != nil {
 		return err
 	}
-	running := report.Waiting(progressingReason, "Helm is at work in the Job %q", job.Name)
+	running := report.Waiting(addonsv1.ProgressingState, "Helm is at work in the Job %q", job.Name)
 	if !found {
 		return cmp.Or(t.startJob(ctx, task, identity), running)
 	}

@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	progressingReason = "Progressing"
-	turnReason        = "WaitingForTurn"
-	stoppedReason     = "RolloutStopped"
+	turnReason    = "WaitingForTurn"
+	stoppedReason = "RolloutStopped"
 )
 
 // rollout gives clusters their turns at a baseline's content. It counts failures and turns by namespace, so that one team
@@ -49,7 +48,7 @@ func newRollout(settings addonsv1.Baseline, revision string, states []addonsv1.C
 		failed:   map[string][]string{}, waiting: sets.New[string](), busy: sets.New[string](),
 	}
 	for _, state := range states {
-		mayPass := state.State == progressingReason || state.State == remote.UnreachableReason || state.State == remote.ConnectingReason
+		mayPass := slices.Contains([]string{addonsv1.ProgressingState, remote.UnreachableReason, remote.ConnectingReason}, state.State)
 		switch namespace, _, _ := strings.Cut(state.Name, "/"); {
 		case state.State == controlplanev1.AsleepReason || state.State == clusterv1.PausedReason:
 		case state.Revision != revision:

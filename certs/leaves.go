@@ -35,6 +35,8 @@ const (
 	ControllerManager Name = "controller-manager-cert"
 	Admin             Name = "admin-cert"
 	Agent             Name = "vn-agent-cert"
+	Scheduler         Name = "scheduler-cert"
+	NodeServices      Name = "node-services-cert"
 )
 
 // What the API server presents to its callers.
@@ -99,6 +101,14 @@ func ForControlPlane(cluster tenant.Cluster, serviceDomain string, apiHosts []st
 		{FrontProxyClient, FrontProxyCA, pki.Request{CommonName: tenant.FrontProxyUser, Client: true}},
 		{ControllerManager, ClusterCA, pki.Request{CommonName: user.KubeControllerManager, Client: true}},
 		{Admin, ClusterCA, pki.Request{CommonName: "kubernetes-admin", Groups: []string{user.SystemPrivilegedGroup}, Client: true}},
+	}
+}
+
+// ForDedicatedNodes lists those that a control plane needs beside them, if it has nodes of its own.
+func ForDedicatedNodes() []Leaf {
+	return []Leaf{
+		{Scheduler, ClusterCA, pki.Request{CommonName: user.KubeScheduler, Client: true}},
+		{NodeServices, ClusterCA, pki.Request{CommonName: tenant.NodeServicesUser, Client: true}},
 	}
 }
 

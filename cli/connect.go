@@ -119,7 +119,10 @@ func runWith(ctx context.Context, kubeconfig string, args []string) error {
 			}
 		}
 	}()
-	err := command.Wait()
+	return asExitCode(command.Wait())
+}
+
+func asExitCode(err error) error {
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exitCode(max(failed.ExitCode(), 1))
 	}

@@ -42,6 +42,7 @@ type createOptions struct {
 	template       templates.Cluster
 	expose         infrav1.Expose
 	gateway, size  string
+	nodes          infrav1.NodeType
 	labels         map[string]string
 	ephemeral      bool
 	lifetime, idle time.Duration
@@ -68,6 +69,7 @@ func createCommand() *cobra.Command {
 	flags.StringVar(&options.expose.Hostname, "hostname", "", "the API's DNS name outside the host")
 	flags.Int32Var(&options.expose.Port, "port", 0, "the load balancer's port, for --expose LoadBalancer")
 	flags.StringVar(&options.gateway, "gateway", "", "[NAMESPACE/]NAME of the Gateway, for --expose Gateway")
+	flags.StringVar((*string)(&options.nodes), "nodes", "", "whose nodes run its pods: Host (the default) or Dedicated")
 	flags.StringToStringVar(&options.labels, "labels", nil, "labels for the Cluster, as KEY=VALUE,…")
 	flags.StringVar(&options.size, "size", "", "how much the API server and etcd request: Small (the default), Medium or Large")
 	flags.BoolVar(&options.ephemeral, "ephemeral", false, "give etcd no volume; the cluster's data goes with etcd's pod")
@@ -77,6 +79,7 @@ func createCommand() *cobra.Command {
 	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait")
 	completeFrom(command, "expose", exposeTypes...)
 	completeFrom(command, "size", "Small", "Medium", "Large")
+	completeFrom(command, "nodes", string(infrav1.HostNodes), string(infrav1.DedicatedNodes))
 	completeFrom(command, "flavor", "cert-manager")
 	return command
 }
@@ -156,7 +159,8 @@ func (o *createOptions) createOnce(command *cobra.Command, h *host, objects []ma
 // shapingFlags returns those that make a difference to the cluster.
 func (o *createOptions) shapingFlags(command *cobra.Command) string {
 	var given []string
-	for _, name := range strings.Fields("kubernetes-version flavor expose hostname port gateway size ephemeral expires-after sleep-after") {
+	const shaping = "kubernetes-version flavor expose hostname port gateway nodes size ephemeral expires-after sleep-after"
+	for name := range strings.FieldsSeq(shaping) {
 		if flag := command.Flag(name); flag.Value.String() != flag.DefValue && flag.Changed {
 			given = append(given, "--"+name+"="+flag.Value.String())
 		}

@@ -39,6 +39,9 @@ func secondsOf(flag string, given time.Duration) (int32, error) {
 
 // render returns the objects that the flags ask for. The Cluster comes first.
 func (o *createOptions) render() ([]manifest.Object, error) {
+	if o.nodes == infrav1.DedicatedNodes {
+		o.expose.Type = cmp.Or(o.expose.Type, infrav1.ExposeLoadBalancer)
+	}
 	isGateway := o.expose.Type == infrav1.ExposeGateway
 	switch flavor := o.template.Flavor; {
 	case flavor != "" && flavor != "cert-manager":
@@ -47,6 +50,8 @@ func (o *createOptions) render() ([]manifest.Object, error) {
 		return nil, fmt.Errorf("--expose %q is not known; use one of %s", o.expose.Type, strings.Join(exposeTypes, ", "))
 	case o.expose.Port != 0 && o.expose.Type != infrav1.ExposeLoadBalancer:
 		return nil, errors.New("--port needs --expose LoadBalancer")
+	case o.nodes != "" && o.nodes != infrav1.HostNodes && o.nodes != infrav1.DedicatedNodes:
+		return nil, fmt.Errorf("--nodes %q is not known; use Host or Dedicated", o.nodes)
 	case o.ephemeral && o.idle != 0:
 		return nil, errors.New("a cluster with --ephemeral would lose its data with --sleep-after; leave one of them out")
 	case isGateway != (o.gateway != "") || isGateway && o.expose.Hostname == "":
@@ -74,7 +79,7 @@ func (o *createOptions) render() ([]manifest.Object, error) {
 		switch object.GetKind() {
 		case infrav1.NestedClusterKind:
 			err = errors.Join(err, manifest.Edit(object, func(nested *infrav1.NestedCluster) {
-				nested.Spec.Expose = o.expose
+				nested.Spec.Expose, nested.Spec.Nodes.Type = o.expose, o.nodes
 				nested.Spec.Lifecycle = infrav1.Lifecycle{DeleteAfterSeconds: lifetime, SleepAfterIdleSeconds: idle}
 			}))
 		case controlplanev1.NestedControlPlaneKind:

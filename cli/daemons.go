@@ -16,6 +16,7 @@ import (
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/cli/internal/doctor"
 	"nestling.example/nestling/controlplane"
+	"nestling.example/nestling/dedicated"
 	"nestling.example/nestling/internal/helm"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/internal/version"
@@ -115,6 +116,28 @@ func activatorCommand() *cobra.Command {
 	return serviceCommand("activator", short, func(ctx context.Context, host *rest.Config, namespace string) error {
 		return activator.Run(ctx, activator.Options{Host: host, Namespace: namespace})
 	})
+}
+
+func frontCommand() *cobra.Command {
+	var front dedicated.Front
+	command := daemonCommand("front", "Share an API server's port with konnectivity", func(ctx context.Context) error {
+		return front.Run(ctx)
+	})
+	command.Flags().StringVar(&front.CertFile, "tls-cert", "", "the API server's certificate")
+	command.Flags().StringVar(&front.KeyFile, "tls-key", "", "the key of that certificate")
+	command.Flags().StringVar(&front.Kubeconfig, "kubeconfig", "", "the login with which it approves the kubelets' certificates")
+	command.Flags().StringSliceVar(&front.ServiceRanges, "service-ranges", nil, "the tenant's, of which no kubelet gets an address")
+	return hidden(command)
+}
+
+func relayCommand() *cobra.Command {
+	var relay dedicated.Relay
+	command := daemonCommand("relay", "Lead a dedicated node's pods to their API", func(ctx context.Context) error {
+		return relay.Run(ctx)
+	})
+	command.Flags().StringVar(&relay.Server, "server", "", "the tenant's endpoint")
+	command.Flags().StringVar(&relay.CAFile, "ca", "", "the tenant's CA certificates")
+	return hidden(command)
 }
 
 func setupCommand() *cobra.Command {

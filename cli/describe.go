@@ -109,7 +109,15 @@ func (s step) leaf() tree { return verdict(s.title, s.done(), s.Reason, s.Messag
 
 func (p parts) components() tree {
 	components := tree{name: "Components"}
-	steps := append(p.steps(), p.step("Namespaces", p.nested, infrav1.NamespacesReadyCondition))
+	steps := p.steps()
+	if p.nested.IsDedicated() {
+		steps = append(steps, p.step("DNS", p.nested, infrav1.DNSAvailableCondition))
+	} else {
+		steps = append(steps, p.step("Namespaces", p.nested, infrav1.NamespacesReadyCondition))
+	}
+	if conditions.Has(p.nested, infrav1.BootstrapTokenReadyCondition) {
+		steps = append(steps, p.step("Bootstrap token", p.nested, infrav1.BootstrapTokenReadyCondition))
+	}
 	if conditions.Has(p.nested, infrav1.SharesAvailableCondition) {
 		steps = append(steps, p.step("Shares", p.nested, infrav1.SharesAvailableCondition))
 	}

@@ -27,7 +27,13 @@ func checkRegistry(registry string) error {
 	return nil
 }
 
-func officialImages(kubernetes string) (images []string) {
+func officialImages(kubernetes string, dedicated bool) (images []string) {
+	if dedicated {
+		images = []string{
+			"kube-scheduler:" + kubernetes, "kube-proxy:" + kubernetes,
+			version.KonnectivityServer + ":" + version.Konnectivity, version.KonnectivityAgent + ":" + version.Konnectivity,
+		}
+	}
 	for _, tag := range version.EtcdUpTo(kubernetes) {
 		images = append(images, "etcd:"+tag)
 	}
@@ -37,8 +43,9 @@ func officialImages(kubernetes string) (images []string) {
 
 func imagesCommand() *cobra.Command {
 	var (
-		registry string
-		versions []string
+		registry  string
+		versions  []string
+		dedicated bool
 	)
 	command := &cobra.Command{
 		Use: "images", Short: "List the images that a site without internet access must mirror", Args: cobra.NoArgs,
@@ -52,7 +59,7 @@ func imagesCommand() *cobra.Command {
 				if err != nil {
 					return fmt.Errorf("--kubernetes-version %q is not a full version, such as %s", asked, version.Kubernetes)
 				}
-				for _, image := range officialImages("v" + parsed.String()) {
+				for _, image := range officialImages("v"+parsed.String(), dedicated) {
 					if image = version.OfficialRegistry + "/" + image; !slices.Contains(images, image) {
 						images = append(images, image)
 					}
@@ -71,6 +78,7 @@ func imagesCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&registry, "registry", "", "also print each image's name in this mirror")
+	command.Flags().BoolVar(&dedicated, "dedicated-nodes", false, "also list those that a tenant with nodes of its own needs")
 	command.Flags().StringSliceVar(&versions, "kubernetes-version", []string{version.Kubernetes}, "the versions that tenants will run")
 	return command
 }

@@ -18,7 +18,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/clusters"
 )
 
@@ -68,9 +67,7 @@ func (h *host) nestedClusters(ctx context.Context, selector string) (*clusterv1.
 	}
 	found := &clusterv1.ClusterList{}
 	err = h.List(ctx, found, client.InNamespace(h.namespace), client.MatchingLabelsSelector{Selector: parsed})
-	found.Items = slices.DeleteFunc(found.Items, func(cluster clusterv1.Cluster) bool {
-		return cluster.Spec.InfrastructureRef.Kind != infrav1.NestedClusterKind
-	})
+	found.Items = slices.DeleteFunc(found.Items, func(cluster clusterv1.Cluster) bool { return !clusters.IsNested(&cluster) })
 	return found, err
 }
 

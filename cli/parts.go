@@ -55,10 +55,13 @@ func (p parts) steps() []step {
 		p.step("Certificates", p.plane, controlplanev1.CertificatesAvailableCondition),
 		p.step("etcd", p.plane, controlplanev1.EtcdAvailableCondition),
 		p.step("API server", p.plane, controlplanev1.APIServerAvailableCondition),
-		p.step("vn-agent", p.nested, infrav1.AgentAvailableCondition),
-		p.step("Controller manager", p.plane, controlplanev1.ControllerManagerAvailableCondition),
-		p.step("DNS", p.nested, infrav1.DNSAvailableCondition),
 	}
+	manager := p.step("Controller manager", p.plane, controlplanev1.ControllerManagerAvailableCondition)
+	if p.nested.IsDedicated() {
+		return append(steps, manager, p.step("Nodes can join", p.nested, infrav1.NodesCanJoinCondition))
+	}
+	steps = append(steps,
+		p.step("vn-agent", p.nested, infrav1.AgentAvailableCondition), manager, p.step("DNS", p.nested, infrav1.DNSAvailableCondition))
 	if how := p.nested.Spec.Expose.Type; how != "" && how != infrav1.ExposeClusterIP {
 		steps = append(steps, p.step(string(how), p.nested, infrav1.ExposedCondition))
 	}

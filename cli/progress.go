@@ -21,7 +21,7 @@ var (
 	// ordinaryReasons are part of every start, and not worth a line.
 	ordinaryReasons = []string{
 		"Pending", "Starting", "WaitingForCluster", "WaitingForEndpoint", "WaitingForCertificates", "WaitingForCertManager",
-		"WaitingForEtcd", "WaitingForAPIServer", "WaitingForAgent", "WaitingForDNS",
+		"WaitingForEtcd", "WaitingForAPIServer", "WaitingForAgent", "WaitingForDNS", "WaitingForAddon",
 	}
 	stuckReasons = []string{
 		"ImageUnavailable", "ImageCannotStart", "NoStorageClass", "PodRefused", "Forbidden", "InvalidCA",

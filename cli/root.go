@@ -49,12 +49,13 @@ func newRoot() *cobra.Command {
 		{"Tenants:", []*cobra.Command{
 			createCommand(), listCommand(), describeCommand(), kubeconfigCommand(), connectCommand(), deleteCommand(),
 			checkoutCommand(), sleepCommand(), wakeCommand(), accessCommand(), backupCommand(), restoreCommand(), usageCommand(),
+			joinCommand(),
 		}},
 		{"The provider:", []*cobra.Command{installCommand(), uninstallCommand(), imagesCommand(), doctorCommand()}},
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
 		{"What the pods run:", []*cobra.Command{
 			managerCommand(), agentCommand(), statsCommand(), issuerCommand(), activatorCommand(),
-			helmCommand(), setupCommand(), awaitCommand(), probeCommand(), snapshotCommand(),
+			helmCommand(), setupCommand(), awaitCommand(), probeCommand(), snapshotCommand(), frontCommand(), relayCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -18,7 +18,7 @@ import (
 
 func sandboxCommand() *cobra.Command {
 	return parent("sandbox", "Run a real host on this machine, without Docker",
-		sandboxUpCommand(),
+		sandboxUpCommand(), machineCommand(),
 		inSandbox(&cobra.Command{Use: "down", Short: "Stop the sandbox and remove all that is in it", Args: cobra.NoArgs},
 			func(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
 				return box.Down(command.Context())
@@ -52,7 +52,7 @@ func inSandbox(command *cobra.Command, run func(*cobra.Command, *sandbox.Sandbox
 
 func sandboxUpCommand() *cobra.Command {
 	up := &cobra.Command{Use: "up", Short: "Start the sandbox, with the provider installed", Args: cobra.NoArgs}
-	parts := up.Flags().StringSlice("parts", sandbox.AllParts, "what to install on the plain host")
+	parts := up.Flags().StringSlice("parts", sandbox.DefaultParts, "what to install on the plain host")
 	var options sandbox.Options
 	up.Flags().StringVar(&options.Kubernetes, "kubernetes-version", "", "the host's version, such as 1.37 (default "+version.Kubernetes+")")
 	up.Flags().IntVar(&options.Nodes, "nodes", 0, "how many nodes, 1 or 2 (default 1)")

@@ -53,7 +53,8 @@ func scaleCommand(name, short string, asleep bool) *cobra.Command {
 		var now parts
 		if wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
 			now = h.partsOf(ctx, cluster)
-			hasStopped := conditions.GetReason(now.nested, infrav1.NamespacesReadyCondition) == controlplanev1.AsleepReason
+			hasStopped := conditions.GetReason(now.nested, infrav1.NamespacesReadyCondition) == controlplanev1.AsleepReason ||
+				conditions.GetReason(now.nested, infrav1.NodesCanJoinCondition) == controlplanev1.AsleepReason
 			return now.missing == nil && now.plane.Status.ObservedGeneration >= plane.Generation && hasStopped == asleep, nil
 		}) != nil {
 			status, message := now.summary()

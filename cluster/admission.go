@@ -43,6 +43,9 @@ func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedClust
 		policy.CheckQuota(path.Child("workloads", "quota"), nested.Spec.Workloads.Quota),
 		policy.CheckPlacement(path.Child("workloads"), nested.Spec.Workloads.Placement),
 	)
+	if old != nil {
+		problems = append(problems, checkNodes(path, nested, old)...)
+	}
 	if schedule := nested.Spec.Lifecycle.SleepSchedule; schedule != nil {
 		_, invalid := offhours.Parse(*schedule)
 		problems = append(problems, invalid...)
@@ -75,6 +78,20 @@ func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedClust
 		return verdict, err
 	}
 	return verdict, nil
+}
+
+func checkNodes(path *field.Path, nested, old *infrav1.NestedCluster) field.ErrorList {
+	now, was := nested.Spec.Expose, old.Spec.Expose
+	moves := now.Type != was.Type || now.Hostname != was.Hostname || now.Port != was.Port
+	switch {
+	case nested.IsDedicated() != old.IsDedicated():
+		return field.ErrorList{field.Forbidden(path.Child("nodes", "type"), "cannot change after creation")}
+	// Behind a name of the user's own, the way to the API may change.
+	case old.IsDedicated() && moves && slices.Contains(old.Status.ExternalEndpoints, old.Spec.ControlPlaneEndpoint):
+		return field.ErrorList{field.Forbidden(path.Child("expose"), "its type, hostname and port cannot change, since the nodes dial "+
+			old.Spec.ControlPlaneEndpoint.String())}
+	}
+	return nil
 }
 
 func (r *reconciler) hasExternalIssuer(ctx context.Context, nested *infrav1.NestedCluster) bool {

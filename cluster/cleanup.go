@@ -39,9 +39,10 @@ func (s *scope) cleanup(ctx context.Context) error {
 		}
 	}
 	lives := err == nil && cluster.DeletionTimestamp == nil
-	// Left to the garbage collector, the addon could outlast the Cluster and keep the provider from being removed.
+	// Left to the garbage collector, the addons could outlast the Cluster and keep the provider from being removed.
 	dns := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS))}
-	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, dns); err != nil {
+	nodes := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.Nodes))}
+	if err := s.Remove(ctx, &appsv1.Deployment{ObjectMeta: s.agentMeta()}, dns, nodes); err != nil {
 		return err
 	}
 	if lives {

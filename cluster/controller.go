@@ -35,6 +35,7 @@ import (
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/platform"
 	"nestling.example/nestling/internal/policy"
+	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/rollout"
 	"nestling.example/nestling/internal/teardown"
@@ -64,6 +65,7 @@ type Options struct {
 	// ConfirmIdle returns nil if a tenant has not been used since the time in its control plane's status.
 	ConfirmIdle func(context.Context, owned.Set, *controlplanev1.NestedControlPlane) error
 	Activators  *activation.Activators
+	Pool        *remote.Pool
 }
 
 // Register adds the controller to a manager.
@@ -165,14 +167,22 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 			return
 		}
 		pass.Fail(s.expire(ctx))
-		pass.Run(ctx, clusterv1.ReadyCondition,
-			report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
-			report.Step{Condition: infrav1.ExposedCondition, Run: s.ensureExposure},
-			report.Step{Condition: infrav1.AgentAvailableCondition, Run: s.ensureAgent},
-			report.Step{Condition: infrav1.DNSAvailableCondition, Run: s.ensureDNS},
-			report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
-		)
-		s.reportShares(ctx)
+		if s.nested.IsDedicated() {
+			s.ensureDedicated(ctx)
+		} else {
+			s.ensureOnHost(ctx)
+		}
 		pass.Record(infrav1.WithinPolicyCondition, s.withinPolicy(ctx))
 	}
+}
+
+func (s *scope) ensureOnHost(ctx context.Context) {
+	s.pass.Run(ctx, clusterv1.ReadyCondition,
+		report.Step{Condition: infrav1.EndpointReadyCondition, Run: s.ensureEndpoint},
+		report.Step{Condition: infrav1.ExposedCondition, Run: s.ensureExposure},
+		report.Step{Condition: infrav1.AgentAvailableCondition, Run: s.ensureAgent},
+		report.Step{Condition: infrav1.DNSAvailableCondition, Run: s.ensureDNS},
+		report.Step{Condition: infrav1.NamespacesReadyCondition, Run: s.ensureNamespaces},
+	)
+	s.reportShares(ctx)
 }

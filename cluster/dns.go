@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,17 +26,8 @@ func (s *scope) ensureDNS(ctx context.Context) error {
 	if !conditions.IsTrue(s.nested, infrav1.AgentAvailableCondition) {
 		return report.Waiting("WaitingForAgent", "waiting for the vn-agent")
 	}
-	addon := &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS)), Spec: addonsv1.NestedAddonSpec{
-		ClusterRef: &meta.Reference{Name: s.Cluster.Name},
-		Builtin: &addonsv1.Builtin{
-			Name: addonsv1.BuiltinCoreDNS, ServiceDomain: meta.ObjectName(clusters.ServiceDomain(s.cluster)),
-			ImageRepository: s.plane.Spec.ImageRepository, HostAssignsUser: s.AssignsUsers,
-			// It follows an upgrade that has gone through, and not one that may still be taken back.
-			KubernetesVersion: cmp.Or(s.plane.Status.Version, s.plane.Spec.Version),
-		},
-		// If this addon is deleted it comes back, and the tenant's DNS should not blink.
-		DeletionPolicy: meta.DeletionPolicyRetain,
-	}}
+	addon := s.dnsAddon()
+	addon.Spec.Builtin.HostAssignsUser = s.AssignsUsers
 	if err := s.Apply(ctx, addon); err != nil || conditions.IsTrue(addon, clusterv1.ReadyCondition) {
 		return err
 	}
@@ -49,4 +39,16 @@ func (s *scope) ensureDNS(ctx context.Context) error {
 	}
 	cause := conditions.GetMessage(addon, clusterv1.ReadyCondition)
 	return report.Waiting("WaitingForDNS", "waiting for the NestedAddon %q: %s", addon.Name, cause)
+}
+
+func (s *scope) dnsAddon() *addonsv1.NestedAddon {
+	return &addonsv1.NestedAddon{ObjectMeta: s.Meta(s.Cluster.ObjectName(tenant.DNS)), Spec: addonsv1.NestedAddonSpec{
+		ClusterRef: &meta.Reference{Name: s.Cluster.Name},
+		Builtin: &addonsv1.Builtin{
+			Name: addonsv1.BuiltinCoreDNS, ServiceDomain: meta.ObjectName(clusters.ServiceDomain(s.cluster)),
+			ImageRepository: s.plane.Spec.ImageRepository, KubernetesVersion: s.runningVersion(),
+		},
+		// If this addon is deleted it comes back, and the tenant's DNS should not blink.
+		DeletionPolicy: meta.DeletionPolicyRetain,
+	}}
 }

@@ -10,9 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
@@ -85,7 +87,14 @@ func (s *scope) defaultEndpoint(ctx context.Context) error {
 		return nil
 	}
 	endpoint := s.cluster.Spec.ControlPlaneEndpoint
-	if !endpoint.IsValid() {
+	switch exposed := s.nested.Status.ExternalEndpoints; {
+	case endpoint.IsValid():
+	case s.nested.IsDedicated() && len(exposed) == 0:
+		return report.Waiting("WaitingForEndpoint", "waiting for the address that the nodes will dial: %s",
+			conditions.GetMessage(s.nested, infrav1.ExposedCondition))
+	case s.nested.IsDedicated():
+		endpoint = exposed[0]
+	default:
 		endpoint = clusterv1.APIEndpoint{Host: s.Cluster.ServiceHost(tenant.APIServer), Port: tenant.APIPort}
 	}
 	// The answer would overwrite the status gathered so far, so the patch goes to a copy.

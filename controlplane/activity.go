@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/internal/clusters"
@@ -30,14 +31,9 @@ const (
 	maxActivityBytes = 4 << 10
 )
 
-// observeActivity fails only if the NestedCluster cannot be read.
-func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, seen *plan.Observed) error {
-	nested, err := clusters.Infrastructure(ctx, c.Client, c.cluster)
-	if err != nil && !report.IsWaiting(err) {
-		return err
-	}
+func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, nested *infrav1.NestedCluster, seen *plan.Observed) {
 	if !nested.Spec.Lifecycle.DependsOnActivity() || clusters.AwaitsCheckout(c.cluster) {
-		return nil
+		return
 	}
 	seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNone(ctx)
 	endpoint := nested.Spec.ControlPlaneEndpoint
@@ -53,7 +49,6 @@ func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, se
 		seen.Activity.Activity, seen.Activity.Unknown = askAgents(ctx, c.Set)
 	}
 	c.activities.Add(c.plane.UID, seen.Activity)
-	return nil
 }
 
 // askAgents joins what all of them know, since the API server may send its events to either.

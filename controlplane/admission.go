@@ -55,7 +55,7 @@ func (r *reconciler) check(ctx context.Context, plane, old *controlplanev1.Neste
 		if err != nil {
 			return admit.Verdict{}, err
 		}
-		problems = append(problems, checkChange(path, spec, old.Spec, versions)...)
+		problems = slices.Concat(problems, checkChange(path, spec, old.Spec, versions), r.checkJoinedNodes(ctx, plane, old))
 	}
 	verdict := admit.Verdict{Problems: problems}
 	if old == nil || spec.Version != old.Spec.Version {
@@ -73,6 +73,15 @@ func (r *reconciler) check(ctx context.Context, plane, old *controlplanev1.Neste
 }
 
 func (r *reconciler) checkScale(ctx context.Context, scale, _ *autoscalingv1.Scale) (admit.Verdict, error) {
+	if scale.Spec.Replicas == 0 {
+		var old controlplanev1.NestedControlPlane
+		if err := r.host.Live.Get(ctx, client.ObjectKeyFromObject(scale), &old); err != nil {
+			return admit.Verdict{}, err
+		}
+		plane := old.DeepCopy()
+		plane.Spec.Replicas = &scale.Spec.Replicas
+		return admit.Verdict{Problems: r.checkJoinedNodes(ctx, plane, &old)}, nil
+	}
 	limits, err := policy.Fresh(ctx, r.host, scale.Namespace)
 	return admit.Verdict{Problems: limits.ExceededByScale(scale.Spec.Replicas)}, err
 }

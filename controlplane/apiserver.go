@@ -76,10 +76,15 @@ func (a *actor) apiServerDeployment(certificates certificates, plugins *corev1.C
 	if certificates.nested.Spec.Lifecycle.DependsOnActivity() {
 		a.auditToAgent(flags, plugins)
 	}
+	extra := a.withIssuers(settings.APIServer.ExtraArgs)
+	if certificates.nested.IsDedicated() {
+		// The konnectivity server reads its certificate only once.
+		extra, inputs = a.serveNodes(flags, plugins, extra), append(inputs, string(certificates.serving.CertPEM))
+	}
 	container := corev1.Container{
 		Image:   workload.Image(settings, "kube-apiserver", kubernetes),
 		Command: []string{"/usr/local/bin/kube-apiserver"},
-		Args:    workload.Args(flags, a.withIssuers(settings.APIServer.ExtraArgs)),
+		Args:    workload.Args(flags, extra),
 		Env:     []corev1.EnvVar{workload.FieldEnv("POD_IP", "status.podIP")},
 	}
 	container = workload.Sized(container, settings.APIServer.Resources, "50m", "256Mi")
@@ -98,6 +103,9 @@ func (a *actor) apiServerDeployment(certificates certificates, plugins *corev1.C
 	}
 	template := pod.Template(a.Set, settings)
 	template.Annotations[workload.VersionAnnotation] = kubernetes
+	if certificates.nested.IsDedicated() {
+		a.addNodeServices(&template.Spec, certificates.serviceRanges, plugins.Name)
+	}
 	deployment := workload.Deployment(a.Set, tenant.APIServer, a.next.Replicas, template)
 	// No old server goes before a new one is ready, so a version that does not start takes nothing down.
 	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{

@@ -1,7 +1,6 @@
 package controlplane
 
 import (
-	"fmt"
 	"maps"
 	"path"
 
@@ -15,19 +14,10 @@ import (
 
 const activityPolicy, activityWebhook = "activity-policy.json", "activity.kubeconfig"
 
-const activityKubeconfig = `apiVersion: v1
-kind: Config
-current-context: agent
-contexts: [{name: agent, context: {cluster: agent, user: agent}}]
-clusters: [{name: agent, cluster: {server: %q, certificate-authority: %q}}]
-users: [{name: agent, user: {client-certificate: %q, client-key: %q}}]
-`
-
 // auditToAgent has the API server tell the agent of each request, with two more files in its ConfigMap.
 func (a *actor) auditToAgent(flags map[string]string, files *corev1.ConfigMap) {
 	files.Data[activityPolicy] = string(apiconfig.WithActivity(a.inputs.copies[auditInput], a.Cluster.ID()))
-	files.Data[activityWebhook] = fmt.Sprintf(activityKubeconfig, "https://"+a.agentAddress()+tenant.AuditPath,
-		certs.ClusterCA.TrustPath(), certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath())
+	files.Data[activityWebhook] = kubeconfigWithFiles("https://"+a.agentAddress()+tenant.AuditPath, certs.KubeletClient)
 	maps.Copy(flags, map[string]string{
 		"audit-policy-file":            path.Join(workload.FilesPath, activityPolicy),
 		"audit-webhook-config-file":    path.Join(workload.FilesPath, activityWebhook),

@@ -16,6 +16,7 @@ import (
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -34,15 +35,18 @@ type certificates struct {
 	addresses
 	// areIssued is set once every component can have its own.
 	areIssued bool
-	external  *externalCertificate
+	// serving is the API server's.
+	serving  pki.Pair
+	external *externalCertificate
 }
 
 // addresses are those by which the API server is known, and where they come from.
 type addresses struct {
 	nested *infrav1.NestedCluster
-	// serviceRanges are the host's. The tenant shares them, so that a Service can have one address on both sides.
-	serviceRanges []string
-	apiHosts      []string
+	// serviceRanges are the host's, so that a Service can have one address on both sides. With dedicated nodes they are the
+	// tenant's own, and it has podRanges too.
+	serviceRanges, podRanges []string
+	apiHosts                 []string
 }
 
 func (a *actor) ensureCertificates(ctx context.Context) (result certificates, err error) {
@@ -64,7 +68,13 @@ func (a *actor) ensureCertificates(ctx context.Context) (result certificates, er
 	if result.addresses, err = a.findAddresses(ctx); err != nil {
 		return result, err
 	}
+	if err := a.checkNodeType(result.nested); err != nil {
+		return result, err
+	}
 	leaves := certs.ForControlPlane(a.Cluster, clusters.ServiceDomain(a.cluster), result.apiHosts)
+	if result.nested.IsDedicated() {
+		leaves = append(leaves, certs.ForDedicatedNodes()...)
+	}
 	issued, err := result.authorities.Ensure(ctx, a.Set, a.settings.Certificates, leaves...)
 	a.pass.WakeAt(issued.RecheckAt)
 	if err != nil {
@@ -73,7 +83,7 @@ func (a *actor) ensureCertificates(ctx context.Context) (result certificates, er
 	if err := a.Apply(ctx, result.authorities.ServingChain(a.Set, issued.Pairs[certs.APIServer])); err != nil {
 		return result, err
 	}
-	result.areIssued, result.external = true, a.ensureExternalCertificate(ctx, result.nested.Spec.Expose.Hostname)
+	result.areIssued, result.serving, result.external = true, issued.Pairs[certs.APIServer], a.ensureExternalCertificate(ctx, result.nested)
 	a.reportExpiry(result.authorities.Expiry(ctx, a.Set, issued))
 	return result, a.publishKubeconfigs(ctx, result, issued.Pairs[certs.Admin])
 }
@@ -90,29 +100,44 @@ func (c *controlPlane) findAddresses(ctx context.Context) (addresses, error) {
 	if !endpoint.IsValid() || status.APIServerIP == "" || status.Initialization.Provisioned == nil {
 		return addresses{}, report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to have an endpoint", nested.Name)
 	}
-	ranges, err := clusters.ServiceRanges(ctx, c.Client)
+	var network clusters.Network
+	if nested.IsDedicated() {
+		network, err = clusters.NetworkOf(c.cluster)
+	} else {
+		network.Services, err = clusters.ServiceRanges(ctx, c.Client)
+	}
 	if err != nil {
 		return addresses{}, err
 	}
 	// An API server takes the first address of the first range for itself.
-	primary, err := netip.ParsePrefix(ranges[0])
+	primary, err := netip.ParsePrefix(network.Services[0])
 	hosts := slices.Concat(c.settings.APIServer.CertSANs, []string{endpoint.Host, status.APIServerIP, primary.Addr().Next().String()})
 	for _, external := range status.ExternalEndpoints {
 		hosts = append(hosts, external.Host)
 	}
-	return addresses{nested, ranges, hosts}, err
+	return addresses{nested, network.Services, network.Pods, hosts}, err
+}
+
+// checkNodeType is for a NestedCluster that was deleted and made again, which admission cannot compare with the first.
+func (a *actor) checkNodeType(nested *infrav1.NestedCluster) error {
+	if a.next.State.HasDedicatedNodes != nested.IsDedicated() {
+		return report.Waiting("OtherNodeType", "the NestedCluster's spec.nodes.type is not the one with which the cluster has started")
+	}
+	return nil
 }
 
 // ensureExternalCertificate holds nothing up: until it is issued, the tenant's own CA serves that name too.
-func (a *actor) ensureExternalCertificate(ctx context.Context, hostname string) (issued *externalCertificate) {
+func (a *actor) ensureExternalCertificate(ctx context.Context, nested *infrav1.NestedCluster) (issued *externalCertificate) {
 	const condition = controlplanev1.ExternalCertificateAvailableCondition
 	var err error
-	switch issuer := a.settings.Certificates.ExternalIssuerRef; {
+	switch issuer, hostname := a.settings.Certificates.ExternalIssuerRef, nested.Spec.Expose.Hostname; {
 	case issuer == nil:
 		if err = certs.RemoveExternal(ctx, a.Set, conditions.Has(a.plane, condition)); err == nil {
 			conditions.Delete(a.plane, condition)
 			return nil
 		}
+	case nested.IsDedicated():
+		err = report.Resting("DedicatedNodes", "the nodes trust only the cluster's own CA; remove spec.certificates.externalIssuerRef")
 	case hostname == "":
 		err = report.Waiting("NoHostname",
 			"spec.certificates.externalIssuerRef has no name to sign; set the NestedCluster's spec.expose.hostname")

@@ -26,6 +26,9 @@ func (c *controlPlane) cleanup(ctx context.Context) error {
 	if err := c.blockMoveWhileGone(ctx); err != nil {
 		return err
 	}
+	if err := c.removeOwnCluster(ctx); err != nil {
+		return err
+	}
 	// An API server whose etcd went first would use up its whole grace period.
 	for _, component := range []tenant.Component{tenant.ControllerManager, tenant.APIServer} {
 		if err := c.Remove(ctx, &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(component))}); err != nil {

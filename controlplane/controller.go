@@ -33,6 +33,7 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/policy"
+	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/rollout"
 	"nestling.example/nestling/internal/teardown"
@@ -56,6 +57,7 @@ type Options struct {
 	OwnImage   string
 	Gate       *rollout.Gate
 	Activators *activation.Activators
+	Pool       *remote.Pool
 	// Pods reads the log of a Job that has verified a backup.
 	Pods corev1client.PodsGetter
 	// Discovery tells the host's version.
@@ -128,6 +130,10 @@ func (c *controlPlane) ensure(ctx context.Context, pass *report.Pass) {
 	c.plane.Status.ObservedGeneration = c.plane.Generation
 	c.plane.Status.ExternalManagedControlPlane = new(true)
 	if err := c.whyIdle(); err != nil {
+		pass.Record(clusterv1.AvailableCondition, err)
+		return
+	}
+	if err := c.standAlone(ctx); err != nil {
 		pass.Record(clusterv1.AvailableCondition, err)
 		return
 	}

@@ -6,10 +6,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"nestling.example/nestling/certs"
-	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
@@ -29,16 +27,12 @@ func (a *actor) ensureControllerManager(
 		return nil, workload.ErrNoAPIServer
 	}
 	server := "https://" + a.Cluster.ServiceHost(tenant.APIServer)
-	// The kubeconfig names files, so that a renewed certificate needs no restart.
-	content, err := kubeconfig.Write(a.Cluster.Name, string(tenant.ControllerManager),
-		clientcmdapi.Cluster{Server: server, CertificateAuthority: certs.ClusterCA.TrustPath()},
-		clientcmdapi.AuthInfo{ClientCertificate: certs.ControllerManager.CertPath(), ClientKey: certs.ControllerManager.KeyPath()})
-	if err != nil {
-		return nil, err
-	}
 	config := &corev1.ConfigMap{
 		ObjectMeta: a.Meta(a.Cluster.ObjectName(tenant.ControllerManager)),
-		Data:       map[string]string{kubeconfigFile: string(content)},
+		Data:       map[string]string{kubeconfigFile: kubeconfigWithFiles(server, certs.ControllerManager)},
+	}
+	if certificates.nested.IsDedicated() {
+		config.Data[schedulerKubeconfig] = kubeconfigWithFiles(server, certs.Scheduler)
 	}
 	deployment := a.controllerManagerDeployment(certificates, config.Name)
 	if err := a.Apply(ctx, config); err != nil {
@@ -58,40 +52,29 @@ func (a *actor) ensureControllerManager(
 
 func (a *actor) controllerManagerDeployment(certificates certificates, config string) *appsv1.Deployment {
 	settings, kubernetes := a.settings, a.next.State.Versions.ForControllerManager(a.plane.Spec.Version)
+	flags, pairs := controllerManagerFlags(), []certs.Name{certs.ControllerManager, certs.ClusterCA, certs.SigningKey}
+	if certificates.nested.IsDedicated() {
+		controlNodes(flags, certificates.addresses)
+		pairs = append(pairs, certs.Scheduler)
+	}
 	container := corev1.Container{
 		Image:   workload.Image(settings, "kube-controller-manager", kubernetes),
 		Command: []string{"/usr/local/bin/kube-controller-manager"},
-		Args: workload.Args(map[string]string{
-			"kubeconfig":                       path.Join(workload.FilesPath, kubeconfigFile),
-			"controllers":                      tenantControllers,
-			"use-service-account-credentials":  "true",
-			"root-ca-file":                     certs.ClusterCA.TrustPath(),
-			"cluster-signing-cert-file":        certs.ClusterCA.CertPath(),
-			"cluster-signing-key-file":         certs.ClusterCA.KeyPath(),
-			"service-account-private-key-file": certs.SigningKey.KeyPath(),
-			"profiling":                        "false",
-			// A lone one takes the lease too: its predecessor may live on, on a node that the host has lost.
-			"leader-elect-lease-duration": "20s",
-			"leader-elect-renew-deadline": "15s",
-			"leader-elect-retry-period":   "3s",
-			// Only its probes call it. Without these it would spend its first moments on two RSA keys.
-			"tls-cert-file":        certs.ControllerManager.CertPath(),
-			"tls-private-key-file": certs.ControllerManager.KeyPath(),
-			// At the stock rate, starting its controllers takes five seconds longer.
-			"kube-api-qps":   "500",
-			"kube-api-burst": "500",
-		}, settings.ControllerManager.ExtraArgs),
+		Args:    workload.Args(flags, settings.ControllerManager.ExtraArgs),
 	}
 	container = workload.Sized(container, settings.ControllerManager.Resources, "20m", "64Mi")
 	pod := workload.Pod{
 		Component: tenant.ControllerManager,
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, controllerManagerPort, "/healthz", "/healthz"),
-		Files:     append(certs.Files(a.Cluster, certs.ControllerManager, certs.ClusterCA, certs.SigningKey), workload.ConfigFiles(config)),
+		Files:     append(certs.Files(a.Cluster, pairs...), workload.ConfigFiles(config)),
 		Inputs:    []string{certificates.signingKey.Signer()},
 		Authority: certificates.authorities.Stamp(),
 	}
 	template := pod.Template(a.Set, settings)
 	template.Annotations[workload.VersionAnnotation] = kubernetes
+	if certificates.nested.IsDedicated() {
+		a.addScheduler(&template.Spec, kubernetes)
+	}
 	// It exits when no API server answers within ten seconds. So its pod starts beside theirs, and waits here.
 	template.Spec.InitContainers = []corev1.Container{workload.Restricted(corev1.Container{
 		Name: "await-api", Image: a.options.OwnImage, Args: []string{"await", path.Join(workload.FilesPath, kubeconfigFile)},
@@ -101,4 +84,27 @@ func (a *actor) controllerManagerDeployment(certificates certificates, config st
 	// The new one could do nothing while the old one has the lease.
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	return deployment
+}
+
+func controllerManagerFlags() map[string]string {
+	return map[string]string{
+		"kubeconfig":                       path.Join(workload.FilesPath, kubeconfigFile),
+		"controllers":                      tenantControllers,
+		"use-service-account-credentials":  "true",
+		"root-ca-file":                     certs.ClusterCA.TrustPath(),
+		"cluster-signing-cert-file":        certs.ClusterCA.CertPath(),
+		"cluster-signing-key-file":         certs.ClusterCA.KeyPath(),
+		"service-account-private-key-file": certs.SigningKey.KeyPath(),
+		"profiling":                        "false",
+		// A lone one takes the lease too: its predecessor may live on, on a node that the host has lost.
+		"leader-elect-lease-duration": "20s",
+		"leader-elect-renew-deadline": "15s",
+		"leader-elect-retry-period":   "3s",
+		// Only its probes call it. Without these it would spend its first moments on two RSA keys.
+		"tls-cert-file":        certs.ControllerManager.CertPath(),
+		"tls-private-key-file": certs.ControllerManager.KeyPath(),
+		// At the stock rate, starting its controllers takes five seconds longer.
+		"kube-api-qps":   "500",
+		"kube-api-burst": "500",
+	}
 }

@@ -15,12 +15,12 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/controlplane/internal/backup"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -161,18 +161,10 @@ func (c *controlPlane) values(ctx context.Context, name string, into client.Obje
 		maps.Copy(values, configMap.BinaryData)
 		return values, nil
 	}
-	if err := c.requireReleased("Secret", into); err != nil {
+	if err := clusters.RequireReleased("Secret", into, c.Cluster); err != nil {
 		return nil, err
 	}
 	return into.(*corev1.Secret).Data, nil
-}
-
-func (c *controlPlane) requireReleased(kind string, object client.Object) error {
-	if marks := object.GetLabels(); marks[addonsv1.ShareableLabel] != "true" && marks[clusterv1.ClusterNameLabel] != c.Cluster.Name {
-		return fmt.Errorf("the %s %q is not meant for this cluster; label it %s=%s, or for all clusters here %s=true",
-			kind, object.GetName(), clusterv1.ClusterNameLabel, c.Cluster.Name, addonsv1.ShareableLabel)
-	}
-	return nil
 }
 
 func (c *controlPlane) configFile(

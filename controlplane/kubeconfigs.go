@@ -10,11 +10,16 @@ import (
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/tenant"
 )
 
 // publishKubeconfigs writes the admin's kubeconfig for Cluster API, and one for outside the host.
 func (a *actor) publishKubeconfigs(ctx context.Context, certificates certificates, admin pki.Pair) error {
 	internal := certificates.nested.Spec.ControlPlaneEndpoint
+	if certificates.nested.IsDedicated() {
+		// The endpoint is the nodes', which the host's own pods need not reach.
+		internal = clusterv1.APIEndpoint{Host: a.Cluster.ServiceHost(tenant.APIServer), Port: tenant.APIPort}
+	}
 	name := kubeconfig.SecretName(a.Cluster.Name)
 	if err := a.publishKubeconfig(ctx, name, internal, certificates.trustFor(internal), admin); err != nil {
 		return err
@@ -42,4 +47,12 @@ func (c certificates) trustFor(endpoint clusterv1.APIEndpoint) []byte {
 		return c.external.ca // Without one, a client uses its system's roots.
 	}
 	return []byte(c.authorities.Trust(certs.ClusterCA))
+}
+
+// kubeconfigWithFiles is for a pod of the control plane. It names files, so that a renewed certificate needs no restart.
+func kubeconfigWithFiles(server string, user certs.Name) string {
+	content, _ := kubeconfig.Write("tenant", string(user), // It has nothing but text.
+		clientcmdapi.Cluster{Server: server, CertificateAuthority: certs.ClusterCA.TrustPath()},
+		clientcmdapi.AuthInfo{ClientCertificate: user.CertPath(), ClientKey: user.KeyPath()})
+	return string(content)
 }

@@ -57,9 +57,12 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inp
 	if seen.Jobs, err = c.observeJobs(ctx, state, inputs); err != nil {
 		return seen, err
 	}
-	if err := c.observeActivity(ctx, state, &seen); err != nil {
+	nested, err := clusters.Infrastructure(ctx, c.Client, c.cluster)
+	if err != nil && !report.IsWaiting(err) {
 		return seen, err
 	}
+	seen.WantsDedicatedNodes = nested.IsDedicated()
+	c.observeActivity(ctx, state, nested, &seen)
 	err = c.observeVersions(ctx, &seen)
 	return seen, err
 }

@@ -41,6 +41,9 @@ users:
 
 func (a *actor) admissionPlugins(nested *infrav1.NestedCluster) *corev1.ConfigMap {
 	level := a.policy.SecurityLevel(nested.Spec.Workloads.PodSecurity)
+	if nested.IsDedicated() {
+		level = "privileged"
+	}
 	return &corev1.ConfigMap{ObjectMeta: a.Meta(a.Cluster.ObjectName(tenant.APIServer)), Data: map[string]string{
 		admissionFile: fmt.Sprintf(admissionConfig, path.Join(workload.FilesPath, webhookUsers), level),
 		webhookUsers:  fmt.Sprintf(webhookKubeconfig, a.agentAddress(), certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath()),

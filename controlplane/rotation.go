@@ -31,7 +31,11 @@ func (a *actor) rotateCA(ctx context.Context, certificates certificates) error {
 		if a.next.Stopped != nil {
 			return a.next.Stopped
 		}
-		for _, component := range []tenant.Component{tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
+		components := []tenant.Component{tenant.APIServer, tenant.ControllerManager}
+		if !a.next.State.HasDedicatedNodes {
+			components = append(components, tenant.Agent)
+		}
+		for _, component := range components {
 			deployment := &appsv1.Deployment{ObjectMeta: a.Meta(a.Cluster.ObjectName(component))}
 			found, err := a.Find(ctx, deployment)
 			if err != nil {
@@ -60,7 +64,8 @@ func (a *actor) rotateSigningKey(ctx context.Context, certificates certificates,
 			return errors.New("waiting for the API server and the controller manager to restart with this step's keys")
 		}
 		nested := certificates.nested
-		if !conditions.IsTrue(nested, infrav1.AgentAvailableCondition) || !conditions.IsTrue(nested, infrav1.AgentCurrentCondition) {
+		hasAgent := conditions.IsTrue(nested, infrav1.AgentAvailableCondition) && conditions.IsTrue(nested, infrav1.AgentCurrentCondition)
+		if !hasAgent && !nested.IsDedicated() {
 			return errors.New("waiting for the agent, which replaces the pods' tokens")
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/controlplane/internal/backup"
+	"nestling.example/nestling/internal/clusters"
 )
 
 // storeFile returns the input that tells a Job all that it needs to use a store.
@@ -46,7 +47,7 @@ func (c *controlPlane) bucketOf(ctx context.Context, spec controlplanev1.S3) (st
 		if err := c.Live.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: ref.Name}, &account); err != nil {
 			return store, err
 		}
-		return store, c.requireReleased("ServiceAccount", &account)
+		return store, clusters.RequireReleased("ServiceAccount", &account, c.Cluster)
 	}
 	store.AccessKeyID, store.SecretAccessKey = trimmed(access["AWS_ACCESS_KEY_ID"]), trimmed(access["AWS_SECRET_ACCESS_KEY"])
 	if store.AccessKeyID == "" || store.SecretAccessKey == "" {

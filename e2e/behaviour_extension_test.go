@@ -14,16 +14,19 @@ import (
 )
 
 func TestBehaviourOfWebhooksAndAggregatedAPIs(t *testing.T) {
-	everywhere(t, func(t *testing.T, c *cluster) {
-		authority := must(pki.NewAuthority("extension", time.Now()))(t)
-		pair := must(authority.Issue(pki.Request{Hosts: []string{"extension." + c.namespace + ".svc"}}, time.Now(), time.Hour))(t)
-		c.kubectl(t, "run", "extension", "--image", toolsImage(t), "--port=8443", "--expose",
-			"--env", "CERT="+string(pair.CertPEM), "--env", "KEY="+string(pair.KeyPEM), "--", "extension")
-		c.awaitReady(t, "extension")
-		group := c.namespace + ".example.test"
-		service := "name: extension, port: 8443, namespace: " + c.namespace
-		bundle := base64.StdEncoding.EncodeToString(authority.CertPEM)
-		definitions := strings.NewReplacer("GROUP", group, "SERVICE", service, "BUNDLE", bundle).Replace(`
+	everywhere(t, testExtensions)
+}
+
+func testExtensions(t *testing.T, c *cluster) {
+	authority := must(pki.NewAuthority("extension", time.Now()))(t)
+	pair := must(authority.Issue(pki.Request{Hosts: []string{"extension." + c.namespace + ".svc"}}, time.Now(), time.Hour))(t)
+	c.kubectl(t, "run", "extension", "--image", toolsImage(t), "--port=8443", "--expose",
+		"--env", "CERT="+string(pair.CertPEM), "--env", "KEY="+string(pair.KeyPEM), "--", "extension")
+	c.awaitReady(t, "extension")
+	group := c.namespace + ".example.test"
+	service := "name: extension, port: 8443, namespace: " + c.namespace
+	bundle := base64.StdEncoding.EncodeToString(authority.CertPEM)
+	definitions := strings.NewReplacer("GROUP", group, "SERVICE", service, "BUNDLE", bundle).Replace(`
 			apiVersion: apiextensions.k8s.io/v1
 			kind: CustomResourceDefinition
 			metadata: {name: paints.GROUP}
@@ -54,18 +57,17 @@ func TestBehaviourOfWebhooksAndAggregatedAPIs(t *testing.T) {
 			metadata: {name: v1.served.GROUP}
 			spec: {group: served.GROUP, version: v1, groupPriorityMinimum: 100, versionPriority: 100, caBundle: BUNDLE,
 			  service: {SERVICE}}`)
-		c.apply(t, definitions)
-		t.Cleanup(func() { _, _ = c.tryWithInput(inline.Replace(definitions), "delete", "-f", "-") })
+	c.apply(t, definitions)
+	t.Cleanup(func() { _, _ = c.tryWithInput(inline.Replace(definitions), "delete", "-f", "-") })
 
-		paint := func(colour string, flags ...string) (string, error) {
-			return c.tryApply("{apiVersion: "+group+"/v1, kind: Paint, metadata: {name: "+colour+"}, spec: {colour: "+colour+"}}", flags...)
-		}
-		eventually(t, func() error { _, err := paint("green"); return err })
-		refused(paint("red", "--dry-run=server"))(t, "no red")
-		c.await(t, "by the webhook", "get", "--raw", "/apis/"+group+"/v2/namespaces/"+c.namespace+"/paints/green")
-		username := c.kubectl(t, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
-		c.await(t, "hello "+username, "get", "--raw", "/apis/served."+group+"/v1/whoami")
-	})
+	paint := func(colour string, flags ...string) (string, error) {
+		return c.tryApply("{apiVersion: "+group+"/v1, kind: Paint, metadata: {name: "+colour+"}, spec: {colour: "+colour+"}}", flags...)
+	}
+	eventually(t, func() error { _, err := paint("green"); return err })
+	refused(paint("red", "--dry-run=server"))(t, "no red")
+	c.await(t, "by the webhook", "get", "--raw", "/apis/"+group+"/v2/namespaces/"+c.namespace+"/paints/green")
+	username := c.kubectl(t, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	c.await(t, "hello "+username, "get", "--raw", "/apis/served."+group+"/v1/whoami")
 }
 
 var certManagerImage = testImage("nestling.test/cert-manager:addon", func() (image.Spec, error) {

@@ -19,15 +19,19 @@ type process string
 
 func processesOf(b *testing.B, pods ...corev1.Pod) (found []process) {
 	b.Helper()
+	var containers []corev1.ContainerStatus
+	for _, pod := range pods {
+		containers = append(containers, pod.Status.ContainerStatuses...)
+	}
 	for _, file := range must(filepath.Glob("/proc/[0-9]*/cgroup"))(b) {
 		groups, _ := os.ReadFile(file)
-		for _, pod := range pods {
-			if bytes.Contains(groups, []byte(strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://"))) {
+		for _, container := range containers {
+			if bytes.Contains(groups, []byte(strings.TrimPrefix(container.ContainerID, "containerd://"))) {
 				found = append(found, process(filepath.Dir(file)))
 			}
 		}
 	}
-	equal(b, "the pods' processes", len(found), len(pods))
+	equal(b, "the pods' processes", len(found), len(containers))
 	return found
 }
 

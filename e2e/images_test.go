@@ -53,10 +53,12 @@ var (
 		return program, err
 	})
 	// toolsImage has kubectl, and runs the test server.
-	toolsImage = testImage("nestling.test/tools:local", func() (image.Spec, error) {
-		program, err := testServerProgram()
-		spec := image.Program("/bin/testserver", program)
-		spec.Files["/bin/kubectl"] = kubectlProgram
-		return spec, err
-	})
+	toolsImage = testImage("nestling.test/tools:local", describeTools)
 )
+
+func describeTools() (image.Spec, error) {
+	program, err := testServerProgram()
+	spec := image.Program("/bin/testserver", program)
+	spec.Files["/bin/kubectl"] = kubectlProgram
+	return spec, err
+}

@@ -124,13 +124,13 @@ func Run(ctx context.Context, flags Options) error {
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(ctx, manager, host, cluster.Options{
 			Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate,
-			ConfirmMove: controlplane.ConfirmReadyToMove, ConfirmIdle: controlplane.ConfirmIdle, Activators: activators,
+			ConfirmMove: controlplane.ConfirmReadyToMove, ConfirmIdle: controlplane.ConfirmIdle, Activators: activators, Pool: pool,
 		}),
 		policy.Register(manager),
 		teardown.Register(manager, host),
 		controlplane.Register(manager, host, controlplane.Options{
 			Namespace: self.Namespace, ImageRepository: flags.ImageRepository, OwnImage: image, Gate: gate, Pods: pods, Discovery: served,
-			Activators: activators,
+			Activators: activators, Pool: pool,
 		}),
 		addons.Register(manager, host, pool, image, flags.ImageRepository),
 		pools.Register(manager, host, served, flags.ImageRepository),

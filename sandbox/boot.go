@@ -47,7 +47,10 @@ func (s *Sandbox) boot(ctx context.Context, self node.Node, options Options, fou
 		return err
 	}
 	defer inherited.Close()
-	if err := errors.Join(s.writeSettings(self, options, found), s.writeCredentials(self), s.saveOptions(options)); err != nil {
+	if err = s.writeSettings(self, options, found); !self.IsMachine() {
+		err = errors.Join(err, s.writeCredentials(self), s.saveOptions(options))
+	}
+	if err != nil {
 		return err
 	}
 	ended, err := node.Start(plan, inherited, "sandbox", "init")
@@ -85,16 +88,18 @@ func (s *Sandbox) prepareSecond(ctx context.Context, plan node.Plan) (*os.File, 
 }
 
 func (s *Sandbox) writeSettings(self node.Node, options Options, found tools) (err error) {
-	for _, folder := range []string{"lib", "log", "cni"} {
+	for _, folder := range []string{"lib", "log", "cni", "kubelet.d"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(s.nodeDir(self), folder), 0o755))
 	}
 	values := map[string]string{"CNI_DIR": found.cniDir, "POD_RANGE": self.PodRange, "NAMESERVER": node.DNSIP, "PAUSE_IMAGE": pauseImage}
-	if options.NodeLocalDNS {
+	if self.IsMachine() {
+		values["NAMESERVER"] = node.OutsideIP // Nothing answers there, so it knows only the names in its /etc/hosts.
+	} else if options.NodeLocalDNS {
 		values["NAMESERVER"] = node.LocalDNSIP
 	}
 	for name, target := range map[string]string{
-		"containerd.toml": "containerd.toml", "kubelet.yaml": "kubelet.yaml", "resolv.conf": "resolv.conf", "Corefile": "Corefile",
-		"cni.json": "cni/pods.conflist",
+		"containerd.toml": "containerd.toml", "resolv.conf": "resolv.conf", "Corefile": "Corefile", "cni.json": "cni/pods.conflist",
+		"kubelet-host.yaml": "kubelet.yaml", "kubelet.yaml": "kubelet.d/sandbox.conf",
 	} {
 		content, expandErr := expand(name, values)
 		err = errors.Join(err, expandErr, os.WriteFile(filepath.Join(s.nodeDir(self), target), content, 0o644))
@@ -116,7 +121,7 @@ func (s *Sandbox) awaitNode(ctx context.Context, self node.Node, ended <-chan st
 			return false, errors.New(strings.TrimPrefix(string(log[bytes.LastIndexByte(log, '\n')+1:]), "error: "))
 		default:
 			_, noRuntime := os.Stat(s.RuntimeSocket(self))
-			return noRuntime == nil && host.Get(ctx, client.ObjectKey{Name: self.Name}, &corev1.Node{}) == nil, nil
+			return noRuntime == nil && (self.IsMachine() || host.Get(ctx, client.ObjectKey{Name: self.Name}, &corev1.Node{}) == nil), nil
 		}
 	})
 	if err != nil {

@@ -33,7 +33,7 @@ func (s *Sandbox) LoadImage(ctx context.Context, source string) error {
 		return err
 	}
 	if _, err := os.Stat(source); err == nil {
-		return s.onEachNode(func(self node.Node) error { return s.importFile(ctx, self, source) })
+		return s.onEach(allNodes, func(self node.Node) error { return s.importFile(ctx, self, source) })
 	} else if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") || archiveName.MatchString(source) {
 		return err
 	}
@@ -46,13 +46,13 @@ func (s *Sandbox) LoadImage(ctx context.Context, source string) error {
 	if err != nil {
 		return fmt.Errorf("pull %s: %w", source, err)
 	}
-	return s.onEachNode(func(self node.Node) error { return s.load(ctx, self, reference, pulled) })
+	return s.onEach(allNodes, func(self node.Node) error { return s.load(ctx, self, reference, pulled) })
 }
 
 var archiveName = regexp.MustCompile(`\.(tar|tgz|tar\.gz)$`)
 
-func (s *Sandbox) onEachNode(do func(node.Node) error) error {
-	for _, self := range allNodes {
+func (s *Sandbox) onEach(nodes []node.Node, do func(node.Node) error) error {
+	for _, self := range nodes {
 		if _, running := s.NodePID(self); running {
 			if err := do(self); err != nil {
 				return err
@@ -98,13 +98,13 @@ func (s *Sandbox) importArchive(ctx context.Context, self node.Node, archive io.
 }
 
 // loadOnce builds an image and gives it to each node that does not have it from the same files already.
-func (s *Sandbox) loadOnce(ctx context.Context, reference string, spec image.Spec) error {
+func (s *Sandbox) loadOnce(ctx context.Context, nodes []node.Node, reference string, spec image.Spec) error {
 	tag, err := name.NewTag(reference)
 	if err != nil {
 		return err
 	}
 	build := sync.OnceValues(func() (v1.Image, error) { return spec.Build(ctx) })
-	return s.onEachNode(func(self node.Node) error {
+	return s.onEach(nodes, func(self node.Node) error {
 		marker := filepath.Join(s.nodeDir(self), "image-"+tenant.Hash(fmt.Sprint(reference, spec)))
 		if _, err := os.Stat(marker); err == nil {
 			return nil

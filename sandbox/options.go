@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/sandbox/node"
@@ -27,9 +28,12 @@ type Options struct {
 
 const optionsFile = "options.json"
 
-var allNodes = []node.Node{node.First, node.Second}
+var (
+	hostNodes = []node.Node{node.First, node.Second}
+	allNodes  = slices.Concat(hostNodes, node.Machines)
+)
 
-func (o Options) nodes() []node.Node { return allNodes[:o.Nodes] }
+func (o Options) nodes() []node.Node { return hostNodes[:o.Nodes] }
 
 // options returns those with which the sandbox was started, or the defaults.
 func (s *Sandbox) options() Options {
@@ -52,7 +56,7 @@ func (s *Sandbox) complete(asked Options) (_ Options, err error) {
 	if wanted.Kubernetes, err = version.Resolve(cmp.Or(asked.Kubernetes, stored.Kubernetes)); err != nil {
 		return Options{}, fmt.Errorf("--kubernetes-version %w", err)
 	}
-	if wanted.Nodes < 1 || wanted.Nodes > len(allNodes) {
+	if wanted.Nodes < 1 || wanted.Nodes > len(hostNodes) {
 		return Options{}, errors.New("--nodes must be 1 or 2")
 	}
 	stored.Nodes = max(stored.Nodes, wanted.Nodes)

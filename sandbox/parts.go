@@ -31,10 +31,14 @@ const (
 	clusterAPIPart  = "cluster-api"
 	gatewayPart     = "gateway"
 	metricsPart     = "metrics"
+	// KubeadmPart is Cluster API's bootstrap provider.
+	KubeadmPart = "kubeadm"
 )
 
-// AllParts is what `sandbox up` brings by default.
-var AllParts = []string{clusterAPIPart, ProviderPart, CertManagerPart, gatewayPart, metricsPart}
+// DefaultParts is what `sandbox up` brings unless it is told.
+var DefaultParts = []string{clusterAPIPart, ProviderPart, CertManagerPart, gatewayPart, metricsPart}
+
+var allParts = append(slices.Clone(DefaultParts), KubeadmPart)
 
 // Installer puts parts on a host, which need not be a sandbox.
 type Installer struct {
@@ -64,7 +68,7 @@ func (i Installer) install(ctx context.Context, all []software, parts []string) 
 		describe func(context.Context) (software, error)
 	}{
 		{clusterAPIPart, i.clusterAPI}, {ProviderPart, i.nestling}, {CertManagerPart, i.certManager},
-		{gatewayPart, i.gateway}, {metricsPart, i.metrics},
+		{gatewayPart, i.gateway}, {metricsPart, i.metrics}, {KubeadmPart, i.kubeadm},
 	} {
 		if slices.Contains(parts, candidate.part) || candidate.part == clusterAPIPart && hasProvider {
 			described, err := candidate.describe(ctx)
@@ -106,7 +110,10 @@ func (s *Sandbox) installParts(ctx context.Context, basics software, parts []str
 	if err := errors.Join(hostErr, selfErr); err != nil {
 		return err
 	}
-	if err := (Installer{s.store, host, s.loadOnce, self}).install(ctx, []software{basics}, parts); err != nil {
+	load := func(ctx context.Context, reference string, spec image.Spec) error {
+		return s.loadOnce(ctx, hostNodes, reference, spec)
+	}
+	if err := (Installer{s.store, host, load, self}).install(ctx, []software{basics}, parts); err != nil {
 		return fmt.Errorf("%w; look at the pods with KUBECONFIG=%s", err, s.KubeconfigFile())
 	}
 	return nil

@@ -115,8 +115,8 @@ func (s *Sandbox) PID() (int, error) {
 // sandbox it replaces the manager with this program.
 func (s *Sandbox) Up(ctx context.Context, asked Options, parts ...string) error {
 	for _, part := range parts {
-		if !slices.Contains(AllParts, part) {
-			return fmt.Errorf("there is no part %q; choose among %s", part, strings.Join(AllParts, ", "))
+		if !slices.Contains(allParts, part) {
+			return fmt.Errorf("there is no part %q; choose among %s", part, strings.Join(allParts, ", "))
 		}
 	}
 	return s.exclusively(ctx, func() error { return s.up(ctx, asked, parts) })

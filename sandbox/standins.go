@@ -1,8 +1,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path"
+	"path/filepath"
 
 	"nestling.example/nestling/internal/image"
 	"nestling.example/nestling/internal/version"
@@ -38,13 +41,13 @@ func TenantImages(ctx context.Context, store programs.Store, kubernetes string) 
 func PulledImages(ctx context.Context, store programs.Store, kubernetes string) (map[string]image.Spec, error) {
 	images, err := TenantImages(ctx, store, kubernetes)
 	if err == nil {
-		images[programs.ClusterAPIImage], err = clusterAPIStandIn(ctx, store)
+		images[programs.ClusterAPIImage], err = clusterAPIStandIn(ctx, store, programs.ClusterAPI)
 	}
 	return images, err
 }
 
-func clusterAPIStandIn(ctx context.Context, store programs.Store) (image.Spec, error) {
-	program, err := store.Build(ctx, programs.ClusterAPI)
+func clusterAPIStandIn(ctx context.Context, store programs.Store, manager programs.Built) (image.Spec, error) {
+	program, err := store.Build(ctx, manager)
 	spec := image.Distroless("/manager", program)
 	spec.User = "65532"
 	return spec, err
@@ -85,4 +88,29 @@ func pauseStandIn(ctx context.Context, store programs.Store) (image.Spec, error)
 	spec := image.Program("/pause", program)
 	spec.User, spec.NoTmp = "65535:65535", true
 	return spec, err
+}
+
+func konnectivityStandIn(ctx context.Context, store programs.Store, built programs.Built) (image.Spec, error) {
+	program, err := store.Build(ctx, built)
+	return image.Distroless("/"+built.Name, program), err
+}
+
+// kubeProxyStandIn has iptables too, as Debian builds it.
+func kubeProxyStandIn(ctx context.Context, store programs.Store, kubernetes string) (image.Spec, error) {
+	spec, specErr := kubernetesStandIn(ctx, store, kubernetes, "kube-proxy")
+	dir, err := store.IPTables(ctx)
+	extensions, _ := filepath.Glob(filepath.Join(dir, "usr/lib/*/xtables/*.so"))
+	if err := errors.Join(specErr, err); err != nil || len(extensions) == 0 {
+		return spec, cmp.Or(err, errors.New("the image of kube-proxy takes its iptables from Debian's package, and so needs apt-get"))
+	}
+	const program, extensionDir = "/usr/sbin/xtables-nft-multi", "/usr/lib/xtables"
+	spec.Files[program], spec.LibraryDirs = filepath.Join(dir, program), []string{filepath.Dir(filepath.Dir(extensions[0]))}
+	spec.Env, spec.Links = append(spec.Env, "XTABLES_LIBDIR="+extensionDir), map[string]string{}
+	for _, extension := range extensions {
+		spec.Files[path.Join(extensionDir, filepath.Base(extension))] = extension
+	}
+	for _, name := range []string{"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"} {
+		spec.Links["/usr/sbin/"+name] = program
+	}
+	return spec, nil
 }

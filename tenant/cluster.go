@@ -17,6 +17,8 @@ const (
 	Agent             Component = "vn-agent"
 	DNS               Component = "coredns"
 	Backup            Component = "backup"
+	// Nodes is the addon that dedicated nodes need.
+	Nodes Component = "nodes"
 	// EtcdClients and Balancer are only Services.
 	Balancer    Component = "apiserver-lb"
 	EtcdClients Component = "etcd-client"

@@ -121,6 +121,14 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  serviceIP:
+                    description: serviceIP is the address of its Service. By default
+                      it gets any.
+                    maxLength: 45
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an IP address
+                      rule: isIP(self)
                 required:
                 - name
                 type: object

@@ -423,6 +423,23 @@ spec:
                     minimum: 420
                     type: integer
                 type: object
+              controlPlaneEndpoint:
+                description: controlPlaneEndpoint is set by Nestling, for Cluster
+                  API, when the Cluster's infrastructure is another provider's.
+                minProperties: 1
+                properties:
+                  host:
+                    description: host is the hostname on which the API server is serving.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  port:
+                    description: port is the port on which the API server is serving.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
               controllerManager:
                 description: controllerManager tunes kube-controller-manager.
                 properties:

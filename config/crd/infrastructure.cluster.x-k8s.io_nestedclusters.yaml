@@ -145,7 +145,8 @@ spec:
               controlPlaneEndpoint:
                 description: |-
                   controlPlaneEndpoint is the address in the tenant's kubeconfig Secret. The default is the API
-                  server's Service on the host. It cannot change once it is set.
+                  server's Service on the host. With dedicated nodes it is the address that they dial instead, and by default the exposed
+                  one. It cannot change once it is set.
                 minProperties: 1
                 properties:
                   host:
@@ -313,6 +314,35 @@ spec:
                     - wakeAt
                     type: object
                 type: object
+              nodes:
+                description: nodes says whether the tenant's pods run on the host's
+                  nodes, as by default, or on its own.
+                properties:
+                  bootstrapTokenSecretRef:
+                    description: |-
+                      bootstrapTokenSecretRef names a Secret whose key "token" lets machines join, until the time in its optional key
+                      "expiration". It must be shareable, or labelled with the cluster's name.
+                    properties:
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  type:
+                    description: type is Host (the default), or Dedicated for machines
+                      that join with kubeadm. It cannot change after creation.
+                    enum:
+                    - Host
+                    - Dedicated
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .bootstrapTokenSecretRef
+                  message: is only for the type Dedicated
+                  rule: self.?type.orValue('Host') == 'Dedicated' || !has(self.bootstrapTokenSecretRef)
               workloads:
                 description: workloads shapes what the tenant runs on the host. A
                   change leaves running pods as they are.
@@ -459,6 +489,17 @@ spec:
                 only once
               rule: '!has(oldSelf.controlPlaneEndpoint) || (has(self.controlPlaneEndpoint)
                 && self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)'
+            - fieldPath: .expose.type
+              message: must be NodePort, LoadBalancer or Gateway, since dedicated
+                nodes dial the API from outside
+              rule: self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP')
+                != 'ClusterIP'
+            - fieldPath: .lifecycle
+              message: may have only deleteAfterSeconds, since a cluster with dedicated
+                nodes is never idle
+              rule: self.?nodes.?type.orValue('Host') == 'Host' || !has(self.lifecycle)
+                || !has(self.lifecycle.sleepAfterIdleSeconds) && !has(self.lifecycle.sleepSchedule)
+                && !has(self.lifecycle.deleteAfterIdleSeconds)
           status:
             description: status is the observed state.
             properties:
@@ -470,7 +511,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
-                  AgentCurrent, SharesAvailable, WithinPolicy, Expiring, IdleTimeCounted and Paused.
+                  NodesCanJoin, BootstrapTokenReady, AgentCurrent, SharesAvailable, WithinPolicy, Expiring, IdleTimeCounted and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -560,6 +560,18 @@ spec:
                     maximum: 2000
                     minimum: 2
                     type: integer
+                  nodeTypes:
+                    description: nodeTypes are those that spec.nodes.type may name.
+                      The default is only Host.
+                    items:
+                      description: NodeType says whose nodes run a tenant's pods.
+                      enum:
+                      - Host
+                      - Dedicated
+                      type: string
+                    maxItems: 2
+                    type: array
+                    x-kubernetes-list-type: set
                   podSecurity:
                     description: |-
                       podSecurity is the most permissive level. The default is Baseline. At no level does a tenant get the

@@ -341,6 +341,36 @@ spec:
                             - wakeAt
                             type: object
                         type: object
+                      nodes:
+                        description: nodes says whether the tenant's pods run on the
+                          host's nodes, as by default, or on its own.
+                        properties:
+                          bootstrapTokenSecretRef:
+                            description: |-
+                              bootstrapTokenSecretRef names a Secret whose key "token" lets machines join, until the time in its optional key
+                              "expiration". It must be shareable, or labelled with the cluster's name.
+                            properties:
+                              name:
+                                description: name is the object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type:
+                            description: type is Host (the default), or Dedicated
+                              for machines that join with kubeadm. It cannot change
+                              after creation.
+                            enum:
+                            - Host
+                            - Dedicated
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .bootstrapTokenSecretRef
+                          message: is only for the type Dedicated
+                          rule: self.?type.orValue('Host') == 'Dedicated' || !has(self.bootstrapTokenSecretRef)
                       workloads:
                         description: workloads shapes what the tenant runs on the
                           host. A change leaves running pods as they are.
@@ -484,6 +514,18 @@ spec:
                             x-kubernetes-list-type: atomic
                         type: object
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .expose.type
+                      message: must be NodePort, LoadBalancer or Gateway, since dedicated
+                        nodes dial the API from outside
+                      rule: self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP')
+                        != 'ClusterIP'
+                    - fieldPath: .lifecycle
+                      message: may have only deleteAfterSeconds, since a cluster with
+                        dedicated nodes is never idle
+                      rule: self.?nodes.?type.orValue('Host') == 'Host' || !has(self.lifecycle)
+                        || !has(self.lifecycle.sleepAfterIdleSeconds) && !has(self.lifecycle.sleepSchedule)
+                        && !has(self.lifecycle.deleteAfterIdleSeconds)
                   controlPlane:
                     description: controlPlane goes into each NestedControlPlane's
                       spec.

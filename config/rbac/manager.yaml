@@ -19,6 +19,10 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io, controlplane.cluster.x-k8s.io]
     resources: [nestedclusters, nestedcontrolplanes]
     verbs: [create]
+  # A control plane that stands alone has a NestedCluster of which Cluster API does not know.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [nestedclusters]
+    verbs: [delete]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [nestedpools, nestedpools/status, nestedcheckouts/status]
     verbs: [patch]

@@ -21,6 +21,12 @@ webhooks:
       service: {name: nestling-manager, namespace: nestling-system, path: /validate-controlplane-cluster-x-k8s-io-v1beta1-nestedcontrolplane}
     rules:
       - {apiGroups: [controlplane.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedcontrolplanes], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: spec-changes-or-nodes-are-affected
+        expression: >-
+          oldObject == null || object.?spec != oldObject.?spec ||
+          ['rotate-ca', 'rotate-signing-key', 'prepare-move'].map(name, 'nestling.cluster.x-k8s.io/' + name).exists(key,
+            object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - <<: *webhook
     name: providerserviceaccounts.infrastructure.cluster.x-k8s.io
     clientConfig:
@@ -65,7 +71,9 @@ webhooks:
       - {apiGroups: [controlplane.cluster.x-k8s.io], apiVersions: [v1beta1], resources: [nestedcontrolplanes/scale], operations: [UPDATE]}
     # Every policy allows one replica.
     matchConditions:
-      - {name: grows, expression: "object.spec.?replicas.orValue(0) > 1 && object.spec.replicas > oldObject.spec.?replicas.orValue(0)"}
+      - name: grows-or-sleeps
+        expression: >-
+          object.spec.?replicas.orValue(0) == 0 || object.spec.replicas > 1 && object.spec.replicas > oldObject.spec.?replicas.orValue(0)
   - <<: *webhook
     name: moves.controlplane.cluster.x-k8s.io
     clientConfig:

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/report"
@@ -80,7 +81,7 @@ func comingOwner(ctx context.Context, host client.Reader, part metav1.Object, ki
 }
 
 func partName(cluster *clusterv1.Cluster, kind string) string {
-	for _, ref := range []clusterv1.ContractVersionedObjectReference{cluster.Spec.InfrastructureRef, cluster.Spec.ControlPlaneRef} {
+	for _, ref := range []clusterv1.ContractVersionedObjectReference{infrastructureRef(cluster), cluster.Spec.ControlPlaneRef} {
 		if ref.Kind == kind {
 			return ref.Name
 		}
@@ -120,6 +121,15 @@ const PoolLabel, CheckoutLabel = tenant.Domain + "/pool", tenant.Domain + "/chec
 // AwaitsCheckout reports whether a Cluster is still in its pool.
 func AwaitsCheckout(cluster *clusterv1.Cluster) bool {
 	return cluster.Labels[PoolLabel] != "" && cluster.Labels[CheckoutLabel] == ""
+}
+
+// RequireReleased returns nil if an object's owner has labelled it for a cluster's use. A spec's author need not be able to read it.
+func RequireReleased(kind string, object metav1.Object, cluster tenant.Cluster) error {
+	if marks := object.GetLabels(); marks[addonsv1.ShareableLabel] != "true" && marks[clusterv1.ClusterNameLabel] != cluster.Name {
+		return fmt.Errorf("the %s %q is not meant for this cluster; label it %s=%s, or for all clusters here %s=true",
+			kind, object.GetName(), clusterv1.ClusterNameLabel, cluster.Name, addonsv1.ShareableLabel)
+	}
+	return nil
 }
 
 // Missing is the state of a resource whose Cluster does not exist.
@@ -162,7 +172,7 @@ func ServiceRanges(ctx context.Context, host client.Reader) ([]string, error) {
 // Infrastructure returns a Cluster's NestedCluster.
 func Infrastructure(ctx context.Context, host client.Reader, cluster *clusterv1.Cluster) (*infrav1.NestedCluster, error) {
 	nested := &infrav1.NestedCluster{}
-	return nested, follow(ctx, host, cluster, "infrastructureRef", cluster.Spec.InfrastructureRef, infrav1.NestedClusterKind, nested)
+	return nested, follow(ctx, host, cluster, "infrastructureRef", infrastructureRef(cluster), infrav1.NestedClusterKind, nested)
 }
 
 // ControlPlane returns a Cluster's NestedControlPlane.

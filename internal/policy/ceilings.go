@@ -52,7 +52,10 @@ func (p Policy) ExceededByCluster(namespace string, spec infrav1.NestedClusterSe
 		a.require(expose.Child("annotations").Key(key), key, "serviceAnnotations", Allowing(p.ServiceAnnotations))
 	}
 	a.demand("deleteAfterSeconds", spec.Lifecycle.DeleteAfterSeconds, p.DeleteAfterSeconds)
-	a.demand("sleepAfterIdleSeconds", spec.Lifecycle.SleepAfterIdleSeconds, p.SleepAfterIdleSeconds)
+	if spec.Nodes.Type != infrav1.DedicatedNodes {
+		a.demand("sleepAfterIdleSeconds", spec.Lifecycle.SleepAfterIdleSeconds, p.SleepAfterIdleSeconds)
+	}
+	a.require(specPath.Child("nodes", "type"), string(cmp.Or(spec.Nodes.Type, infrav1.HostNodes)), "nodeTypes", Allowing(p.NodeTypes))
 	a.workloads(specPath.Child("workloads"), spec.Workloads)
 	a.resources(specPath.Child("agent", "resources"), spec.Agent.Resources)
 	return a.problems

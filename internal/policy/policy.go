@@ -100,6 +100,7 @@ func Of(source *infrav1.NestedPolicy) Policy {
 	p.Quota = maps.Clone(builtinQuota)
 	maps.Copy(p.Quota, source.Spec.Limits.Quota)
 	unlessSet(&p.KubernetesVersions, "*")
+	unlessSet(&p.NodeTypes, infrav1.HostNodes)
 	unlessSet(&p.StorageClasses, "*")
 	unlessSet(&p.SnapshotClasses, "*")
 	unlessSet(&p.ServiceTypes, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer)

@@ -26,3 +26,10 @@ func Nestling() string {
 	}
 	return "v0.1.0-dev"
 }
+
+// The images of konnectivity, below a control plane's repository.
+const (
+	Konnectivity       = "v0.36.0"
+	KonnectivityServer = "kas-network-proxy/proxy-server"
+	KonnectivityAgent  = "kas-network-proxy/proxy-agent"
+)

@@ -54,11 +54,9 @@ func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneS
 	if p.BindsLowPorts {
 		container.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
 	}
-	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: "files", MountPath: FilesPath, ReadOnly: true})
+	container.VolumeMounts = append(container.VolumeMounts, FilesMount("files"))
 	spec := RestrictedPod(container, set.AssignsUsers)
-	spec.Volumes = []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{
-		Projected: &corev1.ProjectedVolumeSource{Sources: p.Files, DefaultMode: new(int32(0o440))},
-	}}}
+	spec.Volumes = []corev1.Volume{FilesVolume("files", p.Files)}
 	spec.NodeSelector, spec.Tolerations = settings.Placement.NodeSelector, settings.Placement.Tolerations
 	spec.PriorityClassName = tenant.ControlPlanePriority
 	spec.TopologySpreadConstraints = spread(set.Cluster.Selector(p.Component))
@@ -74,6 +72,17 @@ func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneS
 	}
 	useProxy(&template, p.Proxy)
 	return template
+}
+
+// FilesVolume returns a volume with these files.
+func FilesVolume(name string, files []corev1.VolumeProjection) corev1.Volume {
+	projected := &corev1.ProjectedVolumeSource{Sources: files, DefaultMode: new(int32(0o440))}
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Projected: projected}}
+}
+
+// FilesMount shows a container that volume under FilesPath.
+func FilesMount(name string) corev1.VolumeMount {
+	return corev1.VolumeMount{Name: name, MountPath: FilesPath, ReadOnly: true}
 }
 
 // Restricted returns the container without privileges or a writable root.

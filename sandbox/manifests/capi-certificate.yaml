@@ -1,5 +1,5 @@
 apiVersion: v1
 kind: Secret
-metadata: {name: capi-webhook-service-cert, namespace: capi-system}
+metadata: {name: "${PREFIX}-webhook-service-cert", namespace: "${PREFIX}-system"}
 type: kubernetes.io/tls
 data: {tls.crt: "${CERT}", ca.crt: "${CA}", tls.key: "${KEY}"}

@@ -1,11 +1,6 @@
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
-authentication: {x509: {clientCAFile: "${STATE}/ca.crt"}}
-tlsCertFile: ${STATE}/kubelet.crt
-tlsPrivateKeyFile: ${STATE}/kubelet.key
-clusterDNS: ["${NAMESERVER}"]
-clusterDomain: cluster.local
 resolvConf: ${STATE}/resolv.conf
 volumePluginDir: /var/lib/flex
 maxPods: 500
@@ -20,4 +15,4 @@ maxOpenFiles: 4096
 featureGates: {KubeletInUserNamespace: true}
 # The disk is the user's, and an image that was loaded cannot be pulled again.
 imageGCHighThresholdPercent: 100
-evictionHard: {memory.available: 100Mi, nodefs.available: 0%, imagefs.available: 0%}
+evictionHard: {memory.available: 100Mi, nodefs.available: 0%, imagefs.available: 0%, nodefs.inodesFree: 0%, imagefs.inodesFree: 0%}

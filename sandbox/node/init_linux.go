@@ -44,6 +44,19 @@ func Init() error {
 	if err := connect(plan); err != nil {
 		return err
 	}
+	daemons := supervisor{}
+	err := daemons.startAll(plan.Daemons, false)
+	if err == nil && !plan.Node.IsMachine() {
+		err = daemons.joinHost(plan)
+	}
+	for err == nil {
+		err = daemons.reap(0)
+	}
+	return err
+}
+
+// joinHost starts what needs the host's API server, once that is ready.
+func (s supervisor) joinHost(plan Plan) error {
 	config, err := clientcmd.BuildConfigFromFlags("", plan.Kubeconfig)
 	if err != nil {
 		return err
@@ -53,10 +66,6 @@ func Init() error {
 	if err != nil {
 		return err
 	}
-	daemons := supervisor{}
-	if err := daemons.startAll(plan.Daemons, false); err != nil {
-		return err
-	}
 	// A kubelet exits at once without its runtime.
 	isReady := func() bool {
 		_, err := os.Stat(RuntimeSocket)
@@ -64,16 +73,13 @@ func Init() error {
 		return err == nil && probe.Do(context.Background()).Error() == nil
 	}
 	for !isReady() {
-		if err := daemons.reap(syscall.WNOHANG); err != nil {
+		if err := s.reap(syscall.WNOHANG); err != nil {
 			return err
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
 	go func() { log.Print(runControllers(config, plan.Node)) }()
-	for err = daemons.startAll(plan.Daemons, true); err == nil; {
-		err = daemons.reap(0)
-	}
-	return err
+	return s.startAll(plan.Daemons, true)
 }
 
 func connect(plan Plan) error {

@@ -24,6 +24,11 @@ func isolate(plan Plan) error {
 	if err := mountFolders(plan); err != nil {
 		return err
 	}
+	if plan.Node.IsMachine() {
+		if err := makeEtcWritable(); err != nil {
+			return err
+		}
+	}
 	for _, step := range []func() error{shadowFiles, mountOwnCgroups, sealRoot} {
 		if err := step(); err != nil {
 			return err
@@ -66,6 +71,13 @@ func mountFolders(plan Plan) error {
 		}
 	}
 	return nil
+}
+
+// makeEtcWritable lets kubeadm write there. The changes stay in memory.
+func makeEtcWritable() error {
+	const changes, work = "/run/nestling/etc", "/run/nestling/etc-work"
+	return errors.Join(os.Mkdir(changes, 0o755), os.Mkdir(work, 0o755),
+		mount("overlay", "/etc", "overlay", 0, "lowerdir=/etc,upperdir="+changes+",workdir="+work))
 }
 
 func shadowFiles() error {

@@ -63,7 +63,7 @@ func linkToFirst(here *netlink.Handle, self Node, first netns.NsHandle) error {
 		return err
 	}
 	return errors.Join(
-		configure(here, uplinkName, []string{self.IP + "/24"}, netRoute{to: "0.0.0.0/0", via: IP}),
+		configure(here, uplinkName, []string{self.IP + "/24"}, netRoute{to: IP + "/32"}, netRoute{to: "0.0.0.0/0", via: IP}),
 		// Masquerading takes the address of the device that a packet leaves by.
 		configure(there, self.Name, []string{IP + "/32"}, netRoute{to: self.IP + "/32"}, netRoute{to: self.PodRange, via: self.IP}),
 	)

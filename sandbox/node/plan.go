@@ -2,6 +2,8 @@
 // there, so that when it ends, for whatever reason, the kernel ends every other and drops every mount.
 package node
 
+import "slices"
+
 // The sandbox's addresses. They exist only inside its network namespaces.
 const (
 	// IP is the first node's.
@@ -23,6 +25,14 @@ var (
 	First  = Node{"sandbox", IP, "10.244.0.0/21", "sandbox-a"}
 	Second = Node{"sandbox-2", "10.99.0.2", "10.244.8.0/21", "sandbox-b"}
 )
+
+// Machines are no nodes of the host. They are there to join a tenant, and their pods have addresses of its default range.
+var Machines = []Node{
+	{Name: "machine-1", IP: "10.99.1.1", PodRange: "10.244.65.0/24"}, {Name: "machine-2", IP: "10.99.2.1", PodRange: "10.244.66.0/24"},
+}
+
+// IsMachine reports whether it is one of those.
+func (n Node) IsMachine() bool { return slices.Contains(Machines, n) }
 
 // Where a node sees its folders. Fixed paths keep the user's folder name out of flags and mount options.
 const (

@@ -34,11 +34,14 @@ var (
 	ContainerdShim = Built{
 		Name: "containerd-shim-runc-v2", module: "kube", path: "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2",
 	}
-	Ctr           = Built{Name: "ctr", module: "kube", path: "github.com/containerd/containerd/v2/cmd/ctr"}
-	CertManager   = Built{Name: "cert-manager", module: "kube", path: "./cert-manager"}
-	MetricsServer = Built{Name: "metrics-server", module: "metrics", path: "sigs.k8s.io/metrics-server/cmd/metrics-server"}
-	Clusterctl    = Built{Name: "clusterctl", module: "kube", path: "sigs.k8s.io/cluster-api/cmd/clusterctl"}
-	ClusterAPI    = Built{Name: "cluster-api", module: "kube", path: "sigs.k8s.io/cluster-api/core"}
+	Ctr             = Built{Name: "ctr", module: "kube", path: "github.com/containerd/containerd/v2/cmd/ctr"}
+	CertManager     = Built{Name: "cert-manager", module: "kube", path: "./cert-manager"}
+	MetricsServer   = Built{Name: "metrics-server", module: "metrics", path: "sigs.k8s.io/metrics-server/cmd/metrics-server"}
+	Clusterctl      = Built{Name: "clusterctl", module: "kube", path: "sigs.k8s.io/cluster-api/cmd/clusterctl"}
+	ClusterAPI      = Built{Name: "cluster-api", module: "kube", path: "sigs.k8s.io/cluster-api/core"}
+	KubeadmProvider = Built{Name: "kubeadm-provider", module: "nodes", path: "sigs.k8s.io/cluster-api/bootstrap/kubeadm"}
+	ProxyServer     = Built{Name: "proxy-server", module: "nodes", path: "sigs.k8s.io/apiserver-network-proxy/cmd/server"}
+	ProxyAgent      = Built{Name: "proxy-agent", module: "nodes", path: "sigs.k8s.io/apiserver-network-proxy/cmd/agent"}
 )
 
 // CoreDNS is the one in the official image with this tag.

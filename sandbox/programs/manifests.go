@@ -20,23 +20,35 @@ const ClusterAPIVersion = "v1.14.2"
 // ClusterAPIImage is the image that ClusterAPIRepository names.
 const ClusterAPIImage = "registry.k8s.io/cluster-api/cluster-api-controller:" + ClusterAPIVersion
 
-var stagingImage = regexp.MustCompile(`image: \S+/cluster-api-controller:\S+\n(\s+)imagePullPolicy: Always`)
+// KubeadmProviderImage is the one that KubeadmProviderComponents names.
+const KubeadmProviderImage = "registry.k8s.io/cluster-api/kubeadm-bootstrap-controller:" + ClusterAPIVersion
+
+var stagingImage = regexp.MustCompile(`image: \S+-controller:\S+\n(\s+)imagePullPolicy: Always`)
 
 // ClusterAPIRepository returns the path of core-components.yaml in a local repository for clusterctl.
 func (s Store) ClusterAPIRepository(ctx context.Context) (string, error) {
-	components := filepath.Join("cluster-api", ClusterAPIVersion, "core-components.yaml")
-	dir, err := s.fromModule(ctx, "kube", "cluster-api-repository", "Rendering Cluster API's manifests", func(module, dir string) error {
+	return s.renderProvider(ctx, "cluster-api", "core", "core-components.yaml", ClusterAPIImage)
+}
+
+// KubeadmProviderComponents does the same for the kubeadm bootstrap provider.
+func (s Store) KubeadmProviderComponents(ctx context.Context) (string, error) {
+	return s.renderProvider(ctx, "bootstrap-kubeadm", "bootstrap/kubeadm", "bootstrap-components.yaml", KubeadmProviderImage)
+}
+
+func (s Store) renderProvider(ctx context.Context, name, folder, file, image string) (string, error) {
+	components := filepath.Join(name, ClusterAPIVersion, file)
+	dir, err := s.fromModule(ctx, "kube", name+"-repository", "Rendering the manifests of "+name, func(module, dir string) error {
 		source, err := moduleDir(ctx, module, "sigs.k8s.io/cluster-api")
 		if err != nil {
 			return err
 		}
 		kustomizer := krusty.MakeKustomizer(krusty.MakeDefaultOptions())
-		resources, err := kustomizer.Run(filesys.MakeFsOnDisk(), filepath.Join(source, "core", "config", "default"))
+		resources, err := kustomizer.Run(filesys.MakeFsOnDisk(), filepath.Join(source, folder, "config", "default"))
 		if err != nil {
 			return err
 		}
 		rendered, renderErr := resources.AsYaml()
-		rendered = stagingImage.ReplaceAll(rendered, []byte("image: "+ClusterAPIImage+"\n${1}imagePullPolicy: IfNotPresent"))
+		rendered = stagingImage.ReplaceAll(rendered, []byte("image: "+image+"\n${1}imagePullPolicy: IfNotPresent"))
 		metadata, err := os.ReadFile(filepath.Join(source, "metadata.yaml"))
 		release := filepath.Dir(filepath.Join(dir, components))
 		return errors.Join(renderErr, err, os.MkdirAll(release, 0o755),

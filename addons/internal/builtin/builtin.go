@@ -4,6 +4,7 @@ package builtin
 import (
 	"cmp"
 	"embed"
+	"strconv"
 	"strings"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
@@ -25,10 +26,15 @@ func Manifest(addon addonsv1.Builtin, defaultRepository string) ([]byte, error) 
 	if addon.HostAssignsUser {
 		user = ""
 	}
+	var address string
+	if addon.ServiceIP != "" {
+		address = "clusterIP: " + strconv.Quote(addon.ServiceIP)
+	}
 	return manifest.Expand(template, map[string]string{
 		"SERVICE_DOMAIN":   cmp.Or(string(addon.ServiceDomain), "cluster.local"),
 		"IMAGE_REPOSITORY": cmp.Or(string(addon.ImageRepository), defaultRepository),
 		"COREDNS_IMAGE":    version.CoreDNSRepository + ":" + version.Nearest(addon.KubernetesVersion).CoreDNS,
+		"CLUSTER_IP":       address,
 		"USER":             user,
 	})
 }

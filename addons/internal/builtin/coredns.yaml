@@ -46,6 +46,7 @@ metadata:
   namespace: kube-system
   labels: {k8s-app: kube-dns, kubernetes.io/name: CoreDNS}
 spec:
+  ${CLUSTER_IP}
   selector: {k8s-app: kube-dns}
   ports:
     - {name: dns, port: 53, targetPort: 53, protocol: UDP}

@@ -186,6 +186,12 @@ type Builtin struct {
 	// +kubebuilder:validation:Pattern=`^v1[.][0-9]+[.][0-9]+`
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
+	// serviceIP is the address of its Service. By default it gets any.
+	// +optional
+	// +kubebuilder:validation:MaxLength=45
+	// +kubebuilder:validation:XValidation:rule="isIP(self)",message="must be an IP address"
+	ServiceIP string `json:"serviceIP,omitempty"`
+
 	// hostAssignsUser leaves the user ID of its pods to a host that assigns one, as OpenShift does.
 	// +optional
 	HostAssignsUser bool `json:"hostAssignsUser,omitempty"`
@@ -282,6 +288,9 @@ type NestedAddonStatus struct {
 
 // ReadyState is the state of a cluster in which all of the addon's objects are healthy.
 const ReadyState = "Ready"
+
+// ProgressingState is that of one which has them all, but not all of them healthy yet.
+const ProgressingState = "Progressing"
 
 // ClusterState is an addon's state in one cluster.
 type ClusterState struct {

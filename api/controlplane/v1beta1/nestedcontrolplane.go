@@ -119,6 +119,10 @@ type NestedControlPlaneSpec struct {
 	// +kubebuilder:validation:Maximum=5
 	Replicas *int32 `json:"replicas,omitempty"`
 
+	// controlPlaneEndpoint is set by Nestling, for Cluster API, when the Cluster's infrastructure is another provider's.
+	// +optional
+	ControlPlaneEndpoint clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitempty,omitzero"`
+
 	// restoreFrom makes the cluster from a backup. It can be set only at creation, and removed afterwards.
 	// +optional
 	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`

@@ -365,6 +365,7 @@ func (in *NestedControlPlaneSpec) DeepCopyInto(out *NestedControlPlaneSpec) {
 		*out = new(int32)
 		**out = **in
 	}
+	out.ControlPlaneEndpoint = in.ControlPlaneEndpoint
 	if in.RestoreFrom != nil {
 		in, out := &in.RestoreFrom, &out.RestoreFrom
 		*out = new(RestoreSource)

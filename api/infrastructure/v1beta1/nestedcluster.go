@@ -23,6 +23,11 @@ const (
 	DNSAvailableCondition = "DNSAvailable"
 	// NamespacesReadyCondition is true while each tenant namespace has its host namespace.
 	NamespacesReadyCondition = "NamespacesReady"
+	// NodesCanJoinCondition is true while a cluster with dedicated nodes has all that kubeadm join needs. For such a cluster it
+	// counts for Ready in the place of the agent, DNS and the namespaces.
+	NodesCanJoinCondition = "NodesCanJoin"
+	// BootstrapTokenReadyCondition is true while the token that spec.nodes refers to works. It is absent without one.
+	BootstrapTokenReadyCondition = "BootstrapTokenReady"
 	// AgentCurrentCondition is false while the agent waits for its turn in an upgrade of Nestling.
 	AgentCurrentCondition = "AgentCurrent"
 	// SharesAvailableCondition is false while something that is offered to the tenant, or exported by it, is missing. It is
@@ -67,7 +72,8 @@ type NestedCluster struct {
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.controlPlaneEndpoint) || (has(self.controlPlaneEndpoint) && self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",fieldPath=".controlPlaneEndpoint",message="cannot change once it is set, because Cluster API copies it only once"
 type NestedClusterSpec struct {
 	// controlPlaneEndpoint is the address in the tenant's kubeconfig Secret. The default is the API
-	// server's Service on the host. It cannot change once it is set.
+	// server's Service on the host. With dedicated nodes it is the address that they dial instead, and by default the exposed
+	// one. It cannot change once it is set.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="has(self.host) && has(self.port)",message="needs both host and port"
 	// +kubebuilder:validation:XValidation:rule="!has(self.host) || isIP(self.host) || !format.dns1123Subdomain().validate(self.host).hasValue()",fieldPath=".host",message="must be a DNS name or an IP address, without a scheme or port"
@@ -77,10 +83,17 @@ type NestedClusterSpec struct {
 }
 
 // NestedClusterSettings is the part of a NestedCluster's spec that clusters can share.
+//
+// +kubebuilder:validation:XValidation:rule="self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP') != 'ClusterIP'",fieldPath=".expose.type",message="must be NodePort, LoadBalancer or Gateway, since dedicated nodes dial the API from outside"
+// +kubebuilder:validation:XValidation:rule="self.?nodes.?type.orValue('Host') == 'Host' || !has(self.lifecycle) || !has(self.lifecycle.sleepAfterIdleSeconds) && !has(self.lifecycle.sleepSchedule) && !has(self.lifecycle.deleteAfterIdleSeconds)",fieldPath=".lifecycle",message="may have only deleteAfterSeconds, since a cluster with dedicated nodes is never idle"
 type NestedClusterSettings struct {
 	// expose says how the API is reached from outside the host. By default it is not.
 	// +optional
 	Expose Expose `json:"expose,omitempty,omitzero"`
+
+	// nodes says whether the tenant's pods run on the host's nodes, as by default, or on its own.
+	// +optional
+	Nodes Nodes `json:"nodes,omitempty,omitzero"`
 
 	// agent tunes the vn-agent. A change rolls it; the tenant's pods keep running.
 	// +optional
@@ -116,7 +129,7 @@ type Agent struct {
 // NestedClusterStatus is the observed state of a NestedCluster.
 type NestedClusterStatus struct {
 	// conditions are Ready, EndpointReady, Exposed, AgentAvailable, DNSAvailable, NamespacesReady,
-	// AgentCurrent, SharesAvailable, WithinPolicy, Expiring, IdleTimeCounted and Paused.
+	// NodesCanJoin, BootstrapTokenReady, AgentCurrent, SharesAvailable, WithinPolicy, Expiring, IdleTimeCounted and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

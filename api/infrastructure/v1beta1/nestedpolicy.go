@@ -94,6 +94,12 @@ type Limits struct {
 	// +optional
 	ControlPlane ControlPlaneLimits `json:"controlPlane,omitempty,omitzero"`
 
+	// nodeTypes are those that spec.nodes.type may name. The default is only Host.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=2
+	NodeTypes []NodeType `json:"nodeTypes,omitzero"`
+
 	// podSecurity is the most permissive level. The default is Baseline. At no level does a tenant get the
 	// host's paths, ports or namespaces, but a privileged container can take them.
 	// +optional

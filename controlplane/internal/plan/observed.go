@@ -31,6 +31,8 @@ type Observed struct {
 	EncryptionKeys []string
 	Jobs           []Job
 
+	// WantsDedicatedNodes is what the NestedCluster says.
+	WantsDedicatedNodes bool
 	// Lifecycle is the NestedCluster's. NoWaking says why a request would not wake the tenant, or anything else would.
 	Lifecycle infrav1.Lifecycle
 	NoWaking  error

@@ -57,6 +57,9 @@ func newDecision(state State, seen Observed) *decision {
 func Decide(state State, seen Observed) Plan {
 	d := newDecision(state, seen)
 	d.SeriesID = cmp.Or(d.SeriesID, strings.ToLower(seen.RandomID[:6]))
+	if d.Versions.Started == "" {
+		d.HasDedicatedNodes = seen.WantsDedicatedNodes
+	}
 	d.changeIssuer()
 
 	next := Plan{Idle: d.sleep()}

@@ -21,6 +21,8 @@ type State struct {
 	Versions VersionState `json:"versions,omitzero"`
 	Issuers  IssuerState  `json:"issuers,omitzero"`
 	Idle     IdleState    `json:"idle,omitzero"`
+	// HasDedicatedNodes is fixed once an API server has run.
+	HasDedicatedNodes bool `json:"dedicatedNodes,omitempty"`
 	// Restore and Move are set while one is under way.
 	Restore *RestoreState `json:"restore,omitempty"`
 	Move    *MoveState    `json:"move,omitempty"`

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/jointoken"
+	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/tenant"
+)
+
+// referencedTokenLabel is on the Secret in the tenant that stands for spec.nodes.bootstrapTokenSecretRef.
+const referencedTokenLabel = tenant.Domain + "/referenced-token"
+
+// ensureBootstrapToken keeps in the tenant the token that the spec refers to. An earlier one goes even if its successor is unusable.
+func (s *scope) ensureBootstrapToken(ctx context.Context) error {
+	wanted, unusable := s.referencedToken(ctx)
+	if unusable != nil && !report.IsWaiting(unusable) {
+		return unusable
+	}
+	s.pass.WakeAt(time.Now().Add(remote.DriftInterval))
+	if err := s.whyNoAPI(); err != nil {
+		return cmp.Or(unusable, err)
+	}
+	return cmp.Or(s.options.Pool.Use(ctx, s.cluster, func(ctx context.Context, connection *remote.Connection) error {
+		// An error could quote the token, or the Secret's name, which is half of it.
+		switch err := keepOnlyToken(ctx, connection, wanted); {
+		case apierrors.IsAlreadyExists(err):
+			return report.Waiting("TokenTaken", "the cluster has another token with the same first six characters; choose other ones")
+		case err != nil:
+			return report.Waiting("Refused", "the cluster does not take the change of its token (%s)", apierrors.ReasonForError(err))
+		}
+		return nil
+	}), unusable)
+}
+
+func keepOnlyToken(ctx context.Context, inTenant client.Client, wanted *corev1.Secret) error {
+	var existing corev1.SecretList
+	err := inTenant.List(ctx, &existing, client.InNamespace(metav1.NamespaceSystem), client.HasLabels{referencedTokenLabel})
+	if err != nil {
+		return err
+	}
+	for _, secret := range existing.Items {
+		if wanted != nil && secret.Name == wanted.Name && maps.EqualFunc(secret.Data, wanted.Data, bytes.Equal) {
+			wanted = nil
+		} else if err := inTenant.Delete(ctx, &secret); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	if wanted == nil {
+		return nil
+	}
+	wanted.Labels = map[string]string{referencedTokenLabel: "true"}
+	return inTenant.Create(ctx, wanted)
+}
+
+func (s *scope) referencedToken(ctx context.Context) (token *corev1.Secret, err error) {
+	ref := s.nested.Spec.Nodes.BootstrapTokenSecretRef
+	if ref == nil {
+		return nil, nil
+	}
+	var source corev1.Secret
+	if err = s.Live.Get(ctx, client.ObjectKey{Namespace: s.Cluster.Namespace, Name: ref.Name}, &source); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	if err == nil {
+		err = clusters.RequireReleased("Secret", &source, s.Cluster)
+	}
+	if err == nil {
+		token, err = tokenIn(source)
+	}
+	if err != nil {
+		return nil, report.Resting("Unusable", "spec.nodes.bootstrapTokenSecretRef: %v", err)
+	}
+	return token, nil
+}
+
+func tokenIn(source corev1.Secret) (_ *corev1.Secret, err error) {
+	// Editors and shells add these to a file.
+	value := func(key string) string {
+		return strings.TrimSpace(strings.TrimPrefix(string(source.Data[key]), "\ufeff"))
+	}
+	var expires time.Time
+	if text := value("expiration"); text != "" {
+		if expires, err = time.Parse(time.RFC3339, text); err != nil {
+			return nil, errors.New(`its key "expiration" must be a time such as 2030-01-31T12:00:00Z`)
+		}
+		if expires.Before(time.Now()) {
+			return nil, fmt.Errorf(`the token has expired at %s; replace it, and set the key "expiration" anew`, text)
+		}
+	}
+	token, err := jointoken.Secret(value("token"), expires)
+	if err != nil {
+		return nil, fmt.Errorf(`its key "token" is missing or malformed: %w`, err)
+	}
+	return token, nil
+}

@@ -1,0 +1,95 @@
+# What runs on every node. It uses the node's own network, so that it works before there is a network plugin.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: "${KONNECTIVITY_AGENT}", namespace: kube-system}
+automountServiceAccountToken: false
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: konnectivity-agent, namespace: kube-system}
+spec:
+  selector:
+    matchLabels: {k8s-app: konnectivity-agent}
+  template:
+    metadata:
+      labels: {k8s-app: konnectivity-agent}
+    spec:
+      serviceAccountName: "${KONNECTIVITY_AGENT}"
+      hostNetwork: true
+      priorityClassName: system-node-critical
+      tolerations: [{operator: Exists}]
+      nodeSelector: {kubernetes.io/os: linux}
+      securityContext: {runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
+      volumes:
+        - name: login
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, audience: "${KONNECTIVITY_AUDIENCE}"}
+              - configMap: {name: kube-root-ca.crt}
+      containers:
+        - name: agent
+          image: "${REPOSITORY}/${KONNECTIVITY_IMAGE}"
+          command: [/proxy-agent]
+          args:
+            - "--proxy-server-host=${HOST}"
+            - "--proxy-server-port=${PORT}"
+            - "--alpn-proto=${KONNECTIVITY_PROTOCOL}"
+            - --ca-cert=/login/ca.crt
+            - --service-account-token-path=/login/token
+            - --agent-identifiers=ipv4=$(NODE_IP)
+            # By this it finds each API server's pod behind the one address, a new one too.
+            - --sync-forever
+            - --sync-interval=3s
+            - --sync-interval-cap=10s
+            - --health-server-host=127.0.0.1
+          env: [{name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]
+          volumeMounts: [{name: login, mountPath: /login, readOnly: true}]
+          resources: {requests: {cpu: 10m, memory: 24Mi}}
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+        - name: relay
+          image: "${NESTLING_IMAGE}"
+          imagePullPolicy: IfNotPresent
+          args: [relay, "--server=${ENDPOINT}", --ca=/login/ca.crt]
+          volumeMounts: [{name: login, mountPath: /login, readOnly: true}]
+          resources: {requests: {cpu: 5m, memory: 32Mi}}
+          # Only root keeps the capability with which it gives the node its address.
+          securityContext: {runAsUser: 0, readOnlyRootFilesystem: true, capabilities: {drop: [ALL], add: [NET_ADMIN]}}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: kube-proxy, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "kubeadm:node-proxier"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node-proxier"}
+subjects: [{kind: ServiceAccount, name: kube-proxy, namespace: kube-system}]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: kube-proxy, namespace: kube-system}
+spec:
+  selector:
+    matchLabels: {k8s-app: kube-proxy}
+  template:
+    metadata:
+      labels: {k8s-app: kube-proxy}
+    spec:
+      serviceAccountName: kube-proxy
+      hostNetwork: true
+      priorityClassName: system-node-critical
+      tolerations: [{operator: Exists}]
+      nodeSelector: {kubernetes.io/os: linux}
+      volumes: [{name: lock, hostPath: {path: /run/xtables.lock, type: FileOrCreate}}]
+      containers:
+        - name: kube-proxy
+          image: "${REPOSITORY}/kube-proxy:${VERSION}"
+          command: [/usr/local/bin/kube-proxy, "--hostname-override=$(NODE)", "--cluster-cidr=${POD_RANGES}", --conntrack-max-per-core=0]
+          env:
+            - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            # It cannot use the Service that it has yet to set up.
+            - {name: KUBERNETES_SERVICE_HOST, value: "${HOST}"}
+            - {name: KUBERNETES_SERVICE_PORT, value: "${PORT}"}
+          volumeMounts: [{name: lock, mountPath: /run/xtables.lock}]
+          resources: {requests: {cpu: 10m, memory: 32Mi}}
+          securityContext: {privileged: true}

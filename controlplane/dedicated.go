@@ -1,0 +1,121 @@
+package controlplane
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const (
+	egressFile, nodeServicesKubeconfig, schedulerKubeconfig = "egress.yaml", "node-services.kubeconfig", "scheduler.kubeconfig"
+
+	socketDir, socketVolume = "/run/konnectivity", "konnectivity"
+	socketPath              = socketDir + "/socket"
+	schedulerPort           = 10259
+	// The API server serves this long after it is told to stop, and needs its helpers until then.
+	drainSeconds = 12
+)
+
+// A webhook with a URL counts as "controlplane". So that call too leaves from a node, and never into the host's network.
+const egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - {name: cluster, connection: {proxyProtocol: GRPC, transport: {uds: {udsName: %[1]q}}}}
+  - {name: controlplane, connection: {proxyProtocol: GRPC, transport: {uds: {udsName: %[1]q}}}}
+`
+
+// serveNodes changes the API server's flags for dedicated nodes, and returns the user's with what they must not replace.
+func (a *actor) serveNodes(flags map[string]string, files *corev1.ConfigMap, extra []controlplanev1.Arg) []controlplanev1.Arg {
+	files.Data[egressFile] = fmt.Sprintf(egressConfig, socketPath)
+	port := strconv.Itoa(tenant.InnerAPIServerPort)
+	files.Data[nodeServicesKubeconfig] = kubeconfigWithFiles("https://127.0.0.1:"+port, certs.NodeServices)
+	delete(flags, "service-node-port-range")
+	maps.Copy(flags, map[string]string{
+		"bind-address":                    "127.0.0.1",
+		"secure-port":                     port,
+		"authorization-mode":              "Node,RBAC",
+		"enable-bootstrap-token-auth":     "true",
+		"kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
+		"egress-selector-config-file":     path.Join(workload.FilesPath, egressFile),
+		// No node reaches this pod's address. The Service leads to each node's relay instead.
+		"endpoint-reconciler-type": "none",
+	})
+	return append(slices.Clone(extra), controlplanev1.Arg{Name: "enable-admission-plugins", Value: "NodeRestriction"})
+}
+
+// addNodeServices gives the API server's pod the front and the konnectivity server. Both face the outside, so they
+// get none of its other keys.
+func (a *actor) addNodeServices(pod *corev1.PodSpec, serviceRanges []string, config string) {
+	const filesVolume = "node-services"
+	socket := corev1.VolumeMount{Name: socketVolume, MountPath: socketDir}
+	files := append(certs.Files(a.Cluster, certs.APIServerChain, certs.NodeServices), workload.ConfigFiles(config))
+	pod.Volumes = append(pod.Volumes, workload.FilesVolume(filesVolume, files),
+		corev1.Volume{Name: socketVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, socket)
+	kubeconfig := path.Join(workload.FilesPath, nodeServicesKubeconfig)
+	front := corev1.Container{Name: "front", Image: a.options.OwnImage, Args: append([]string{"front"}, workload.Args(map[string]string{
+		"tls-cert": certs.APIServerChain.CertPath(), "tls-key": certs.APIServerChain.KeyPath(),
+		"kubeconfig": kubeconfig, "service-ranges": strings.Join(serviceRanges, ","),
+	}, nil)...)}
+	konnectivity := corev1.Container{
+		Name: "konnectivity", Image: workload.Image(a.settings, version.KonnectivityServer, version.Konnectivity),
+		Command: []string{"/proxy-server"}, VolumeMounts: []corev1.VolumeMount{socket},
+		Args: workload.Args(map[string]string{
+			"mode": "grpc", "uds-name": socketPath, "delete-existing-uds-file": "true", "server-port": "0",
+			"agent-bind-address": "127.0.0.1", "agent-port": strconv.Itoa(tenant.KonnectivityPort), "health-bind-address": "127.0.0.1",
+			"cluster-cert": certs.APIServerChain.CertPath(), "cluster-key": certs.APIServerChain.KeyPath(), "kubeconfig": kubeconfig,
+			"agent-namespace": metav1.NamespaceSystem, "agent-service-account": tenant.KonnectivityAgent,
+			"authentication-audience": tenant.KonnectivityAudience, "kubeconfig-qps": "200", "kubeconfig-burst": "400",
+			// A kubelet may accept connections only from its own machine.
+			"proxy-strategies": "destHost,default",
+			// Otherwise requests would go on for an hour to the agent of a node that has died.
+			"keepalive-time": "30s",
+		}, nil),
+	}
+	for _, helper := range []corev1.Container{front, konnectivity} {
+		helper = workload.Restricted(workload.Sized(helper, corev1.ResourceRequirements{}, "5m", "24Mi"))
+		helper.VolumeMounts = append(helper.VolumeMounts, workload.FilesMount(filesVolume))
+		helper.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: drainSeconds}}}
+		pod.Containers = append(pod.Containers, helper)
+	}
+}
+
+// controlNodes changes the controller manager's flags for dedicated nodes.
+func controlNodes(flags map[string]string, network addresses) {
+	maps.Copy(flags, map[string]string{
+		"controllers":              "*,bootstrapsigner,tokencleaner",
+		"allocate-node-cidrs":      "true",
+		"cluster-cidr":             strings.Join(network.podRanges, ","),
+		"service-cluster-ip-range": strings.Join(network.serviceRanges, ","),
+		// It must be there, and hold no plugin.
+		"flex-volume-plugin-dir": path.Join(workload.FilesPath, string(certs.Scheduler)),
+	})
+}
+
+// addScheduler runs it in the controller manager's pod, whose start, version and restarts it shares.
+func (a *actor) addScheduler(pod *corev1.PodSpec, kubernetes string) {
+	scheduler := corev1.Container{
+		Name: "scheduler", Image: workload.Image(a.settings, "kube-scheduler", kubernetes),
+		Command: []string{"/usr/local/bin/kube-scheduler"}, VolumeMounts: pod.Containers[0].VolumeMounts,
+		Args: workload.Args(map[string]string{
+			"kubeconfig": path.Join(workload.FilesPath, schedulerKubeconfig), "profiling": "false",
+			"tls-cert-file": certs.Scheduler.CertPath(), "tls-private-key-file": certs.Scheduler.KeyPath(),
+			"leader-elect-lease-duration": "20s", "leader-elect-renew-deadline": "15s", "leader-elect-retry-period": "3s",
+		}, nil),
+	}
+	scheduler = workload.Sized(scheduler, corev1.ResourceRequirements{}, "10m", "32Mi")
+	scheduler = workload.Probed(scheduler, corev1.URISchemeHTTPS, schedulerPort, "/healthz", "/healthz")
+	pod.Containers = append(pod.Containers, workload.Restricted(scheduler))
+}
