@@ -12,6 +12,7 @@ FAULTS ?= 200
 SEED ?= 1
 SEQUENCES ?= 6
 TENANTS ?= 1000
+PLACES ?= host,tenant
 NODE_IMAGE ?= kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48
 KIND = go run ./hack/kind -node-image='$(NODE_IMAGE)' $(if $(STAND_INS),-stand-ins)
 RACE_TEST = CGO_ENABLED=1 go test -race -gcflags=all=-dwarf=false -count=1 -v -run='$(value RUN)'
@@ -66,8 +67,8 @@ bench: build ## Run the benchmarks, and write bin/bench.md and bin/bench.svg; RU
 scale: ## Run one manager against TENANTS sleeping tenants, and a tenth of them
 	go test ./integration -count=1 -v -timeout=2h -run='^$$' -bench=Scale -benchtime=1x -tenants=$(TENANTS)
 
-conformance: build ## Run Kubernetes' conformance tests on a host and in a tenant; RUN=regexp picks some, RESUME=1 leaves out what has passed
-	go run ./hack/conformance -run='$(value RUN)' $(if $(RESUME),-resume)
+conformance: build ## Run Kubernetes' conformance tests on a host and in a tenant; RUN=regexp picks some, RESUME=1 leaves out what has passed, PLACES=dedicated runs them on a tenant's own nodes
+	go run ./hack/conformance -places='$(PLACES)' -run='$(value RUN)' $(if $(RESUME),-resume)
 
 software: build ## Install CloudNativePG, Tekton, Traefik and metrics-server in tenants, and do their first tutorials; takes RUN
 	go test ./e2e -tags=software -count=1 -v -timeout=2h -parallel=4 -run='^TestSoftware$$/$(value RUN)'

@@ -95,11 +95,10 @@ func (a *activator) follow(ctx context.Context, routes activation.Routes) {
 }
 
 func (a *activator) listen(ctx context.Context, route activation.Route) (context.CancelFunc, error) {
-	var (
-		serving        sync.WaitGroup
-		s              = &sleeper{activator: a, id: route.Cluster.ID(), waiting: make(chan struct{}, maxWaiting)}
-		open, closeAll = context.WithCancel(ctx)
-	)
+	var serving sync.WaitGroup
+	s := &sleeper{a, route.Cluster.ID(), make(chan string, 1), make(chan struct{}, maxWaiting), make(chan struct{}, maxWaiting)}
+	open, closeAll := context.WithCancel(ctx)
+	go s.ask(open)
 	stop := func() { closeAll(); serving.Wait() }
 	for port, handle := range map[int32]func(context.Context, net.Conn){route.Port: s.serveAPI, route.VisitorPort(): s.serveVisitor} {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(a.bindIP, strconv.Itoa(int(port))))

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +29,8 @@ import (
 
 const (
 	// client-go gives up on a TLS handshake after ten seconds, but repeats a read whose connection is closed.
-	longestHold = 9 * time.Second
+	longestHold    = 9 * time.Second
+	longestSilence = 3 * time.Second
 	// One tenant's callers must not use up the descriptors or the memory of all.
 	maxWaiting      = 128
 	maxRequestBytes = 32 << 10
@@ -38,26 +41,26 @@ const (
 // sleeper answers for one tenant.
 type sleeper struct {
 	*activator
-	id      tenant.ID
-	waiting chan struct{}
-
-	mutex   sync.Mutex
-	askedAt time.Time
+	id tenant.ID
+	// wanted has the caller for whom the manager is yet to be asked.
+	wanted chan string
+	// Each has a slot for a caller that waits.
+	clients, visitors chan struct{}
 }
 
 // admit returns nil if too many callers wait already.
-func (s *sleeper) admit(caller net.Conn) (leave func()) {
+func admit(waiting chan struct{}, caller net.Conn) (leave func()) {
 	select {
-	case s.waiting <- struct{}{}:
+	case waiting <- struct{}{}:
 		_ = caller.SetDeadline(time.Now().Add(longestHold))
-		return sync.OnceFunc(func() { <-s.waiting })
+		return sync.OnceFunc(func() { <-waiting })
 	default:
 		return nil
 	}
 }
 
 func (s *sleeper) serveAPI(ctx context.Context, caller net.Conn) {
-	leave := s.admit(caller)
+	leave := admit(s.clients, caller)
 	if leave == nil {
 		return
 	}
@@ -77,7 +80,7 @@ func (s *sleeper) serveAPI(ctx context.Context, caller net.Conn) {
 			server, _ = (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", address)
 			return server != nil, nil
 		}
-		return !s.askFor(ctx, caller), nil
+		return !s.askFor(caller), nil
 	})
 	if leave(); server != nil {
 		_ = caller.SetDeadline(time.Time{})
@@ -86,17 +89,19 @@ func (s *sleeper) serveAPI(ctx context.Context, caller net.Conn) {
 }
 
 // serveVisitor never leads on to a workload, since the tenant's NetworkPolicies would then see the activator as the caller.
-func (s *sleeper) serveVisitor(ctx context.Context, caller net.Conn) {
-	leave := s.admit(caller)
+func (s *sleeper) serveVisitor(_ context.Context, caller net.Conn) {
+	leave := admit(s.visitors, caller)
 	if leave == nil {
 		return
 	}
 	defer leave()
 	sent := bufio.NewReader(io.LimitReader(caller, maxRequestBytes))
-	if _, err := sent.Peek(1); err != nil {
+	// A health check hangs up at once. A client of MySQL, for one, waits for the server to speak.
+	_ = caller.SetReadDeadline(time.Now().Add(longestSilence))
+	if _, err := sent.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		return
 	}
-	s.askFor(ctx, caller)
+	s.askFor(caller)
 	if request, err := http.ReadRequest(sent); err == nil {
 		_ = (&http.Response{
 			StatusCode: http.StatusServiceUnavailable, ProtoMajor: 1, ProtoMinor: 1, Close: true, Request: request,
@@ -106,26 +111,42 @@ func (s *sleeper) serveVisitor(ctx context.Context, caller net.Conn) {
 	}
 }
 
-// askFor reports whether this caller may wake the tenant. If so, it asks the manager, unless it has just done that.
-func (s *sleeper) askFor(ctx context.Context, caller net.Conn) bool {
+// askFor reports whether this caller may wake the tenant, and if so has the manager asked.
+func (s *sleeper) askFor(caller net.Conn) bool {
 	address, _, _ := net.SplitHostPort(caller.RemoteAddr().String())
 	if slices.Contains(s.routes.Load().Controllers, address) {
 		return false
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if time.Since(s.askedAt) < betweenRequests {
-		return true
-	}
-	s.askedAt = time.Now()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), betweenRequests)
-	defer cancel()
-	request := map[string]string{string(s.id): s.askedAt.UTC().Format(time.RFC3339Nano) + " " + address}
-	patch, _ := json.Marshal(corev1.ConfigMap{Data: request}) // It is an API type.
-	if _, err := s.requests.Patch(ctx, activation.RequestsName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-		klog.FromContext(ctx).Error(err, "Cannot ask for a tenant; will retry", "tenant", s.id)
-	} else {
-		klog.FromContext(ctx).Info("Asked for a tenant", "tenant", s.id, "caller", address)
+	select {
+	case s.wanted <- address:
+	default: // One is on its way.
 	}
 	return true
+}
+
+// ask writes each request until the host has taken it, since a use that is not on record would pass for idleness.
+func (s *sleeper) ask(ctx context.Context) {
+	for {
+		var caller string
+		select {
+		case <-ctx.Done():
+			return
+		case caller = <-s.wanted:
+		}
+		request := map[string]string{string(s.id): time.Now().UTC().Format(time.RFC3339Nano) + " " + caller}
+		patch, _ := json.Marshal(corev1.ConfigMap{Data: request}) // It is an API type.
+		log := klog.FromContext(ctx).WithValues("tenant", s.id, "caller", caller)
+		_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+			_, err := s.requests.Patch(ctx, activation.RequestsName, types.MergePatchType, patch, metav1.PatchOptions{})
+			if err != nil {
+				log.Error(err, "Cannot ask for a tenant; will retry")
+			}
+			return err == nil, nil
+		})
+		log.Info("Asked for a tenant")
+		select {
+		case <-ctx.Done():
+		case <-time.After(betweenRequests):
+		}
+	}
 }

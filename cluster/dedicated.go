@@ -51,6 +51,10 @@ func (s *scope) ensureJoin(ctx context.Context) error {
 	if err := cmp.Or(networkErr, s.whyNoAPI(), trustErr); err != nil {
 		return err
 	}
+	if theirs, ours := s.cluster.Spec.ControlPlaneEndpoint, s.nested.Spec.ControlPlaneEndpoint; theirs.IsValid() && theirs != ours {
+		return report.Resting("OtherEndpoint", "Cluster API has machines dial %s, but the API is at %s; turn off the infrastructure "+
+			"provider's own load balancer, and correct the Cluster's spec.controlPlaneEndpoint", theirs.String(), ours.String())
+	}
 	manifests, err := join.Cluster{
 		ID: s.Cluster.ID(), Network: network, Endpoint: s.nested.Spec.ControlPlaneEndpoint, CA: trust,
 		Version: s.runningVersion(), ServiceDomain: clusters.ServiceDomain(s.cluster),

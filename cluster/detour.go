@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -45,10 +46,7 @@ func (s *scope) leadToActivator(ctx context.Context) error {
 	if err == nil && (!detour.IsOver || time.Since(s.plane.Status.LastWakeTime.Time) < longestVisitorDetour) {
 		detour.Visited, err = s.visitedServices(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	return s.options.Activators.Lead(ctx, detour)
+	return errors.Join(err, s.options.Activators.Lead(ctx, detour))
 }
 
 // visitedServices returns the tenant's host Services to which traffic from outside the tenant is led.

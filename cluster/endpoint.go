@@ -44,7 +44,7 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 		return err
 	}
 	s.service, s.exposed, s.nested.Status.APIServerIP = service, cmp.Or(balancer, service), service.Spec.ClusterIP
-	s.pass.Fail(s.leadToActivator(ctx))
+	detourErr := s.leadToActivator(ctx)
 	planned, err := s.planFence(ctx)
 	if err != nil {
 		return fmt.Errorf("learn the host's addresses: %w", err)
@@ -58,6 +58,9 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 		return err
 	}
 	s.nested.Status.Initialization.Provisioned = new(true)
+	if detourErr != nil {
+		return fmt.Errorf("lead its Services to the activator: %w", detourErr)
+	}
 	return nil
 }
 
@@ -88,13 +91,12 @@ func (s *scope) defaultEndpoint(ctx context.Context) error {
 	}
 	endpoint := s.cluster.Spec.ControlPlaneEndpoint
 	switch exposed := s.nested.Status.ExternalEndpoints; {
-	case endpoint.IsValid():
 	case s.nested.IsDedicated() && len(exposed) == 0:
 		return report.Waiting("WaitingForEndpoint", "waiting for the address that the nodes will dial: %s",
 			conditions.GetMessage(s.nested, infrav1.ExposedCondition))
 	case s.nested.IsDedicated():
 		endpoint = exposed[0]
-	default:
+	case !endpoint.IsValid():
 		endpoint = clusterv1.APIEndpoint{Host: s.Cluster.ServiceHost(tenant.APIServer), Port: tenant.APIPort}
 	}
 	// The answer would overwrite the status gathered so far, so the patch goes to a copy.

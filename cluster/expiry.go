@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -65,26 +66,30 @@ func (s *scope) idleLifetime(ctx context.Context) (_ report.Lifetime, counts boo
 
 // idleSince counts only a time in which a use would have been seen.
 func (s *scope) idleSince(ctx context.Context) (time.Time, error) {
-	known, since := conditions.Get(s.plane, controlplanev1.ActivityKnownCondition), []time.Time{s.plane.Status.LastActivity.Time.Time}
+	known, used := conditions.Get(s.plane, controlplanev1.ActivityKnownCondition), s.plane.Status.LastActivity.Time.Time
 	switch {
 	case known == nil || conditions.IsTrue(s.plane, clusterv1.PausedCondition):
 		return time.Time{}, report.Resting("NotWatched", "it is not watched yet, is paused, or waits in its pool")
 	case known.Status != metav1.ConditionTrue:
 		return time.Time{}, report.Resting(known.Reason, "%s", known.Message)
 	}
-	if s.plane.SleepsUntilRequest() {
-		if err := s.options.Activators.WhyNone(ctx); err != nil {
-			return time.Time{}, err
-		}
-		since = append(since, s.options.Activators.ReadySince(ctx))
-	}
-	switch visited, err := s.visitedServices(ctx); {
+	visited, err := s.visitedServices(ctx)
+	hasUnseenPort := slices.ContainsFunc(visited, func(service corev1.Service) bool {
+		return slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Protocol != corev1.ProtocolTCP })
+	})
+	switch {
 	case err != nil:
 		return time.Time{}, err
-	case len(visited) > 0 && s.plane.Status.Mode != controlplanev1.ModeAsleep:
-		return time.Time{}, report.Resting("ServesVisitors", "it serves traffic from outside, which can be seen only while it sleeps")
-	case len(visited) > 0:
-		since = append(since, conditions.GetLastTransitionTime(s.plane, controlplanev1.RunningCondition).Time)
+	case len(visited) > 0 && s.plane.Status.Mode != controlplanev1.ModeAsleep || hasUnseenPort && s.plane.SleepsUntilRequest():
+		return time.Time{}, report.Resting("ServesVisitors", "it may have visitors, who are seen only over TCP and while it sleeps")
+	case !s.plane.SleepsUntilRequest():
+		return used, nil
 	}
-	return slices.MaxFunc(since, time.Time.Compare), nil
+	listening, err := s.options.Activators.ListeningSince(ctx, s.Cluster.ID(), 1+len(visited))
+	// Until it fell asleep, the agent saw the requests to its API.
+	fellAsleep := conditions.GetLastTransitionTime(s.plane, controlplanev1.RunningCondition).Time
+	if len(visited) == 0 && listening.Before(fellAsleep.Add(time.Minute)) {
+		return used, err
+	}
+	return slices.MaxFunc([]time.Time{used, listening}, time.Time.Compare), err
 }

@@ -24,7 +24,13 @@ func (s *scope) narrowWhilePaused(ctx context.Context) error {
 	if s.cluster == nil || s.nested.Status.APIServerIP == "" {
 		return nil
 	}
+	if s.nested.IsDedicated() {
+		return s.narrowControlPlane(ctx)
+	}
 	if err := s.requireIsolation(ctx); err != nil && !report.IsWaiting(err) {
+		return err
+	}
+	if err := s.options.Activators.DropGone(ctx, s.Cluster.ID()); err != nil {
 		return err
 	}
 	record := &corev1.ConfigMap{ObjectMeta: s.agentMeta()}
@@ -35,12 +41,9 @@ func (s *scope) narrowWhilePaused(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	policyName := s.nested.Status.PolicyName
-	if err := s.learnLimits(ctx); err != nil {
+	if err := s.learnWhilePaused(ctx); err != nil {
 		return err
 	}
-	s.nested.Status.PolicyName = policyName
-	s.plane, _ = clusters.ControlPlane(ctx, s, s.cluster)
 	s.limits = narrower(config.Limits, s.limits)
 	s.dropNewServices(ctx)
 	planned, planErr := s.planFence(ctx)
@@ -64,6 +67,27 @@ func (s *scope) narrowWhilePaused(ctx context.Context) error {
 	}
 	config.Limits = s.limits
 	return s.Apply(ctx, s.agentConfigMap(config))
+}
+
+// learnWhilePaused leaves the status as it is.
+func (s *scope) learnWhilePaused(ctx context.Context) error {
+	policyName := s.nested.Status.PolicyName
+	err := s.learnLimits(ctx)
+	s.nested.Status.PolicyName = policyName
+	s.plane, _ = clusters.ControlPlane(ctx, s, s.cluster)
+	return err
+}
+
+// narrowControlPlane is for a tenant that has nothing else on the host.
+func (s *scope) narrowControlPlane(ctx context.Context) error {
+	if err := s.learnWhilePaused(ctx); err != nil {
+		return err
+	}
+	planned, err := s.planFence(ctx)
+	if err != nil {
+		return err
+	}
+	return s.applyPolicies(ctx, planned.ControlPlane())
 }
 
 // narrower returns the old limits, with no more network, quota or offers than the current ones give.

@@ -41,6 +41,9 @@ func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, ne
 		seen.NoWaking = report.Resting("OwnEndpoint", "Cluster API would wake it at once, since its probes cannot be told from "+
 			"a user's request behind spec.controlPlaneEndpoint; leave that field out, and use spec.expose")
 	}
+	if conditions.IsFalse(nested, infrav1.EndpointReadyCondition) {
+		seen.NoWaking = report.Resting("NoEndpoint", "no request would wake it while its NestedCluster's endpoint is not ready")
+	}
 	if cached, found := c.activities.Get(c.plane.UID); found && !state.Asleep {
 		seen.Activity = cached.(plan.Activity)
 	}

@@ -78,8 +78,8 @@ func (a *actor) addNodeServices(pod *corev1.PodSpec, serviceRanges []string, con
 			"cluster-cert": certs.APIServerChain.CertPath(), "cluster-key": certs.APIServerChain.KeyPath(), "kubeconfig": kubeconfig,
 			"agent-namespace": metav1.NamespaceSystem, "agent-service-account": tenant.KonnectivityAgent,
 			"authentication-audience": tenant.KonnectivityAudience, "kubeconfig-qps": "200", "kubeconfig-burst": "400",
-			// A kubelet may accept connections only from its own machine.
-			"proxy-strategies": "destHost,default",
+			// A kubelet may accept connections only from its own machine, and only a ready node reaches pods.
+			"proxy-strategies": "destHost,defaultRoute,default",
 			// Otherwise requests would go on for an hour to the agent of a node that has died.
 			"keepalive-time": "30s",
 		}, nil),

@@ -12,6 +12,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/teardown"
 )
 
 // standAlone gives a control plane over another provider's infrastructure the NestedCluster that exposes it, unless the user has
@@ -24,6 +25,10 @@ func (c *controlPlane) standAlone(ctx context.Context) error {
 	found, err := c.Find(ctx, nested)
 	if err != nil {
 		return err
+	}
+	if !found && teardown.HasRecord(c.cluster) {
+		// One with default settings could give up a deletionPolicy of Retain, or open a private address to the world.
+		return report.Waiting("WaitingForNestedCluster", "the NestedCluster %q has been deleted; put it back", nested.Name)
 	}
 	if !found {
 		nested.Labels = map[string]string{clusterv1.ClusterNameLabel: c.Cluster.Name}

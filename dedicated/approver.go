@@ -138,8 +138,12 @@ func (c claims) holdersOf(name string) (holders []string) {
 		address, _ := netip.ParseAddr(listed.Address)
 		return listed.Address == name || notIP == nil && address.Unmap() == parsed
 	}
+	isLost := func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionUnknown
+	}
 	for _, node := range c.nodes {
-		if node.Name == name || slices.ContainsFunc(node.Status.Addresses, isIt) {
+		// A machine that has gone may have left its address to another.
+		if node.Name == name || slices.ContainsFunc(node.Status.Addresses, isIt) && !slices.ContainsFunc(node.Status.Conditions, isLost) {
 			holders = append(holders, node.Name)
 		}
 	}

@@ -110,6 +110,7 @@ func TestAMachineJoinsATenant(t *testing.T) {
 	refused(lab.tryEdit("nestedcluster", "expose: {type: NodePort}"))(t, "spec.expose", "the nodes dial")
 	refused(lab.tryEdit("nestedcluster", "nodes: {type: Host}"))(t, "spec.nodes.type")
 	testReferencedToken(t, lab)
+	home.kubectl(t, "delete", "secret", "join")
 	home.nestling(t, "delete", "lab")
 	home.awaitGone(t, "nestedaddons,secrets,services,deployments")
 }
@@ -150,7 +151,13 @@ func TestDedicatedNodesWorkUnderEveryExposure(t *testing.T) {
 		t.Run(exposure, func(t *testing.T) {
 			first, home := startMachine(t, 1, kubernetes), dedicatedHome(t)
 			flags := []string{"--nodes=Dedicated", "--expose=" + exposure}
-			if hostname := home.namespace + ".sandbox.test"; exposure == "Gateway" {
+			switch hostname := home.namespace + ".sandbox.test"; exposure {
+			case "NodePort":
+				refused(home.tryNestling(append([]string{"create", "lab"}, flags...)...))(t, "spec.expose.hostname")
+				const ofFirstNode = "10-99-0-1.default.pod.cluster.local"
+				flags = append(flags, "--hostname="+ofFirstNode)
+				first.run(t, "echo "+node.IP+" "+ofFirstNode+" >> /etc/hosts")
+			case "Gateway":
 				flags = append(flags, "--hostname="+hostname, "--gateway=gateway/sandbox")
 				first.run(t, "echo "+host.in("gateway").get(t, "service/traefik", "{.spec.clusterIP}")+" "+hostname+" >> /etc/hosts")
 			}
@@ -213,14 +220,14 @@ func testForgedAddressIsNotSigned(t *testing.T, lab *nested, first machine) {
 }
 
 func TestDedicatedNodesLiveThroughDayTwo(t *testing.T) {
-	earlier := minorsFrom(kubernetes, -1)
-	check(t, loadKubernetes(earlier))
-	first, home := startMachine(t, 1, earlier), dedicatedHome(t)
+	check(t, loadKubernetes(olderKubernetes))
+	first, home := startMachine(t, 1, olderKubernetes), dedicatedHome(t)
 	must(first.command(t, "start", "--kubernetes-version", kubernetes))(t)
 	startBucket(t)
 	where := home.backupStore(t)
-	lab := must(createTenant(home, "lab", "--nodes=Dedicated", "--kubernetes-version="+earlier))(t)
+	lab := must(createTenant(home, "lab", "--nodes=Dedicated", "--kubernetes-version="+olderKubernetes))(t)
 	lab.edit(t, "replicas: 2, backup: {"+where+"}")
+	beforeJoin := home.nestling(t, "backup", "lab")
 	first.join(t, lab)
 	lab.expectWorkingPod(t)
 	const identity = "{.metadata.uid} {.status.containerStatuses[0].containerID} {.status.phase}"
@@ -253,6 +260,7 @@ func TestDedicatedNodesLiveThroughDayTwo(t *testing.T) {
 	expectUnharmed()
 
 	t.Log("a restore")
+	refused(home.tryNestling("restore", "lab", "--from", beforeJoin))(t, first.Name+" has joined after that backup")
 	backup := home.nestling(t, "backup", "lab")
 	lab.start(t, "late", "")
 	home.nestling(t, "restore", "lab", "--from", backup)
@@ -263,4 +271,8 @@ func TestDedicatedNodesLiveThroughDayTwo(t *testing.T) {
 		}
 		return nil
 	})
+
+	t.Log("a rotation of the CA, at the nodes' cost")
+	home.kubectl(t, "annotate", "nestedcontrolplane/lab", tenant.Domain+"/rotate-ca=1", tenant.Domain+"/abandon-nodes=true")
+	lab.awaitPlane(t, "CACurrent", "False/")
 }

@@ -494,6 +494,11 @@ spec:
                 nodes dial the API from outside
               rule: self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP')
                 != 'ClusterIP'
+            - fieldPath: .expose.hostname
+              message: is required for NodePort, since dedicated nodes dial one address
+                for good, and the host's nodes come and go
+              rule: self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue(”)
+                != 'NodePort' || has(self.expose.hostname)
             - fieldPath: .lifecycle
               message: may have only deleteAfterSeconds, since a cluster with dedicated
                 nodes is never idle

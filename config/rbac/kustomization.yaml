@@ -5,3 +5,4 @@ resources:
   - stats.yaml
   - issuer.yaml
   - activator.yaml
+  - kubeadm.yaml

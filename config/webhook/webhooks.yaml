@@ -25,7 +25,7 @@ webhooks:
       - name: spec-changes-or-nodes-are-affected
         expression: >-
           oldObject == null || object.?spec != oldObject.?spec ||
-          ['rotate-ca', 'rotate-signing-key', 'prepare-move'].map(name, 'nestling.cluster.x-k8s.io/' + name).exists(key,
+          ['rotate-ca', 'rotate-signing-key', 'prepare-move', 'restore'].map(name, 'nestling.cluster.x-k8s.io/' + name).exists(key,
             object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - <<: *webhook
     name: providerserviceaccounts.infrastructure.cluster.x-k8s.io

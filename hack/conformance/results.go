@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -49,8 +51,38 @@ func (r results) passed() (count int) {
 	return count
 }
 
+func resultsFile(place string) string { return filepath.Join(resultsDir, place+".json") }
+
+// summarise holds each tenant to the host's last results. Without any, every test that has run in it must pass.
+func summarise(out io.Writer, places []string) (problem error) {
+	onHost := results{}
+	if err := readJSON(resultsFile(hostPlace), &onHost); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, place := range places {
+		var own results
+		if err := readJSON(resultsFile(place), &own); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s: %d of the %d tests that have run pass.\n", place, own.passed(), len(own))
+		control := maps.Clone(onHost)
+		if len(onHost) == 0 {
+			for name := range own {
+				control[name] = ""
+			}
+		}
+		switch place {
+		case tenantPlace:
+			problem = errors.Join(problem, compare(out, control, own, isException))
+		case dedicatedPlace:
+			problem = errors.Join(problem, compare(out, control, own, func(string) bool { return false }))
+		}
+	}
+	return problem
+}
+
 // compare fails if a test that passes on the host has not passed in the tenant, and is no exception.
-func compare(out io.Writer, onHost, inTenant results) error {
+func compare(out io.Writer, onHost, inTenant results, isException func(string) bool) error {
 	var failed, excepted int
 	for _, name := range slices.Sorted(maps.Keys(onHost)) {
 		failure, ran := inTenant[name]
@@ -64,8 +96,9 @@ func compare(out io.Writer, onHost, inTenant results) error {
 			fmt.Fprintf(out, "FAILS ONLY IN THE TENANT %s\n    %s\n", name, cmp.Or(failure, "it did not run"))
 		}
 	}
-	fmt.Fprintf(out, "Of %d tests, %d pass on the host and %d in the tenant, where %d are left out for isolation.\n",
-		len(onHost), onHost.passed(), inTenant.passed(), excepted)
+	if excepted > 0 {
+		fmt.Fprintf(out, "%d tests are left out for isolation.\n", excepted)
+	}
 	switch {
 	case onHost.passed() == 0:
 		return errors.New("no test has passed on the host, so there is nothing to compare")

@@ -15,7 +15,7 @@ func TestOnlyATestThatFailsInTheTenantAloneFailsTheRun(t *testing.T) {
 		"not run there":  {results{"a": "", "b": ""}, results{"a": ""}, false},
 		"nothing picked": {results{}, results{}, false},
 	} {
-		if err := compare(io.Discard, c.onHost, c.inTenant); (err == nil) != c.passes {
+		if err := compare(io.Discard, c.onHost, c.inTenant, isException); (err == nil) != c.passes {
 			t.Errorf("%s: got %v, want it to pass: %t", name, err, c.passes)
 		}
 	}

@@ -31,7 +31,7 @@ const crowding = "Service endpoints latency should not be very high"
 // run runs the tests that have not passed in a place yet, and returns all of that place's results.
 func (s suite) run(ctx context.Context, place, kubeconfig string, leftOut []string) (results, error) {
 	known := results{}
-	if err := readJSON(filepath.Join(resultsDir, place+".json"), &known); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(resultsFile(place), &known); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	fmt.Printf("Running the tests on the %s; follow them in %s.log\n", place, filepath.Join(resultsDir, place))
@@ -47,7 +47,7 @@ func (s suite) run(ctx context.Context, place, kubeconfig string, leftOut []stri
 
 // round adds to the results those of the tests that have none yet.
 func (s suite) round(ctx context.Context, place, kubeconfig string, known results, leftOut []string) error {
-	stored, report := filepath.Join(resultsDir, place+".json"), filepath.Join(resultsDir, "report.json")
+	stored, report := resultsFile(place), filepath.Join(resultsDir, "report.json")
 	args := []string{
 		fmt.Sprintf("--net=/proc/%d/ns/net", s.nodePID), s.program("ginkgo"),
 		fmt.Sprint("--procs=", s.processes), "--label-filter=Conformance", "--focus=" + s.focus, "--seed=1", "--timeout=6h",

@@ -79,8 +79,8 @@ func (a *Activators) ready(ctx context.Context) ([]corev1.Pod, error) {
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !a.isActivator(&pod) || !workload.IsReady(&pod) }), err
 }
 
-// ReadySince returns since when an activator has been there without a break, or zero if none is.
-func (a *Activators) ReadySince(ctx context.Context) (since time.Time) {
+// readySince returns since when an activator has been there without a break, or zero if none is.
+func (a *Activators) readySince(ctx context.Context) (since time.Time) {
 	pods, _ := a.ready(ctx)
 	for _, pod := range pods {
 		for _, condition := range pod.Status.Conditions {
@@ -94,7 +94,7 @@ func (a *Activators) ReadySince(ctx context.Context) (since time.Time) {
 
 // WhyNone returns nil if a request would wake a sleeping tenant.
 func (a *Activators) WhyNone(ctx context.Context) error {
-	if a.ReadySince(ctx).IsZero() {
+	if a.readySince(ctx).IsZero() {
 		return report.Resting("NoActivator", "the Deployment %s/%s has no ready pod, so no request would wake it", a.namespace, Name)
 	}
 	return nil

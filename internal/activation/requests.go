@@ -63,7 +63,8 @@ func (a *Activators) passOnRequests(ctx context.Context, routes Routes) error {
 	for id, request := range requests.Data {
 		when, caller, _ := strings.Cut(request, " ")
 		// The activator may not have known a new controller's address yet.
-		if route, found := routes.ByTenant[tenant.ID(id)]; found && !slices.Contains(routes.Controllers, caller) {
+		route, found := routes.ByTenant[tenant.ID(id)]
+		if found && !slices.Contains(routes.Controllers, caller) && !a.isOwn(ctx, id, caller) {
 			if done, wakeErr := a.wake(ctx, route.Cluster, when); !done {
 				err = errors.Join(err, wakeErr)
 				continue
@@ -78,6 +79,15 @@ func (a *Activators) passOnRequests(ctx context.Context, routes Routes) error {
 		}
 	}
 	return err
+}
+
+// isOwn reports whether a caller is one of the tenant's pods, which dial its API as they stop. Not every host fences them in.
+func (a *Activators) isOwn(ctx context.Context, id, caller string) bool {
+	var pods corev1.PodList
+	// After an error, the tenant wakes.
+	cached := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	_ = a.host.Live.List(ctx, &pods, client.MatchingLabels{tenant.Label: id}, cached)
+	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.PodIP == caller && !tenant.IsOperators(&pod) })
 }
 
 // wake leaves a paused tenant's request for later.

@@ -1,9 +1,11 @@
 package activation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -13,11 +15,16 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
 
-// sleeperLabel has the tenant's ID. With the usual mark, its agent would take the EndpointSlice for a copy.
-const sleeperLabel = tenant.Domain + "/sleeping-tenant"
+const (
+	// sleeperLabel has the tenant's ID. With the usual mark, its agent would take the EndpointSlice for a copy.
+	sleeperLabel = tenant.Domain + "/sleeping-tenant"
+	// sinceAnnotation says since when an EndpointSlice has led to an activator without a break.
+	sinceAnnotation = tenant.Domain + "/leads-since"
+)
 
 func sleeperOf(slice client.Object) []string { return []string{slice.GetLabels()[sleeperLabel]} }
 
@@ -81,8 +88,58 @@ func (a *Activators) update(ctx context.Context, current discoveryv1.EndpointSli
 	if equality.Semantic.DeepEqual(current.Endpoints, wanted.Endpoints) && equality.Semantic.DeepEqual(current.Ports, wanted.Ports) {
 		return nil
 	}
-	wanted.ResourceVersion = current.ResourceVersion
+	if wanted.ResourceVersion = current.ResourceVersion; len(among(current.Endpoints, wanted.Endpoints)) > 0 {
+		wanted.Annotations = current.Annotations
+	}
 	return a.host.Update(ctx, wanted)
+}
+
+// among returns the endpoints whose pods are among the others' too.
+func among(endpoints, others []discoveryv1.Endpoint) []discoveryv1.Endpoint {
+	return slices.DeleteFunc(slices.Clone(endpoints), func(endpoint discoveryv1.Endpoint) bool {
+		return !slices.ContainsFunc(others, func(other discoveryv1.Endpoint) bool {
+			return equality.Semantic.DeepEqual(endpoint.TargetRef, other.TargetRef)
+		})
+	})
+}
+
+// living returns a tenant's EndpointSlices, and for each its endpoints that are ready activators.
+func (a *Activators) living(ctx context.Context, id tenant.ID) ([]discoveryv1.EndpointSlice, [][]discoveryv1.Endpoint, error) {
+	var alive [][]discoveryv1.Endpoint
+	existing, existingErr := a.slicesOf(ctx, id)
+	activators, err := a.ready(ctx)
+	for _, slice := range existing {
+		alive = append(alive, among(slice.Endpoints, endpointsOf(activators, slice.AddressType)))
+	}
+	return existing, alive, errors.Join(existingErr, err)
+}
+
+// DropGone is for a paused tenant. The address of an activator that has gone may become anybody's.
+func (a *Activators) DropGone(ctx context.Context, id tenant.ID) error {
+	existing, alive, err := a.living(ctx, id)
+	for i := range existing {
+		if err == nil && len(alive[i]) < len(existing[i].Endpoints) {
+			existing[i].Endpoints = alive[i]
+			err = a.host.Update(ctx, &existing[i])
+		}
+	}
+	return err
+}
+
+// ListeningSince returns since when every request to a sleeping tenant has reached an activator. It needs this many EndpointSlices.
+func (a *Activators) ListeningSince(ctx context.Context, id tenant.ID, least int) (since time.Time, _ error) {
+	existing, alive, err := a.living(ctx, id)
+	isDead := func(ready []discoveryv1.Endpoint) bool { return len(ready) == 0 }
+	if err != nil || len(existing) < least || slices.ContainsFunc(alive, isDead) {
+		return since, cmp.Or(err, report.Resting("NoActivator", "not all of its Services lead to an activator, so a use would go unseen"))
+	}
+	since = a.readySince(ctx)
+	for _, slice := range existing {
+		if stamp, _ := time.Parse(time.RFC3339, slice.Annotations[sinceAnnotation]); stamp.After(since) {
+			since = stamp
+		}
+	}
+	return since, nil
 }
 
 // hasOwnEndpoint goes by what the nodes go by, so that the Service is never without one.
@@ -102,6 +159,7 @@ func sliceFor(service corev1.Service, id tenant.ID, port int32, activators []cor
 		Labels: map[string]string{
 			discoveryv1.LabelServiceName: service.Name, discoveryv1.LabelManagedBy: Name, sleeperLabel: string(id),
 		},
+		Annotations:     map[string]string{sinceAnnotation: time.Now().UTC().Format(time.RFC3339)},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID}},
 	}}
 	if slices.Index(service.Spec.IPFamilies, corev1.IPv6Protocol) == 0 {
@@ -112,10 +170,15 @@ func sliceFor(service corev1.Service, id tenant.ID, port int32, activators []cor
 			slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &offered.Name, Protocol: &offered.Protocol, Port: &port})
 		}
 	}
+	slice.Endpoints = endpointsOf(activators, slice.AddressType)
+	return slice
+}
+
+func endpointsOf(activators []corev1.Pod, family discoveryv1.AddressType) (endpoints []discoveryv1.Endpoint) {
 	for _, pod := range activators {
 		for _, given := range pod.Status.PodIPs {
-			if netutils.IsIPv6String(given.IP) == (slice.AddressType == discoveryv1.AddressTypeIPv6) {
-				slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
+			if netutils.IsIPv6String(given.IP) == (family == discoveryv1.AddressTypeIPv6) {
+				endpoints = append(endpoints, discoveryv1.Endpoint{
 					Addresses: []string{given.IP}, NodeName: &pod.Spec.NodeName,
 					Conditions: discoveryv1.EndpointConditions{Ready: new(true)},
 					TargetRef:  &corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
@@ -123,6 +186,6 @@ func sliceFor(service corev1.Service, id tenant.ID, port int32, activators []cor
 			}
 		}
 	}
-	slices.SortFunc(slice.Endpoints, func(a, b discoveryv1.Endpoint) int { return slices.Compare(a.Addresses, b.Addresses) })
-	return slice
+	slices.SortFunc(endpoints, func(a, b discoveryv1.Endpoint) int { return slices.Compare(a.Addresses, b.Addresses) })
+	return endpoints
 }

@@ -45,9 +45,9 @@ func NetworkOf(cluster *clusterv1.Cluster) (Network, error) {
 		network.Pods = []string{"10.244.0.0/16"}
 	}
 	for _, text := range slices.Concat(network.Services, network.Pods) {
-		if prefix, err := netip.ParsePrefix(text); err != nil || prefix != prefix.Masked() || prefix.Addr().BitLen()-prefix.Bits() < 8 {
+		if prefix, err := netip.ParsePrefix(text); err != nil || prefix != prefix.Masked() || !prefix.Addr().Is4() || prefix.Bits() > 24 {
 			return Network{}, report.Resting("InvalidNetwork",
-				"the Cluster's spec.clusterNetwork has %q, and needs ranges such as 10.96.0.0/16 with at least 256 addresses", text)
+				"the Cluster's spec.clusterNetwork has %q, and needs IPv4 ranges such as 10.96.0.0/16 with at least 256 addresses", text)
 		}
 	}
 	if domain := ServiceDomain(cluster); len(validation.IsDNS1123Subdomain(domain)) > 0 {

@@ -87,6 +87,9 @@ func (r reconciler) finish(ctx context.Context, cluster *clusterv1.Cluster) (ctr
 	return ctrl.Result{}, client.IgnoreNotFound(r.host.Patch(ctx, cluster, patch))
 }
 
+// HasRecord reports whether a Cluster has ever had a NestedCluster.
+func HasRecord(cluster *clusterv1.Cluster) bool { return cluster.Annotations[policyAnnotation] != "" }
+
 // RecordPolicy notes a deletionPolicy on the Cluster.
 func RecordPolicy(ctx context.Context, host client.Client, cluster *clusterv1.Cluster, policy meta.DeletionPolicy) error {
 	if value := string(cmp.Or(policy, meta.DeletionPolicyDelete)); cluster.Annotations[policyAnnotation] != value {

@@ -15,6 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -27,6 +28,8 @@ const (
 	heartbeat = 20 * time.Second
 	// After this long without any event, some may have been lost.
 	longestSilence = 3*heartbeat + 5*time.Second
+	// A pod that has not started after this long is more likely stuck.
+	longestStart = 10 * time.Minute
 )
 
 // Tracker remembers the tenant's last use.
@@ -44,17 +47,10 @@ type Tracker struct {
 
 // Run makes the requests whose events show that none are lost, until the context ends.
 func (t *Tracker) Run(ctx context.Context, api rest.Interface) {
-	for ctx.Err() == nil {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		_ = api.Get().AbsPath(tenant.HeartbeatPath).Timeout(heartbeat).MaxRetries(0).Do(ctx).Error() // Only its event matters.
-		next := heartbeat
-		if t.current().WatchedSince.IsZero() {
-			next = time.Second
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(next):
-		}
-	}
+		t.current()
+	}, heartbeat)
 }
 
 // CountStreams wraps the kubelet API, whose exec, attach and port-forward streams are all upgraded connections.
@@ -102,6 +98,10 @@ func (t *Tracker) hear(events []auditv1.Event) {
 // isUse reports whether a request is a person's or a pipeline's.
 func (t *Tracker) isUse(event auditv1.Event) bool {
 	name, client := event.User.Username, event.UserAgent
+	// A proxy in the tenant, such as Rancher's, acts for a person.
+	if person := event.ImpersonatedUser; person != nil && !strings.HasPrefix(person.Username, "system:") {
+		return !t.IgnoredUsers.Has(name) && !t.IgnoredUsers.Has(person.Username)
+	}
 	_, isPod := event.User.Extra[serviceaccount.PodNameKey]
 	isController := strings.HasPrefix(name, serviceaccount.MakeUsername(metav1.NamespaceSystem, "")) &&
 		strings.HasPrefix(client, "kube-controller-manager/")
@@ -116,7 +116,7 @@ func (t *Tracker) current() tenant.Activity {
 	if pods := t.Pods(); t.streams.Load() > 0 {
 		work = "an open exec, attach or port-forward"
 	} else if i := slices.IndexFunc(pods, runsOnce); i >= 0 {
-		work = fmt.Sprintf("the running pod %s/%s, which would not start again", pods[i].Namespace, pods[i].Name)
+		work = fmt.Sprintf("the pod %s/%s, which would not start again", pods[i].Namespace, pods[i].Name)
 	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -129,10 +129,10 @@ func (t *Tracker) current() tenant.Activity {
 	return t.known
 }
 
-// runsOnce is true of a Job's running pod, and of any other that is meant to end.
+// runsOnce is true of a Job's pod, and of any other that is meant to end, while it runs or may well be about to.
 func runsOnce(pod *corev1.Pod) bool {
 	runs := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }
+	isStarting := time.Since(pod.CreationTimestamp.Time) < longestStart || slices.ContainsFunc(pod.Status.InitContainerStatuses, runs)
 	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil &&
-		(pod.Status.Phase == corev1.PodRunning ||
-			pod.Status.Phase == corev1.PodPending && slices.ContainsFunc(pod.Status.InitContainerStatuses, runs))
+		(pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending && isStarting)
 }

@@ -22,6 +22,11 @@ func TestOnlyPeopleAndPipelinesUseATenant(t *testing.T) {
 	tracker := Tracker{ID: "dev-k3x6q2mzt7ab", ActivitySettings: tenant.ActivitySettings{IgnoredUsers: []string{"robot:*"}}}
 	pod := request("system:serviceaccount:shop:operator", "operator/v1")
 	pod.User.Extra = map[string]authenticationv1.ExtraValue{serviceaccount.PodNameKey: {"operator-0"}}
+	as := func(name string) auditv1.Event {
+		proxied := pod
+		proxied.ImpersonatedUser = &authenticationv1.UserInfo{Username: name}
+		return proxied
+	}
 	for _, c := range []struct {
 		event auditv1.Event
 		want  bool
@@ -36,6 +41,9 @@ func TestOnlyPeopleAndPipelinesUseATenant(t *testing.T) {
 		{request(string(tracker.ID), "nestling-vn-agent"), false},
 		{request("", kubectl), false},
 		{pod, false},
+		{as("alice"), true},
+		{as("robot:scanner"), false},
+		{as(system + "deployer"), false},
 	} {
 		if tracker.isUse(c.event) != c.want {
 			t.Errorf("%s with %s: got %v", c.event.User.Username, c.event.UserAgent, !c.want)

@@ -27,10 +27,9 @@ func TokenSecretName(pod string) string { return tokenSecretPrefix + tenant.Hash
 // IsTokenSecret reports whether a host Secret's name is one that TokenSecretName gives.
 func IsTokenSecret(name string) bool { return strings.HasPrefix(name, tokenSecretPrefix) }
 
-// IsWaitForTokens reports whether an Event only says that the kubelet was quicker than the agent. If a pod gets no tokens,
-// it says why itself.
+// IsWaitForTokens reports whether an Event only says that the kubelet was quicker than the agent, by a few seconds.
 func IsWaitForTokens(event *corev1.Event) bool {
-	return event.Reason == "FailedMount" && strings.Contains(event.Message, `secret "`+tokenSecretPrefix)
+	return event.Reason == "FailedMount" && event.Count < 5 && strings.Contains(event.Message, `secret "`+tokenSecretPrefix)
 }
 
 // TokenRequests returns what to ask the tenant for, one request for each of a pod's token projections.

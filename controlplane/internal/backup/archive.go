@@ -42,6 +42,8 @@ type Contents struct {
 	// EncryptionKeys are hashes of the keys with which the API server was writing. It needs them to read the snapshot.
 	EncryptionKeys []string   `json:"encryptionKeys,omitempty"`
 	Keys           certs.Keys `json:"keys"`
+	// HasDedicatedNodes is set for a cluster with nodes of its own.
+	HasDedicatedNodes bool `json:"dedicatedNodes,omitempty"`
 	// Revision is the snapshot's. It is not stored: the Job that verifies a backup finds it.
 	Revision int64 `json:"revision,omitempty"`
 }

@@ -82,10 +82,11 @@ func withoutToken(encoded []byte) ([]byte, error) {
 	if err := runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), encoded, &secret); err != nil {
 		return nil, err
 	}
-	if secret.Type != corev1.SecretTypeServiceAccountToken && secret.Labels[tenant.ProviderLabel] == "" {
+	isToken := secret.Type == corev1.SecretTypeServiceAccountToken || secret.Type == corev1.SecretTypeBootstrapToken
+	if !isToken && secret.Labels[tenant.ProviderLabel] == "" {
 		return nil, nil
 	}
-	// Their controllers fill them again.
+	// Their controllers fill them again. An empty bootstrap token lets no machine join.
 	secret.Data, secret.Immutable = nil, nil
 	delete(secret.Annotations, corev1.LastAppliedConfigAnnotation)
 	secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))

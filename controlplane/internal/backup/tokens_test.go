@@ -42,8 +42,9 @@ func snapshotOf(t *testing.T, revisions ...string) task {
 
 func TestNoRevisionOfASecretKeepsItsTokenAndNoneIsPassedOver(t *testing.T) {
 	const (
-		token  = `{"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token", "data": {"token": "b3BlbnM="}}`
-		sealed = "k8s:enc:secretbox:v1:old:data"
+		token   = `{"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token", "data": {"token": "b3BlbnM="}}`
+		joining = `{"apiVersion": "v1", "kind": "Secret", "type": "bootstrap.kubernetes.io/token", "data": {"token-secret": "b3BlbnM="}}`
+		sealed  = "k8s:enc:secretbox:v1:old:data"
 	)
 	for _, test := range []struct {
 		revisions []string
@@ -51,6 +52,7 @@ func TestNoRevisionOfASecretKeepsItsTokenAndNoneIsPassedOver(t *testing.T) {
 	}{
 		{[]string{token, token}, false},
 		{[]string{token, ""}, false},
+		{[]string{joining}, false},
 		{[]string{sealed, token}, false},
 		{[]string{sealed, ""}, false},
 		{[]string{token, sealed}, true},
@@ -62,7 +64,7 @@ func TestNoRevisionOfASecretKeepsItsTokenAndNoneIsPassedOver(t *testing.T) {
 			t.Errorf("%q: got %v", test.revisions, err)
 		}
 		if err := editSnapshot(restore.root+snapshotPath, func(stored *mvccpb.KeyValue) (bool, error) {
-			if value := string(stored.Value); value == token || strings.Contains(value, "opens") {
+			if value := string(stored.Value); value == token || value == joining || strings.Contains(value, "opens") {
 				t.Errorf("%q: a revision is %q", test.revisions, value)
 			}
 			return false, nil

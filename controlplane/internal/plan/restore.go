@@ -188,6 +188,9 @@ func (d *decision) fits(contents backup.Contents) error {
 	if (VersionState{Started: written}).Allows(d.spec.Version) != nil {
 		return fmt.Errorf("it is of Kubernetes %s, and spec.version must be that or at most one minor version later", written)
 	}
+	if contents.HasDedicatedNodes != d.HasDedicatedNodes {
+		return errors.New("it is of a cluster with another spec.nodes.type than this one's NestedCluster has")
+	}
 	if !sets.New(d.seen.EncryptionKeys...).HasAll(contents.EncryptionKeys...) {
 		return errors.New("its Secrets are encrypted at rest with a key that spec.apiServer.encryption lacks; " +
 			"add it, under the name that it had")
