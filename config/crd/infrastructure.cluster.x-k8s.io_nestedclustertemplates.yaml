@@ -480,7 +480,7 @@ spec:
                     - fieldPath: .expose.hostname
                       message: is required for NodePort, since dedicated nodes dial
                         one address for good, and the host's nodes come and go
-                      rule: self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue(”)
+                      rule: self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP')
                         != 'NodePort' || has(self.expose.hostname)
                     - fieldPath: .lifecycle
                       message: may have only deleteAfterSeconds, since a cluster with

@@ -85,7 +85,7 @@ type NestedClusterSpec struct {
 // NestedClusterSettings is the part of a NestedCluster's spec that clusters can share.
 //
 // +kubebuilder:validation:XValidation:rule="self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP') != 'ClusterIP'",fieldPath=".expose.type",message="must be NodePort, LoadBalancer or Gateway, since dedicated nodes dial the API from outside"
-// +kubebuilder:validation:XValidation:rule="self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue(”) != 'NodePort' || has(self.expose.hostname)",fieldPath=".expose.hostname",message="is required for NodePort, since dedicated nodes dial one address for good, and the host's nodes come and go"
+// +kubebuilder:validation:XValidation:rule="self.?nodes.?type.orValue('Host') == 'Host' || self.?expose.?type.orValue('ClusterIP') != 'NodePort' || has(self.expose.hostname)",fieldPath=".expose.hostname",message="is required for NodePort, since dedicated nodes dial one address for good, and the host's nodes come and go"
 // +kubebuilder:validation:XValidation:rule="self.?nodes.?type.orValue('Host') == 'Host' || !has(self.lifecycle) || !has(self.lifecycle.sleepAfterIdleSeconds) && !has(self.lifecycle.sleepSchedule) && !has(self.lifecycle.deleteAfterIdleSeconds)",fieldPath=".lifecycle",message="may have only deleteAfterSeconds, since a cluster with dedicated nodes is never idle"
 type NestedClusterSettings struct {
 	// expose says how the API is reached from outside the host. By default it is not.
