@@ -52,8 +52,6 @@ func (o *createOptions) render() ([]manifest.Object, error) {
 		return nil, errors.New("--port needs --expose LoadBalancer")
 	case o.nodes != "" && o.nodes != infrav1.HostNodes && o.nodes != infrav1.DedicatedNodes:
 		return nil, fmt.Errorf("--nodes %q is not known; use Host or Dedicated", o.nodes)
-	case o.ephemeral && o.idle != 0:
-		return nil, errors.New("a cluster with --ephemeral would lose its data with --sleep-after; leave one of them out")
 	case isGateway != (o.gateway != "") || isGateway && o.expose.Hostname == "":
 		return nil, errors.New("--expose Gateway, --gateway and --hostname go together")
 	case isGateway:

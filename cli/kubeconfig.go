@@ -35,7 +35,7 @@ func kubeconfigCommand() *cobra.Command {
 		}
 		return h.printKubeconfig(config)
 	})
-	command.Flags().BoolVar(&internal, "internal", false, "print the one for Cluster API's endpoint, even if the tenant is exposed")
+	command.Flags().BoolVar(&internal, "internal", false, "print the one in Cluster API's Secret, even if the tenant is exposed at another address")
 	return command
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -12,11 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 )
 
 // simulated is the name of a node that has no container runtime, and of its label and taint.
@@ -47,7 +50,41 @@ func follow[T runtime.Object](ctx context.Context, source cache.ListerWatcher, k
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 }
 
-// simulateNode gives the host a node with room for any number of pods, whose kubelet says at once that each runs.
+// mounts has the Secrets that there are, and the pods that wait for one. A kubelet starts no pod without its token.
+type mounts struct {
+	mutex   sync.Mutex
+	present sets.Set[cache.ObjectName]
+	waiting map[cache.ObjectName]*corev1.Pod
+}
+
+func (m *mounts) haveAllFor(pod *corev1.Pod) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for _, volume := range pod.Spec.Volumes {
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if source.Secret == nil {
+				continue
+			}
+			if name := cache.NewObjectName(pod.Namespace, source.Secret.Name); !m.present.Has(name) {
+				m.waiting[name] = pod
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (m *mounts) add(secret *corev1.Secret, retry func(*corev1.Pod)) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	name := cache.MetaObjectToName(secret)
+	if m.present.Insert(name); m.waiting[name] != nil {
+		retry(m.waiting[name])
+		delete(m.waiting, name)
+	}
+}
+
+// simulateNode gives the host a node with room for any number of pods. Its kubelet says that a pod runs as soon as it could start.
 func simulateNode(b *testing.B) {
 	api := host.core(b)
 	room := corev1.ResourceList{"pods": resource.MustParse("10k"), "cpu": resource.MustParse("1k"), "memory": resource.MustParse("1P")}
@@ -67,6 +104,9 @@ func simulateNode(b *testing.B) {
 		ready := `{"type": "Ready", "status": "True", "lastHeartbeatTime": "` + time.Now().UTC().Format(time.RFC3339) + `"}`
 		_, _ = api.Nodes().PatchStatus(ctx, simulated, []byte(`{"status": {"conditions": [`+ready+`]}}`)) // The next one may get through.
 	}, 15*time.Second)
+	volumes := &mounts{present: sets.New[cache.ObjectName](), waiting: map[cache.ObjectName]*corev1.Pod{}}
+	follow(ctx, cache.NewListWatchFromClient(api.RESTClient(), "secrets", "", fields.Everything()), &corev1.Secret{},
+		func(secret *corev1.Secret) { volumes.add(secret, work.Add) })
 	onNode := fields.OneTermEqualSelector("spec.nodeName", simulated)
 	follow(ctx, cache.NewListWatchFromClient(api.RESTClient(), "pods", "", onNode), &corev1.Pod{}, work.Add)
 	for range 10 {
@@ -75,7 +115,7 @@ func simulateNode(b *testing.B) {
 			for pod, ended := work.Get(); !ended; pod, ended = work.Get() {
 				if pods := api.Pods(pod.Namespace); pod.DeletionTimestamp != nil {
 					_ = pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
-				} else if pod.Status.Phase == corev1.PodPending {
+				} else if pod.Status.Phase == corev1.PodPending && volumes.haveAllFor(pod) {
 					const running = `{"status": {"phase": "Running"}}`
 					_, _ = pods.Patch(ctx, pod.Name, types.MergePatchType, []byte(running), metav1.PatchOptions{}, "status")
 				}

@@ -93,7 +93,6 @@ func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (too
 			b.Error("not all pods have come through")
 		}
 	}
-	took.running = max(took.running, took.startable)
 	return took
 }
 
