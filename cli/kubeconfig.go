@@ -35,7 +35,7 @@ func kubeconfigCommand() *cobra.Command {
 		}
 		return h.printKubeconfig(config)
 	})
-	command.Flags().BoolVar(&internal, "internal", false, "print the one in Cluster API's Secret, even if the tenant is exposed at another address")
+	command.Flags().BoolVar(&internal, "internal", false, "print the one in Cluster API's Secret, and not the exposed one")
 	return command
 }
 
