@@ -164,6 +164,9 @@ func BenchmarkRealPods(b *testing.B) {
 	}
 	awaitQuiet(b)
 	record(b, compare("20 real pods, until all are Ready; over direct", 1.1, 3, twenty(dev.cluster, dev.onHost()), twenty(plain, plain)))
+	eager := roomyTenant(b, "enforce: {networkWait: Never}")
+	awaitQuiet(b)
+	record(b, compare("The same without the wait for the network", 0, 3, twenty(eager.cluster, eager.onHost()), twenty(plain, plain)))
 }
 
 func sleepingPod(namespace, name string) *corev1.Pod {

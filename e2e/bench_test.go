@@ -51,11 +51,11 @@ func total(b *testing.B, metrics, name, labels string) (sum float64) {
 	return sum
 }
 
-// roomyTenant has default settings but for its ceilings.
-func roomyTenant(b *testing.B) *nested {
+// roomyTenant has default settings but for its ceilings, and for any further fields of its policy.
+func roomyTenant(b *testing.B, policy ...string) *nested {
 	b.Helper()
 	home := tempHome(b)
-	home.setPolicy(b, "limits: {quota: {pods: 6000}, tolerationKeys: ["+simulated+"]}")
+	home.setPolicy(b, strings.Join(append(policy, "limits: {quota: {pods: 6000}, tolerationKeys: ["+simulated+"]}"), ", "))
 	dev := must(createTenant(home, "dev"))(b)
 	b.Cleanup(func() { home.kubectl(b, "delete", "clusters", "--all", "--wait=false") })
 	return dev
