@@ -120,9 +120,7 @@ func activatorCommand() *cobra.Command {
 
 func frontCommand() *cobra.Command {
 	var front dedicated.Front
-	command := daemonCommand("front", "Share an API server's port with konnectivity", func(ctx context.Context) error {
-		return front.Run(ctx)
-	})
+	command := daemonCommand("front", "Share an API server's port with konnectivity", front.Run)
 	command.Flags().StringVar(&front.CertFile, "tls-cert", "", "the API server's certificate")
 	command.Flags().StringVar(&front.KeyFile, "tls-key", "", "the key of that certificate")
 	command.Flags().StringVar(&front.Kubeconfig, "kubeconfig", "", "the login with which it approves the kubelets' certificates")
@@ -132,9 +130,7 @@ func frontCommand() *cobra.Command {
 
 func relayCommand() *cobra.Command {
 	var relay dedicated.Relay
-	command := daemonCommand("relay", "Lead a dedicated node's pods to their API", func(ctx context.Context) error {
-		return relay.Run(ctx)
-	})
+	command := daemonCommand("relay", "Lead a dedicated node's pods to their API", relay.Run)
 	command.Flags().StringVar(&relay.Server, "server", "", "the tenant's endpoint")
 	command.Flags().StringVar(&relay.CAFile, "ca", "", "the tenant's CA certificates")
 	return hidden(command)

@@ -31,7 +31,7 @@ type Front struct {
 }
 
 // Run serves until the context ends.
-func (f Front) Run(ctx context.Context) error {
+func (f *Front) Run(ctx context.Context) error {
 	config, err := clientcmd.BuildConfigFromFlags("", f.Kubeconfig)
 	if err != nil {
 		return err
@@ -50,12 +50,12 @@ func (f Front) Run(ctx context.Context) error {
 }
 
 // certificate reads the files each time, since they are renewed.
-func (f Front) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+func (f *Front) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	pair, err := tls.LoadX509KeyPair(f.CertFile, f.KeyFile)
 	return &pair, err
 }
 
-func (f Front) serve(ctx context.Context, caller net.Conn) {
+func (f *Front) serve(ctx context.Context, caller net.Conn) {
 	_ = caller.SetDeadline(time.Now().Add(handshakeTimeout))
 	protocols, read, isTLS := readHello(ctx, caller)
 	port := tenant.InnerAPIServerPort

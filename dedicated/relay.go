@@ -23,7 +23,7 @@ type Relay struct {
 }
 
 // Run gives the node the relay's address, and serves until the context ends.
-func (r Relay) Run(ctx context.Context) error {
+func (r *Relay) Run(ctx context.Context) error {
 	loopback, err := netlink.LinkByName("lo")
 	if err == nil {
 		// With this scope the node never sends from it.
@@ -47,7 +47,7 @@ func (r Relay) Run(ctx context.Context) error {
 	return nil
 }
 
-func (r Relay) dial(ctx context.Context) (net.Conn, error) {
+func (r *Relay) dial(ctx context.Context) (net.Conn, error) {
 	roots, err := cert.NewPool(r.CAFile)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 // BenchmarkDedicated times both control planes until their default ServiceAccount.
 func BenchmarkDedicated(b *testing.B) {
 	startAlone(b)
-	first := startMachine(b, 1, kubernetes)
+	first := startMachine(b, kubernetes)
 	var (
 		home       *cluster
 		bare, ours [][]process

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"net"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -22,16 +21,13 @@ import (
 )
 
 // machine is one of the sandbox's. Each test that runs beside another needs its own.
-type machine struct {
-	node.Node
-	number string
-}
+type machine struct{ node.Node }
 
 // The sandbox has no systemd, and this kernel need not show its configuration.
 const sandboxPreflight = "SystemVerification"
 
 func (m machine) command(t testing.TB, args ...string) (string, error) {
-	own := []string{"sandbox", "machine", args[0], "--name", sandboxName, "--number", m.number}
+	own := []string{"sandbox", "machine", args[0], "--name", sandboxName, "--number", "1"}
 	return output(host.program(context.WithoutCancel(t.Context()), nestling, append(own, args[1:]...)...))
 }
 
@@ -41,10 +37,10 @@ func (m machine) run(t testing.TB, script string) string {
 }
 
 // startMachine returns a new one that accepts no connection from outside, as behind NAT.
-func startMachine(t testing.TB, number int, version string) machine {
+func startMachine(t testing.TB, version string) machine {
 	t.Helper()
 	needsSandbox(t)
-	m := machine{node.Machines[number-1], strconv.Itoa(number)}
+	m := machine{node.Machines[0]}
 	must(m.command(t, "remove"))(t)
 	must(m.command(t, "start", "--kubernetes-version", version))(t)
 	t.Cleanup(func() {
@@ -87,7 +83,7 @@ func (n *nested) expectWorkingPod(t testing.TB) {
 
 func TestAMachineJoinsATenant(t *testing.T) {
 	t.Parallel()
-	first := startMachine(t, 1, kubernetes)
+	first := startMachine(t, kubernetes)
 	refused(tempHome(t).tryNestling("create", "lab", "--nodes=Dedicated", "--dry-run=server"))(t, "spec.nodes.type", "limits.nodeTypes")
 	home := dedicatedHome(t)
 	lab := must(createTenant(home, "lab", "--nodes=Dedicated"))(t)
@@ -149,7 +145,7 @@ func testReferencedToken(t *testing.T, lab *nested) {
 func TestDedicatedNodesWorkUnderEveryExposure(t *testing.T) {
 	for _, exposure := range []string{"LoadBalancer", "NodePort", "Gateway"} {
 		t.Run(exposure, func(t *testing.T) {
-			first, home := startMachine(t, 1, kubernetes), dedicatedHome(t)
+			first, home := startMachine(t, kubernetes), dedicatedHome(t)
 			flags := []string{"--nodes=Dedicated", "--expose=" + exposure}
 			switch hostname := home.namespace + ".sandbox.test"; exposure {
 			case "NodePort":
@@ -221,7 +217,7 @@ func testForgedAddressIsNotSigned(t *testing.T, lab *nested, first machine) {
 
 func TestDedicatedNodesLiveThroughDayTwo(t *testing.T) {
 	check(t, loadKubernetes(olderKubernetes))
-	first, home := startMachine(t, 1, olderKubernetes), dedicatedHome(t)
+	first, home := startMachine(t, olderKubernetes), dedicatedHome(t)
 	must(first.command(t, "start", "--kubernetes-version", kubernetes))(t)
 	startBucket(t)
 	where := home.backupStore(t)

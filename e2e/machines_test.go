@@ -19,7 +19,7 @@ type cloudInit struct {
 }
 
 func TestDedicatedNodesComeFromAMachineDeployment(t *testing.T) {
-	first, home := startMachine(t, 1, kubernetes), dedicatedHome(t)
+	first, home := startMachine(t, kubernetes), dedicatedHome(t)
 	must(output(host.program(t.Context(), nestling, "sandbox", "up", "--name", sandboxName, "--parts", sandbox.KubeadmPart)))(t)
 	host.kubectl(t, "apply", "-f", "testdata/machines.yaml")
 	host.kubectl(t, "wait", "--for=condition=Established", "-f", "testdata/machines.yaml")

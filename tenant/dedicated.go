@@ -17,6 +17,8 @@ const (
 	RelayIP = "240.0.0.1"
 	// NodeServicesUser is who the front and the konnectivity server are in the tenant.
 	NodeServicesUser = "nestling:node-services"
-	// KonnectivityAgent names that agent's ServiceAccount in kube-system, and KonnectivityAudience is that of its token.
-	KonnectivityAgent, KonnectivityAudience = "konnectivity-agent", "system:konnectivity-server"
+	// KonnectivityAgent names that agent's ServiceAccount in kube-system.
+	KonnectivityAgent = "konnectivity-agent"
+	// KonnectivityAudience is that of its token.
+	KonnectivityAudience = "system:konnectivity-server"
 )

@@ -115,8 +115,12 @@ func IsNested(cluster *clusterv1.Cluster) bool {
 		cluster.Spec.ControlPlaneRef.Kind == controlplanev1.NestedControlPlaneKind
 }
 
-// PoolLabel has the name of the pool that has made a Cluster, and CheckoutLabel the UID of the checkout that has it.
-const PoolLabel, CheckoutLabel = tenant.Domain + "/pool", tenant.Domain + "/checkout"
+const (
+	// PoolLabel has the name of the pool that has made a Cluster.
+	PoolLabel = tenant.Domain + "/pool"
+	// CheckoutLabel has the UID of the checkout that has a Cluster.
+	CheckoutLabel = tenant.Domain + "/checkout"
+)
 
 // AwaitsCheckout reports whether a Cluster is still in its pool.
 func AwaitsCheckout(cluster *clusterv1.Cluster) bool {

@@ -53,7 +53,7 @@ const (
 // WakeAnnotation on a NestedControlPlane counts as activity each time its value changes, and so ends a sleep for idleness.
 const WakeAnnotation = "nestling.cluster.x-k8s.io/wake"
 
-// AbandonNodesAnnotation, set to "true" on a NestedControlPlane, allows what its dedicated nodes would not live through.
+// AbandonNodesAnnotation on a NestedControlPlane, with the value "true", allows what its dedicated nodes would not live through.
 const AbandonNodesAnnotation = "nestling.cluster.x-k8s.io/abandon-nodes"
 
 // Why a tenant is not Running.
