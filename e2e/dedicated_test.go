@@ -103,7 +103,7 @@ func TestAMachineJoinsATenant(t *testing.T) {
 	for _, request := range []string{"rotate-ca", "rotate-signing-key", "prepare-move"} {
 		refused(home.try("annotate", "nestedcontrolplane/lab", tenant.Domain+"/"+request+"=1"))(t, request, first.Name)
 	}
-	refused(lab.tryEdit("nestedcluster", "expose: {type: NodePort}"))(t, "spec.expose", "the nodes dial")
+	refused(lab.tryEdit("nestedcluster", "expose: {type: NodePort, hostname: lab.example.com}"))(t, "spec.expose", "the nodes dial")
 	refused(lab.tryEdit("nestedcluster", "nodes: {type: Host}"))(t, "spec.nodes.type")
 	testReferencedToken(t, lab)
 	home.kubectl(t, "delete", "secret", "join")

@@ -185,7 +185,7 @@ func testSleep(t *testing.T) {
 	}
 	before, marked := addresses(), tenant.Label+"="+string(dev.id)
 
-	home.kubectl(t, "scale", "nestedcontrolplane/dev", "--replicas=0")
+	must(admitted(func() (string, error) { return home.try("scale", "nestedcontrolplane/dev", "--replicas=0") }))(t)
 	dev.awaitPlane(t, "Running", "False/Asleep")
 	interruptManager(t)
 	host.awaitGone(t, "pods", "--all-namespaces", "-l", marked)
