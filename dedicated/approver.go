@@ -32,7 +32,7 @@ const (
 
 // approver answers the kubelets' requests for serving certificates, which Kubernetes leaves to whoever knows the machines.
 type approver struct {
-	Front
+	*Front
 	api kubernetes.Interface
 }
 
