@@ -87,10 +87,10 @@ func record(b *testing.B, measured ...row) {
 
 // chart draws each ratio as a share of its target.
 func chart(rows []row) []byte {
-	const left, target, height = 470.0, 220.0, 26
+	const left, target, height = 530.0, 220.0, 26
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.baseline == nil || r.target == 0 })
 	bottom := height * (len(rows) + 1)
-	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="1000" height="%d" font-family="sans-serif" font-size="13">`+
+	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="1100" height="%d" font-family="sans-serif" font-size="13">`+
 		"\n"+`<rect width="100%%" height="100%%" fill="white"/>`+"\n", bottom+10)
 	for i, r := range rows {
 		y, length, colour := height*(i+1), min(target*r.result()/r.target, 2*target), "#3b7ea1"

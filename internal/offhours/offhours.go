@@ -4,7 +4,7 @@ package offhours
 import (
 	"strings"
 	"time"
-	_ "time/tzdata"
+	_ "time/tzdata" // The image has no time zones.
 
 	"github.com/robfig/cron/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
