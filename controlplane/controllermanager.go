@@ -87,7 +87,7 @@ func (a *actor) controllerManagerDeployment(certificates certificates, config st
 }
 
 func controllerManagerFlags() map[string]string {
-	return map[string]string{
+	return withLease(map[string]string{
 		"kubeconfig":                       path.Join(workload.FilesPath, kubeconfigFile),
 		"controllers":                      tenantControllers,
 		"use-service-account-credentials":  "true",
@@ -96,15 +96,19 @@ func controllerManagerFlags() map[string]string {
 		"cluster-signing-key-file":         certs.ClusterCA.KeyPath(),
 		"service-account-private-key-file": certs.SigningKey.KeyPath(),
 		"profiling":                        "false",
-		// A lone one takes the lease too: its predecessor may live on, on a node that the host has lost.
-		"leader-elect-lease-duration": "20s",
-		"leader-elect-renew-deadline": "15s",
-		"leader-elect-retry-period":   "3s",
 		// Only its probes call it. Without these it would spend its first moments on two RSA keys.
 		"tls-cert-file":        certs.ControllerManager.CertPath(),
 		"tls-private-key-file": certs.ControllerManager.KeyPath(),
 		// At the stock rate, starting its controllers takes five seconds longer.
 		"kube-api-qps":   "500",
 		"kube-api-burst": "500",
-	}
+	})
+}
+
+// withLease is for a lone replica too: its predecessor may live on, on a node that the host has lost.
+func withLease(flags map[string]string) map[string]string {
+	flags["leader-elect-lease-duration"] = "20s"
+	flags["leader-elect-renew-deadline"] = "15s"
+	flags["leader-elect-retry-period"] = "3s"
+	return flags
 }

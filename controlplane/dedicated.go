@@ -109,11 +109,10 @@ func (a *actor) addScheduler(pod *corev1.PodSpec, kubernetes string) {
 	scheduler := corev1.Container{
 		Name: "scheduler", Image: workload.Image(a.settings, "kube-scheduler", kubernetes),
 		Command: []string{"/usr/local/bin/kube-scheduler"}, VolumeMounts: pod.Containers[0].VolumeMounts,
-		Args: workload.Args(map[string]string{
+		Args: workload.Args(withLease(map[string]string{
 			"kubeconfig": path.Join(workload.FilesPath, schedulerKubeconfig), "profiling": "false",
 			"tls-cert-file": certs.Scheduler.CertPath(), "tls-private-key-file": certs.Scheduler.KeyPath(),
-			"leader-elect-lease-duration": "20s", "leader-elect-renew-deadline": "15s", "leader-elect-retry-period": "3s",
-		}, nil),
+		}), nil),
 	}
 	scheduler = workload.Sized(scheduler, corev1.ResourceRequirements{}, "10m", "32Mi")
 	scheduler = workload.Probed(scheduler, corev1.URISchemeHTTPS, schedulerPort, "/healthz", "/healthz")
