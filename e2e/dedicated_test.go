@@ -92,6 +92,14 @@ func TestAMachineJoinsATenant(t *testing.T) {
 	lab.expectWorkingPod(t)
 	equal(t, "the log", lab.kubectl(t, "logs", "root"), "up")
 
+	t.Log("a Service spreads its calls")
+	lab.start(t, "twin", "hostname > /tmp/index.html; httpd -p 8080 -h /tmp")
+	lab.kubectl(t, "label", "pods", "root", "twin", "app=pair")
+	lab.kubectl(t, "expose", "pod", "twin", "--name=pair", "--selector=app=pair", "--port=8080")
+	for _, pod := range []string{"root", "twin"} {
+		lab.awaitOutput(t, "root", "for i in $(seq 20); do wget -T 2 -qO- pair:8080; done | grep -m1 "+pod, pod)
+	}
+
 	t.Log("a node may touch only its own")
 	asNode := []string{"--as=system:node:" + first.Name, "--as-group=system:nodes"}
 	refused(lab.try(append(asNode, "get", "secrets", "-n", "kube-system")...))(t, "Forbidden")

@@ -106,6 +106,7 @@ func kubeProxyStandIn(ctx context.Context, store programs.Store, kubernetes stri
 	const program, extensionDir = "/usr/sbin/xtables-nft-multi", "/usr/lib/xtables"
 	spec.Files[program], spec.LibraryDirs = filepath.Join(dir, program), []string{filepath.Dir(filepath.Dir(extensions[0]))}
 	spec.Env, spec.Links = append(spec.Env, "XTABLES_LIBDIR="+extensionDir), map[string]string{}
+	spec.PluginDirs = map[string]string{extensionDir: program}
 	for _, extension := range extensions {
 		spec.Files[path.Join(extensionDir, filepath.Base(extension))] = extension
 	}

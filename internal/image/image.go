@@ -2,17 +2,8 @@
 package image
 
 import (
-	"bytes"
 	"context"
-	"debug/elf"
-	"fmt"
-	"io"
-	"maps"
-	"os/exec"
-	"path"
-	"regexp"
 	"runtime"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -26,6 +17,8 @@ import (
 type Spec struct {
 	// Files maps paths in the image to files on this machine. A program brings its libraries.
 	Files map[string]string
+	// PluginDirs maps a folder of shared objects in the image to the program that opens them. They bring their libraries too.
+	PluginDirs map[string]string
 	// LibraryDirs are searched for those libraries before the machine's own.
 	LibraryDirs []string
 	// Links maps paths in the image to the targets of symbolic links.
@@ -51,17 +44,11 @@ func Program(inImage, onMachine string) Spec {
 	return Spec{Files: map[string]string{inImage: onMachine}, Entrypoint: []string{inImage}}
 }
 
-var libraryPath = regexp.MustCompile(`(/.*\S) \(0x`)
-
 // Build returns the image. Equal files give an equal digest.
 func (s Spec) Build(ctx context.Context) (v1.Image, error) {
-	files := maps.Clone(s.Files)
-	for _, source := range s.Files {
-		libraries, err := librariesOf(ctx, source, s.LibraryDirs)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(files, libraries)
+	files, err := s.withLibraries(ctx)
+	if err != nil {
+		return nil, err
 	}
 	layer, err := s.archive(files)
 	if err != nil {
@@ -88,39 +75,4 @@ func (s Spec) Build(ctx context.Context) (v1.Image, error) {
 		}
 	}
 	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), content)
-}
-
-// librariesOf returns the loader and libraries of a dynamically linked program, by their paths in an image.
-func librariesOf(ctx context.Context, program string, dirs []string) (map[string]string, error) {
-	loader := loaderOf(program)
-	if loader == "" {
-		return nil, nil
-	}
-	listing, err := exec.CommandContext(ctx, loader, "--library-path", strings.Join(dirs, ":"), "--list", program).Output()
-	if err != nil {
-		return nil, fmt.Errorf("list the libraries of %s: %w", program, err)
-	}
-	libraries := map[string]string{loader: loader}
-	for _, match := range libraryPath.FindAllSubmatch(listing, -1) {
-		if library := string(match[1]); library != loader {
-			libraries[path.Join("/usr/lib", path.Base(library))] = library
-			libraries[path.Join("/usr/lib64", path.Base(library))] = library
-		}
-	}
-	return libraries, nil
-}
-
-func loaderOf(program string) string {
-	file, err := elf.Open(program)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_INTERP {
-			loader, _ := io.ReadAll(segment.Open())
-			return string(bytes.TrimRight(loader, "\x00"))
-		}
-	}
-	return ""
 }
