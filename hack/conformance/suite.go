@@ -28,6 +28,9 @@ func (s suite) program(name string) string { return filepath.Join(s.dir, "bin", 
 // crowding makes as many Services as the default quota allows, so it must not run beside others.
 const crowding = "Service endpoints latency should not be very high"
 
+// seed orders the tests so that the one which waits ten minutes for a compaction begins early.
+const seed = "7"
+
 // run runs the tests that have not passed in a place yet, and returns all of that place's results.
 func (s suite) run(ctx context.Context, place, kubeconfig string, leftOut []string) (results, error) {
 	known := results{}
@@ -50,7 +53,7 @@ func (s suite) round(ctx context.Context, place, kubeconfig string, known result
 	stored, report := resultsFile(place), filepath.Join(resultsDir, "report.json")
 	args := []string{
 		fmt.Sprintf("--net=/proc/%d/ns/net", s.nodePID), s.program("ginkgo"),
-		fmt.Sprint("--procs=", s.processes), "--label-filter=Conformance", "--focus=" + s.focus, "--seed=1", "--timeout=6h",
+		fmt.Sprint("--procs=", s.processes), "--label-filter=Conformance", "--focus=" + s.focus, "--seed=" + seed, "--timeout=6h",
 		"--grace-period=10s", "--no-color", "--silence-skips",
 		"--output-dir=" + resultsDir, "--json-report=" + filepath.Base(report),
 	}
