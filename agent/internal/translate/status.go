@@ -55,6 +55,11 @@ func (t Tenant) PodStatus(source, host *corev1.Pod) corev1.PodStatus {
 	for _, condition := range from.Conditions {
 		if slices.Contains(hostConditions, condition.Type) {
 			condition.Message, condition.ObservedGeneration = t.Message(condition.Message), status.ObservedGeneration
+			// The tenant's own binding has a later time than the host's, which is not worth a write.
+			own := findCondition(source.Status.Conditions, condition.Type)
+			if condition.Type == corev1.PodScheduled && own != nil && own.Status == condition.Status {
+				condition.LastTransitionTime = own.LastTransitionTime
+			}
 			status.Conditions = append(status.Conditions, condition)
 		}
 	}

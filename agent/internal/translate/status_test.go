@@ -28,6 +28,16 @@ func TestStatusKeepsWhatTheTenantOwns(t *testing.T) {
 		containerStatuses: [{name: web, state: {waiting: {message: pod=web_shop}}}]`))
 }
 
+func TestBindingAPodLeavesNoStatusToWrite(t *testing.T) {
+	scheduled := func(status, second string) *corev1.Pod {
+		return parse[corev1.Pod](t, `status: {phase: Pending,
+			conditions: [{type: PodScheduled, status: "`+status+`", lastTransitionTime: "2030-01-01T00:00:`+second+`Z"}]}`)
+	}
+	source := scheduled("True", "05")
+	same(t, "the status of a bound pod", dev.PodStatus(source, scheduled("True", "01")), source.Status)
+	same(t, "that of one which the host has not placed", dev.PodStatus(source, scheduled("False", "01")), scheduled("False", "01").Status)
+}
+
 func TestAPodThatTheHostStoppedDidNotSucceed(t *testing.T) {
 	source, host := podWith(t, "{}"), parse[corev1.Pod](t, "status: {phase: Succeeded}")
 	same(t, "the phase of one that ended by itself", dev.PodStatus(source, host).Phase, corev1.PodSucceeded)
