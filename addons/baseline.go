@@ -42,7 +42,7 @@ func (r *reconciler) selects(ctx context.Context, addon *addonsv1.NestedAddon, c
 // enforcer names the policy that gives a cluster a baseline, if one does. Neither a policy that has gone missing nor an
 // edit of the Cluster takes a baseline away.
 func (r *reconciler) enforcer(ctx context.Context, addon *addonsv1.NestedAddon, cluster *clusterv1.Cluster) (string, error) {
-	last, known := addon.StateIn(stateName(addon, cluster))
+	last, known := addon.StateIn(clusters.NameInAddon(addon, cluster))
 	limits, err := policy.For(ctx, r.host, cluster.Namespace)
 	switch {
 	case err != nil:
@@ -56,14 +56,6 @@ func (r *reconciler) enforcer(ctx context.Context, addon *addonsv1.NestedAddon, 
 		return last.PolicyName, nil
 	}
 	return "", err
-}
-
-// stateName is the name of a cluster in an addon's status.
-func stateName(addon *addonsv1.NestedAddon, cluster client.Object) string {
-	if addon.Spec.Baseline == nil {
-		return cluster.GetName()
-	}
-	return client.ObjectKeyFromObject(cluster).String()
 }
 
 // baselineSign is in a baseline's ID, and can be in no addon's name. So no owner can pass an addon off as a baseline.

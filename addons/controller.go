@@ -139,7 +139,7 @@ func (s *scope) targets(ctx context.Context) ([]*target, error) {
 	var targets []*target
 	for i := range all.Items {
 		cluster := &all.Items[i]
-		name := stateName(s.addon, cluster)
+		name := clusters.NameInAddon(s.addon, cluster)
 		last, known := s.addon.StateIn(name)
 		selected, policyName, err := s.selects(ctx, s.addon, cluster)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -60,7 +61,7 @@ func (t *target) awaitDependencies(ctx context.Context) error {
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		state, _ := other.StateIn(stateName(&other, t.cluster))
+		state, _ := other.StateIn(clusters.NameInAddon(&other, t.cluster))
 		switch selected, _, policyErr := t.selects(ctx, &other, t.cluster); {
 		case policyErr != nil:
 			return policyErr

@@ -47,12 +47,12 @@ func whyUnready(ctx context.Context, host *owned.Host, cluster *clusterv1.Cluste
 		return err
 	}
 	for _, addon := range addons.Items {
-		name, isMeant := cluster.Name, addon.Namespace == cluster.Namespace && addon.Selects(cluster)
+		isMeant := addon.Namespace == cluster.Namespace && addon.Selects(cluster)
 		if addon.Spec.Baseline != nil {
-			name = client.ObjectKeyFromObject(cluster).String()
 			isMeant = slices.Contains(limits.Enforce.Addons, addon.Reference())
 		}
-		if state, _ := addon.StateIn(name); isMeant && addon.DeletionTimestamp == nil && state.State != addonsv1.ReadyState {
+		state, _ := addon.StateIn(clusters.NameInAddon(&addon, cluster))
+		if isMeant && addon.DeletionTimestamp == nil && state.State != addonsv1.ReadyState {
 			return fmt.Errorf("it waits for the addon %s", addon.Name)
 		}
 	}

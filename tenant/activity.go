@@ -1,6 +1,10 @@
 package tenant
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+)
 
 // The agent's paths for a tenant whose idleness matters.
 const (
@@ -15,6 +19,11 @@ const HeartbeatPath = "/livez/ping"
 
 // ManagerUserAgent tells the manager's requests to a tenant from a person's, who may have the same kubeconfig.
 const ManagerUserAgent = "nestling/manager"
+
+// OwnUsers are those under which a tenant's control plane and its agent call its API. Their requests are no sign of use.
+func (id ID) OwnUsers() []string {
+	return []string{user.Anonymous, user.APIServerUser, user.KubeControllerManager, string(id)}
+}
 
 // Activity is what one agent knows of its tenant's use.
 type Activity struct {

@@ -198,3 +198,11 @@ func follow(
 	}
 	return err
 }
+
+// NameInAddon is the name of a cluster in an addon's status.
+func NameInAddon(addon *addonsv1.NestedAddon, cluster client.Object) string {
+	if addon.Spec.Baseline == nil {
+		return cluster.GetName()
+	}
+	return client.ObjectKeyFromObject(cluster).String()
+}

@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 
 	"nestling.example/nestling/tenant"
@@ -106,7 +105,7 @@ func (t *Tracker) isUse(event auditv1.Event) bool {
 	isController := strings.HasPrefix(name, serviceaccount.MakeUsername(metav1.NamespaceSystem, "")) &&
 		strings.HasPrefix(client, "kube-controller-manager/")
 	isProvider := client == tenant.ManagerUserAgent || strings.Contains(client, " cluster.x-k8s.io/")
-	isOwn := slices.Contains([]string{"", user.Anonymous, user.APIServerUser, user.KubeControllerManager, string(t.ID)}, name)
+	isOwn := name == "" || slices.Contains(t.ID.OwnUsers(), name)
 	return !isPod && !isController && !isProvider && !isOwn && !t.IgnoredUsers.Has(name)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
-	"k8s.io/apiserver/pkg/authentication/user"
 
 	"nestling.example/nestling/tenant"
 )
@@ -16,7 +15,6 @@ import (
 func WithActivity(users []byte, agent tenant.ID) []byte {
 	var own auditv1.Policy
 	_ = json.Unmarshal(users, &own) // Audit has checked it.
-	quiet := []string{user.Anonymous, user.APIServerUser, user.KubeControllerManager, string(agent)}
 	briefly := func(rule auditv1.PolicyRule) auditv1.PolicyRule {
 		rule.Level, rule.OmitStages = auditv1.LevelMetadata, []auditv1.Stage{auditv1.StageRequestReceived}
 		return rule
@@ -34,7 +32,7 @@ func WithActivity(users []byte, agent tenant.ID) []byte {
 			continue
 		}
 		kept := rule
-		kept.Users = slices.DeleteFunc(slices.Clone(quiet), func(name string) bool {
+		kept.Users = slices.DeleteFunc(agent.OwnUsers(), func(name string) bool {
 			return len(rule.Users) > 0 && !slices.Contains(rule.Users, name)
 		})
 		if len(kept.Users) > 0 {
