@@ -20,7 +20,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const reloadInterval = 2 * time.Second
+// The kubelet itself takes up to a minute to renew a file.
+const reloadInterval = 10 * time.Second
 
 // identity is the agent's certificate and the CAs that it trusts, kept in step with their files. The
 // certificate's common name is the only source of the agent's tenant.

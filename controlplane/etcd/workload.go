@@ -194,6 +194,9 @@ func container(cluster tenant.Cluster, settings controlplanev1.NestedControlPlan
 			"watch-progress-notify-interval": "2m",
 			// A write is safe once it is in the log, so an idle member need not wake ten times a second for this.
 			"backend-batch-interval": "1s",
+			// Most of an idle member's CPU time goes on waking for this tick. etcd allows no timeout under five of them.
+			"heartbeat-interval": "250",
+			"election-timeout":   "1250",
 		}, nil),
 		Env: []corev1.EnvVar{
 			workload.FieldEnv("POD_NAME", "metadata.name"), fromState("CLUSTER_STATE", ClusterStateKey), fromState("PEERS", PeersKey),

@@ -3,6 +3,7 @@ package extension
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,17 +58,28 @@ func (r Registrar) registerMetrics(ctx context.Context) error {
 	case err != nil && !apierrors.IsServiceUnavailable(err):
 		return err
 	}
-	toAgent := coreapply.Service(tenant.MetricsService, metav1.NamespaceSystem).
-		WithSpec(coreapply.ServiceSpec().WithType(corev1.ServiceTypeExternalName).WithExternalName(r.AgentHost))
-	if _, err := r.Tenant.CoreV1().Services(metav1.NamespaceSystem).Apply(ctx, toAgent, asAgent); err != nil {
+	wanted := r.metricsAPI(current.ResourceVersion)
+	if err := r.registerMetricsService(ctx); err != nil || reflect.DeepEqual(wanted.Spec, current.Spec) {
 		return err
 	}
-	wanted, err := json.Marshal(r.metricsAPI(current.ResourceVersion))
-	if err != nil {
+	if content, err = json.Marshal(wanted); err != nil {
 		return err
 	}
 	return api.Patch(types.ApplyPatchType).AbsPath(path).Param("fieldManager", asAgent.FieldManager).Param("force", "true").
-		Body(wanted).Do(ctx).Error()
+		Body(content).Do(ctx).Error()
+}
+
+// registerMetricsService reads first, since even an apply that changes nothing is costly for an idle tenant.
+func (r Registrar) registerMetricsService(ctx context.Context) error {
+	services := r.Tenant.CoreV1().Services(metav1.NamespaceSystem)
+	current, err := services.Get(ctx, tenant.MetricsService, metav1.GetOptions{})
+	leadsToAgent := err == nil && current.Spec.Type == corev1.ServiceTypeExternalName && current.Spec.ExternalName == r.AgentHost
+	if client.IgnoreNotFound(err) != nil || leadsToAgent {
+		return err
+	}
+	toAgent := coreapply.ServiceSpec().WithType(corev1.ServiceTypeExternalName).WithExternalName(r.AgentHost)
+	_, err = services.Apply(ctx, coreapply.Service(tenant.MetricsService, metav1.NamespaceSystem).WithSpec(toAgent), asAgent)
+	return err
 }
 
 func (r Registrar) metricsAPI(resourceVersion string) (api apiService) {

@@ -25,6 +25,7 @@ import (
 const (
 	recheckInterval = time.Minute
 	retryInterval   = time.Second
+	webhooksName    = "nestling"
 )
 
 var asAgent = metav1.ApplyOptions{FieldManager: "vn-agent", Force: true}
@@ -50,11 +51,15 @@ func (r Registrar) Run(ctx context.Context, registered func()) {
 	_, _ = factory.Admissionregistration().V1().MutatingWebhookConfigurations().Informer().AddEventHandler(
 		cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, item any) { wake(item) }, DeleteFunc: wake})
 	factory.StartWithContext(ctx)
+	var applied webhookVersions
 	for ctx.Err() == nil {
 		next := recheckInterval
 		// A tenant's webhook may refuse a range until the agent has brought that webhook's pods back.
 		rangesErr := r.registerRanges(ctx)
-		err := r.registerWebhooks(ctx)
+		var err error
+		if stored, known := r.storedWebhooks(ctx); !known || stored != applied {
+			applied, err = r.registerWebhooks(ctx)
+		}
 		if err == nil {
 			registered()
 			err = errors.Join(rangesErr, r.registerMetrics(ctx))
@@ -88,10 +93,21 @@ func (r Registrar) registerRanges(ctx context.Context) error {
 	return err
 }
 
-func (r Registrar) registerWebhooks(ctx context.Context) error {
+// webhookVersions tell whether another apply is needed. Each makes the API server compile the match conditions again.
+type webhookVersions struct{ services, pods, trust string }
+
+func (r Registrar) storedWebhooks(ctx context.Context) (_ webhookVersions, known bool) {
+	api := r.Tenant.AdmissionregistrationV1()
+	services, servicesErr := api.MutatingWebhookConfigurations().Get(ctx, webhooksName, metav1.GetOptions{})
+	pods, podsErr := api.ValidatingWebhookConfigurations().Get(ctx, webhooksName, metav1.GetOptions{})
+	return webhookVersions{services.ResourceVersion, pods.ResourceVersion, string(r.Trust())}, servicesErr == nil && podsErr == nil
+}
+
+func (r Registrar) registerWebhooks(ctx context.Context) (webhookVersions, error) {
+	trust := r.Trust()
 	agent := func(path string) *admissionapply.WebhookClientConfigApplyConfiguration {
 		address := "https://" + net.JoinHostPort(r.AgentHost, strconv.Itoa(tenant.AgentPort)) + path
-		return admissionapply.WebhookClientConfig().WithURL(address).WithCABundle(r.Trust()...)
+		return admissionapply.WebhookClientConfig().WithURL(address).WithCABundle(trust...)
 	}
 	on := func(groups []string, resources ...string) *admissionapply.RuleWithOperationsApplyConfiguration {
 		return admissionapply.RuleWithOperations().WithAPIGroups(groups...).WithAPIVersions("v1").WithResources(resources...).
@@ -116,9 +132,12 @@ func (r Registrar) registerWebhooks(ctx context.Context) error {
 		WithTimeoutSeconds(2)
 
 	api := r.Tenant.AdmissionregistrationV1()
-	_, servicesErr := api.MutatingWebhookConfigurations().
-		Apply(ctx, admissionapply.MutatingWebhookConfiguration("nestling").WithWebhooks(services), asAgent)
-	_, podsErr := api.ValidatingWebhookConfigurations().
-		Apply(ctx, admissionapply.ValidatingWebhookConfiguration("nestling").WithWebhooks(pods), asAgent)
-	return errors.Join(servicesErr, podsErr)
+	mutating, servicesErr := api.MutatingWebhookConfigurations().
+		Apply(ctx, admissionapply.MutatingWebhookConfiguration(webhooksName).WithWebhooks(services), asAgent)
+	validating, podsErr := api.ValidatingWebhookConfigurations().
+		Apply(ctx, admissionapply.ValidatingWebhookConfiguration(webhooksName).WithWebhooks(pods), asAgent)
+	if err := errors.Join(servicesErr, podsErr); err != nil {
+		return webhookVersions{}, err
+	}
+	return webhookVersions{mutating.ResourceVersion, validating.ResourceVersion, string(trust)}, nil
 }
