@@ -103,8 +103,7 @@ func (c *cluster) createAll(b *testing.B, objects []manifest.Object) {
 }
 
 // startTenant returns the time from applying a cluster to its first pod being ready.
-func startTenant(b *testing.B) (dev *nested, milliseconds float64) {
-	home := tempHome(b)
+func startTenant(b *testing.B, home *cluster) (dev *nested, milliseconds float64) {
 	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: kubernetes}.Render())(b)
 	milliseconds = timed(func() {
 		home.createAll(b, objects)
@@ -136,7 +135,7 @@ func BenchmarkStartAndIdle(b *testing.B) {
 	startAlone(b)
 	var bare, ours [][]process
 	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 3, func() float64 {
-		dev, milliseconds := startTenant(b)
+		dev, milliseconds := startTenant(b, tempHome(b))
 		ours = append(ours, processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...))
 		return milliseconds
 	}, func() float64 {
@@ -168,4 +167,18 @@ func BenchmarkStartAndIdle(b *testing.B) {
 		cpu.ours[i], cpu.baseline[i] = (cpuMilliseconds(b, ours[i]...)-cpu.ours[i])/2, (cpuMilliseconds(b, bare[i]...)-cpu.baseline[i])/2
 	}
 	record(b, row{"Idle anonymous memory; over bare", "MiB", each(ours, mebibytes), each(bare, mebibytes), 1}, cpu)
+}
+
+// BenchmarkStartWithoutWait is for a host whose network plugin holds a new pod's packets back.
+func BenchmarkStartWithoutWait(b *testing.B) {
+	startAlone(b)
+	record(b, compare("Cluster applied, to its first pod Ready, without the wait for the network; over bare", 0, 3, func() float64 {
+		home := tempHome(b)
+		home.setPolicy(b, "enforce: {networkWait: Never}")
+		_, milliseconds := startTenant(b, home)
+		return milliseconds
+	}, func() float64 {
+		_, milliseconds := startBare(b)
+		return milliseconds
+	}))
 }

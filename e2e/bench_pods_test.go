@@ -117,21 +117,25 @@ func BenchmarkPods(b *testing.B) {
 	}
 	awaitQuiet(b)
 	record(b, compare("One pod, until the host has it, with a node and its token; over direct", 3.5, 41, one(dev.cluster), one(plain)))
+	record(b, profileOnePod(b, dev, one(dev.cluster), one(plain))...)
 	dev.removePods(b, dev.onHost())
 	plain.removePods(b, plain)
 	startable := row{measure: "500 pods, until the host has all, with a node and their tokens; over direct", unit: "ms", target: 5}
 	unscheduled := row{measure: "The same; over direct, until its pods are only stored", unit: "ms"}
 	running := row{measure: "500 pods, until each shows the host's status; over direct", unit: "ms", target: 2.5}
+	cpu := newProfile(b, dev)
 	for range 3 {
-		direct := plain.launchPods(b, 500, plain.namespace)
+		var ours, direct launch
+		cpu.take(b, cpu.baseline, func() { direct = plain.launchPods(b, 500, plain.namespace) })
 		plain.removePods(b, plain)
-		ours := dev.launchPods(b, 500, dev.namespace)
+		cpu.take(b, cpu.ours, func() { ours = dev.launchPods(b, 500, dev.namespace) })
 		dev.removePods(b, dev.onHost())
 		startable.add(ours.startable, direct.startable)
 		unscheduled.add(ours.startable, direct.created)
 		running.add(ours.running, direct.running)
 	}
 	record(b, startable, unscheduled, running)
+	record(b, cpu.rows("one of 500 pods", 3*500)...)
 }
 
 func BenchmarkRealPods(b *testing.B) {
@@ -178,7 +182,8 @@ func sleepingPod(namespace, name string) *corev1.Pod {
 
 func BenchmarkStreams(b *testing.B) {
 	startAlone(b)
-	dev, plain := roomyTenant(b).cluster, host.newNamespace(b)
+	roomy, plain := roomyTenant(b), host.newNamespace(b)
+	dev := roomy.cluster
 	const lines, lineLength = 8000, 1000
 	for _, c := range []*cluster{dev, plain} {
 		c.start(b, "talker", fmt.Sprintf("yes $(printf %%0%dd 0) | head -n %d; echo end", lineLength-1, lines))
@@ -203,6 +208,10 @@ func BenchmarkStreams(b *testing.B) {
 		compare("Last log line; over direct", 1.6, 201, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4)),
 		compare("8 MB of logs; over direct", 1.3, 21, logs(dev, nil, lines*lineLength), logs(plain, nil, lines*lineLength)),
 		compare("`kubectl exec -- true`; over direct", 1.2, 41, exec(dev), exec(plain)))
+	lastLine, bulk := newProfile(b, roomy), newProfile(b, roomy)
+	lastLine.repeat(b, 500, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4))
+	bulk.repeat(b, 20, logs(dev, nil, lines*lineLength), logs(plain, nil, lines*lineLength))
+	record(b, slices.Concat(lastLine.rows("the last log line", 500), bulk.rows("8 MB of logs", 20))...)
 }
 
 func BenchmarkNoisyNeighbour(b *testing.B) {

@@ -58,6 +58,14 @@ func cpuMilliseconds(b *testing.B, processes ...process) (sum float64) {
 	return sum
 }
 
+// busyMilliseconds is the CPU time of the whole machine.
+func busyMilliseconds(b *testing.B) (sum float64) {
+	for _, field := range strings.Fields(string(must(os.ReadFile("/proc/stat"))(b)))[1:4] {
+		sum += 10 * must(strconv.ParseFloat(field, 64))(b)
+	}
+	return sum
+}
+
 func managerProcess(b *testing.B) process {
 	b.Helper()
 	return processesOf(b, host.in("nestling-system").awaitPods(b, managerPods, 1, workload.IsReady)...)[0]

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"math"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -72,16 +71,10 @@ func startAlone(b *testing.B) {
 // awaitQuiet waits until the work that follows the pods, such as their Events, is done.
 func awaitQuiet(b *testing.B) {
 	b.Helper()
-	busy := func() (ticks float64) {
-		for _, field := range strings.Fields(string(must(os.ReadFile("/proc/stat"))(b)))[1:4] {
-			ticks += must(strconv.ParseFloat(field, 64))(b)
-		}
-		return ticks
-	}
 	last := math.Inf(-1)
 	check(b, wait.PollUntilContextTimeout(b.Context(), 2*time.Second, 2*patience, true, func(context.Context) (bool, error) {
-		now := busy()
+		now := busyMilliseconds(b)
 		defer func() { last = now }()
-		return now-last < 100, nil // That is half of one core.
+		return now-last < 1000, nil // That is half of one core.
 	}))
 }
