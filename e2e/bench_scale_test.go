@@ -71,7 +71,7 @@ func BenchmarkGrowth(b *testing.B) {
 	manager := managerProcess(b)
 	simulateNode(b)
 	var managerGrowth float64
-	fill := func(pods, namespaces int) (dev *nested, milliseconds, memory float64) {
+	fill := func(pods, namespaces int, spent map[string]float64) (dev *nested, milliseconds, memory float64) {
 		dev = roomyTenant(b)
 		var names []string
 		for i := range namespaces {
@@ -83,13 +83,17 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 		awaitQuiet(b)
 		managerBefore := mebibytes(b, manager)
-		milliseconds = dev.launchPods(b, pods, names...).startable
+		newProfile(b, dev).take(b, spent, func() { milliseconds = dev.launchPods(b, pods, names...).startable })
 		awaitQuiet(b)
 		managerGrowth = mebibytes(b, manager) - managerBefore
 		return dev, milliseconds, mebibytes(b, processesOf(b, dev.home.awaitPods(b, dev.selector(tenant.Agent), 1, workload.IsReady)...)...)
 	}
-	_, smallTime, smallMemory := fill(500, 10)
-	dev, largeTime, largeMemory := fill(5000, 100)
+	smallCPU, largeCPU := map[string]float64{}, map[string]float64{}
+	_, smallTime, smallMemory := fill(500, 10, smallCPU)
+	dev, largeTime, largeMemory := fill(5000, 100, largeCPU)
+	for _, group := range profileGroups {
+		record(b, row{"CPU for 5,000 pods, in " + group + "; over 500", "ms", samples{largeCPU[group]}, samples{smallCPU[group]}, 0})
+	}
 	record(b,
 		row{"5,000 pods in 100 namespaces; over 500 in 10", "ms", samples{largeTime}, samples{smallTime}, 11},
 		row{

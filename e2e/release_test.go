@@ -75,6 +75,8 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 		contains(t, user.run(t, generate+"cert-manager | kubectl create --dry-run=server -f - -o yaml"), "issuer: CertManager")
 		contains(t, user.run(t, generate+"topology | kubectl create --dry-run=server -f - -o name"),
 			"clusterclass.cluster.x-k8s.io/nested", "cluster.cluster.x-k8s.io/other")
+		contains(t, user.run(t, "INFRASTRUCTURE=OpenStack "+generate+"machines --worker-machine-count 2"),
+			"kind: OpenStackMachineTemplate", "replicas: 2")
 	})
 	t.Run("a host without a default StorageClass", func(t *testing.T) {
 		mark := "kubectl annotate storageclass standard --overwrite storageclass.kubernetes.io/is-default-class="

@@ -110,7 +110,8 @@ func (f *fleet) restartManager() (seconds float64) {
 	f.Expect(err).NotTo(gomega.HaveOccurred())
 	f.Expect(host.Delete(f.b.Context(), old)).To(gomega.Succeed())
 	start := time.Now()
-	f.Eventually(f.awaitRest).Should(gomega.Succeed())
+	// A scrape costs in step with the tenants. At a fixed interval, watching a thousand would take much of the machine.
+	f.Eventually(f.awaitRest).WithPolling(time.Duration(f.size) * 3 * time.Millisecond).Should(gomega.Succeed())
 	return time.Since(start).Seconds()
 }
 
