@@ -97,7 +97,7 @@ func TestAMachineJoinsATenant(t *testing.T) {
 	lab.kubectl(t, "label", "pods", "root", "twin", "app=pair")
 	lab.kubectl(t, "expose", "pod", "twin", "--name=pair", "--selector=app=pair", "--port=8080")
 	for _, pod := range []string{"root", "twin"} {
-		lab.awaitOutput(t, "root", "for i in $(seq 20); do wget -T 2 -qO- pair:8080; done | grep -m1 "+pod, pod)
+		lab.awaitOutput(t, "root", "for i in $(seq 20); do timeout 2 wget -qO- pair:8080; done | grep -m1 "+pod, pod)
 	}
 
 	t.Log("a node may touch only its own")
