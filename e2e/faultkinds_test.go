@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,7 +53,7 @@ func useTwoNodes(t *testing.T) {
 func (c *cluster) smallVolumeFor(t testing.TB, claim string) *cluster {
 	disk := host.newNamespace(t)
 	disk.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: disk},
-		spec: {nodeName: `+node.First.Name+`, volumes: [{name: v, emptyDir: {medium: Memory, sizeLimit: 1Gi}}],
+		spec: {nodeName: `+node.First.Name+`, volumes: [{name: v, emptyDir: {medium: Memory, sizeLimit: 2Gi}}],
 		containers: [{name: c, image: BUSYBOX, `+idle+`, volumeMounts: [{name: v, mountPath: /disk}]}]}}`)
 	disk.awaitReady(t, "disk")
 	host.apply(t, fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: small},
@@ -68,26 +71,79 @@ type saboteur struct {
 	t      *testing.T
 	random *rand.Rand
 	writes *writer
+	runs   *runCounter
 	disk   *cluster
+	// nodes is held by whoever needs both nodes' networks and runtimes.
+	nodes *sync.RWMutex
 }
 
-func (s saboteur) faults() map[string]func() {
-	hostAPI := host.get(s.t, "service/kubernetes", "{.spec.clusterIP}")
-	tenantAPI := s.home.get(s.t, "service/dev-apiserver", "{.spec.clusterIP}")
-	return map[string]func(){
-		"kill the manager":              func() { crashManager(s.t) },
-		"kill an agent":                 func() { s.kill(tenant.Agent, 1, isRunning) },
-		"kill an API server":            func() { s.kill(tenant.APIServer, 1, workload.IsReady) },
-		"kill an etcd member":           func() { s.kill(tenant.Etcd, 3, workload.IsReady) },
-		"cut the agent from the host":   func() { s.cutAgentFrom(hostAPI) },
-		"cut the agent from the tenant": func() { s.cutAgentFrom(tenantAPI) },
-		"cut a member from its peers":   s.cutMember,
-		"fill a member's disk":          s.fillDisk,
-		"lose a node":                   s.loseNode,
+type fault struct {
+	name string
+	// weight is how often it comes in each round but the first. Those that take long come seldom.
+	weight int
+	make   func(saboteur)
+}
+
+// target is a part that must do its work again before its next fault.
+type target struct {
+	name          string
+	awaitRecovery func(saboteur)
+	faults        []fault
+}
+
+var targets = []target{
+	{"manager", saboteur.awaitManager, []fault{{"kill the manager", 1, func(s saboteur) { crashManager(s.t) }}}},
+	{"agents", saboteur.awaitARun, []fault{
+		{"kill an agent", 1, func(s saboteur) { s.kill(tenant.Agent, 1, isRunning) }},
+		{"cut the agent from the host", 1, func(s saboteur) { s.cutAgentFrom(host, "service/kubernetes") }},
+		{"cut the agent from the tenant", 1, func(s saboteur) { s.cutAgentFrom(s.home, "service/dev-apiserver") }},
+	}},
+	{"API servers", func(s saboteur) { s.readyPods(tenant.APIServer, 2) }, []fault{
+		{"kill an API server", 1, func(s saboteur) { s.kill(tenant.APIServer, 1, workload.IsReady) }},
+	}},
+	{"etcd", func(s saboteur) { s.readyPods(tenant.Etcd, 3) }, []fault{
+		{"kill an etcd member", 4, func(s saboteur) { s.kill(tenant.Etcd, 3, workload.IsReady) }},
+		{"cut a member from its peers", 6, saboteur.cutMember},
+		{"fill a member's disk", 1, saboteur.fillDisk},
+		{"lose a node", 1, saboteur.loseNode},
+	}},
+}
+
+// order numbers the faults of endless shuffled rounds. The first round has each fault once.
+func (t target) order(random *rand.Rand) iter.Seq2[int, fault] {
+	var weighted []fault
+	for _, kind := range t.faults {
+		weighted = append(weighted, slices.Repeat([]fault{kind}, kind.weight)...)
+	}
+	return func(yield func(int, fault) bool) {
+		for n, round := 0, t.faults; ; round = weighted {
+			for _, i := range random.Perm(len(round)) {
+				if !yield(n, round[i]) {
+					return
+				}
+				n++
+			}
+		}
 	}
 }
 
+func (s saboteur) readyPods(component tenant.Component, least int) []corev1.Pod {
+	return s.home.awaitPods(s.t, s.selector(component), least, workload.IsReady)
+}
+
+func (s saboteur) awaitManager() {
+	system := host.in("nestling-system")
+	system.awaitField(s.t, "lease/nestling-manager", "{.spec.holderIdentity}", system.awaitPods(s.t, managerPods, 1, workload.IsReady)[0].Name)
+}
+
+func (s saboteur) awaitARun() {
+	before := s.runs.ran.Load()
+	s.writes.until(s.t, func() bool { return s.runs.ran.Load() > before })
+}
+
 func (s saboteur) kill(component tenant.Component, least int, fit func(*corev1.Pod) bool) {
+	s.nodes.RLock()
+	defer s.nodes.RUnlock()
 	choice, pods := s.random.IntN(6), s.home.awaitPods(s.t, s.selector(component), least, fit)
 	crash(s.t, &pods[choice%len(pods)])
 }
@@ -115,8 +171,10 @@ func (s saboteur) linger() {
 	s.writes.until(s.t, func() bool { return s.writes.acknowledged.Load() >= goal || s.writes.abandoned.Load() > abandoned })
 }
 
-func (s saboteur) cutAgentFrom(address string) {
-	leader := s.home.get(s.t, "lease/dev-vn-agent", "{.spec.holderIdentity}")
+func (s saboteur) cutAgentFrom(place *cluster, service string) {
+	s.nodes.RLock()
+	defer s.nodes.RUnlock()
+	leader, address := s.home.get(s.t, "lease/dev-vn-agent", "{.spec.holderIdentity}"), place.get(s.t, service, "{.spec.clusterIP}")
 	defer s.drop(cmp.Or(leader, s.home.awaitPods(s.t, s.selector(tenant.Agent), 1, isRunning)[0].Status.PodIP), address)()
 	s.linger()
 	// A pod that has run now leaves the host, where the agent may not see it go.
@@ -124,7 +182,7 @@ func (s saboteur) cutAgentFrom(address string) {
 }
 
 func (s saboteur) cutMember() {
-	members := s.home.awaitPods(s.t, s.selector(tenant.Etcd), 3, workload.IsReady)
+	members := s.readyPods(tenant.Etcd, 3)
 	alone := s.random.IntN(len(members))
 	address, peers := members[alone].Status.PodIP, members[(alone+1)%3].Status.PodIP+","+members[(alone+2)%3].Status.PodIP
 	defer s.drop(address, peers)()
@@ -135,7 +193,6 @@ func (s saboteur) cutMember() {
 // fillDisk lasts until the member has failed to write.
 func (s saboteur) fillDisk() {
 	const member, state = "pod/dev-etcd-0", "{.status.containerStatuses[0].state.running.startedAt}"
-	s.home.awaitPods(s.t, s.selector(tenant.Etcd), 3, workload.IsReady)
 	started := s.home.get(s.t, member, state)
 	defer s.disk.sh(s.t, "disk", "rm /disk/ballast")
 	eventually(s.t, func() error {
@@ -155,6 +212,8 @@ func (s saboteur) fillDisk() {
 }
 
 func (s saboteur) loseNode() {
+	s.nodes.Lock()
+	defer s.nodes.Unlock()
 	pid, _ := box.NodePID(node.Second)
 	check(s.t, must(os.FindProcess(pid))(s.t).Kill())
 	s.linger()

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,20 +25,22 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 14, "how many faults the fault test makes")
+	faultCount = flag.Int64("faults", 14, "how many faults the fault test makes at least")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault test")
 )
 
 // runCounter is where each run-once pod reports that it has run.
 type runCounter struct {
-	mutex sync.Mutex
-	runs  map[string]int
+	t     testing.TB
+	names sync.Map
+	ran   atomic.Int64
 }
 
 func (c *runCounter) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.runs[r.URL.Path]++
+	if first, again := c.names.LoadOrStore(r.URL.Path, r.RemoteAddr); again {
+		c.t.Errorf("%s has run twice: at %s, and now at %s", r.URL.Path, first, r.RemoteAddr)
+	}
+	c.ran.Add(1)
 }
 
 // churn makes and deletes run-once pods and Services, whatever the API answers, until it is stopped.
@@ -60,13 +61,14 @@ func (c *cluster) churn(t testing.TB, counter string) (stop func()) {
 	}
 	for kind := range objects(0) {
 		running.Go(func() {
-			i := 0
+			var oldest, next int
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 				defer cancel()
-				_ = c.Create(ctx, objects(i)[kind])
-				_ = c.Delete(ctx, objects(i - alive)[kind])
-				i++
+				_ = c.Create(ctx, objects(next)[kind])
+				for next++; next-oldest > alive && client.IgnoreNotFound(c.Delete(ctx, objects(oldest)[kind])) == nil; {
+					oldest++
+				}
 			}, 3*time.Second)
 		})
 	}
@@ -83,25 +85,13 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 	must(dev.tryEdit("nestedcluster", "agent: {replicas: 2}"))(t)
 	dev = dev.ready(t)
 	dev.awaitMembers(t, 3)
-	counter := &runCounter{runs: map[string]int{}}
+	counter := &runCounter{t: t}
 	listener, port := listenOnNode(t, box, 0)
 	go func() { _ = (&http.Server{Handler: counter, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
 	writes, stopChurn := dev.startWriter(t), dev.churn(t, net.JoinHostPort(node.OutsideIP, port))
 	defer stopChurn()
 
-	random := rand.New(rand.NewPCG(*faultSeed, 0))
-	faults := saboteur{dev, t, random, writes, disk}.faults()
-	var round []string
-	for range *faultCount {
-		if len(round) == 0 {
-			round = slices.Sorted(maps.Keys(faults))
-			random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
-		}
-		t.Log(round[0])
-		faults[round[0]]()
-		round = round[1:]
-		writes.awaitMore(t, 5+random.Int64N(15))
-	}
+	made := saboteur{nested: dev, writes: writes, runs: counter, disk: disk, nodes: &sync.RWMutex{}}.strike(t)
 	stopChurn()
 	writes.verify(t)
 	dev.awaitMembers(t, 3)
@@ -110,14 +100,39 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 
 	dev.await(t, "", "delete", "pods,services", "-l", "churn")
 	dev.onHost().awaitGone(t, "pods,services,secrets", "-l", tenant.Label)
-	counter.mutex.Lock()
-	defer counter.mutex.Unlock()
-	for pod, runs := range counter.runs {
-		equal(t, "the runs of "+pod, runs, 1)
+	t.Logf("seed %d: %d writes were acknowledged, and %d run-once pods ran, under these faults: %v",
+		*faultSeed, writes.acknowledged.Load(), counter.ran.Load(), made)
+}
+
+// strike makes the faults, and returns how many of each. Those of one target follow each other, and overlap with the other targets'.
+func (s saboteur) strike(t *testing.T) (made map[string]int) {
+	var (
+		running  sync.WaitGroup
+		begun    atomic.Int64
+		counting sync.Mutex
+	)
+	made = map[string]int{}
+	for i, target := range targets {
+		attack := func(own *testing.T) {
+			s := s
+			s.t, s.random = own, rand.New(rand.NewPCG(*faultSeed, uint64(i)))
+			for n, fault := range target.order(s.random) {
+				if t.Failed() || begun.Add(1) > *faultCount && n >= len(target.faults) {
+					return
+				}
+				s.t.Log(time.Now().Format(time.TimeOnly), fault.name)
+				fault.make(s)
+				s.writes.awaitMore(s.t, 5+s.random.Int64N(15))
+				target.awaitRecovery(s)
+				counting.Lock()
+				made[fault.name]++
+				counting.Unlock()
+			}
+		}
+		running.Go(func() { t.Run(target.name, attack) })
 	}
-	equal(t, "some pods ran", len(counter.runs) > 0, true)
-	t.Logf("seed %d, %d faults: %d writes were acknowledged, and %d run-once pods ran",
-		*faultSeed, *faultCount, writes.acknowledged.Load(), len(counter.runs))
+	running.Wait()
+	return made
 }
 
 // agreesWithHost returns how the churned pods and Services differ on the two sides. Every pod must have ended,
