@@ -57,7 +57,7 @@ func (r Registrar) Run(ctx context.Context, registered func()) {
 		// A tenant's webhook may refuse a range until the agent has brought that webhook's pods back.
 		rangesErr := r.registerRanges(ctx)
 		var err error
-		if stored, known := r.storedWebhooks(ctx); !known || stored != applied {
+		if r.storedWebhooks(ctx) != applied {
 			applied, err = r.registerWebhooks(ctx)
 		}
 		if err == nil {
@@ -96,11 +96,12 @@ func (r Registrar) registerRanges(ctx context.Context) error {
 // webhookVersions tell whether another apply is needed. Each makes the API server compile the match conditions again.
 type webhookVersions struct{ services, pods, trust string }
 
-func (r Registrar) storedWebhooks(ctx context.Context) (_ webhookVersions, known bool) {
+// storedWebhooks has no version for one that cannot be read, and so differs from any apply's result.
+func (r Registrar) storedWebhooks(ctx context.Context) webhookVersions {
 	api := r.Tenant.AdmissionregistrationV1()
-	services, servicesErr := api.MutatingWebhookConfigurations().Get(ctx, webhooksName, metav1.GetOptions{})
-	pods, podsErr := api.ValidatingWebhookConfigurations().Get(ctx, webhooksName, metav1.GetOptions{})
-	return webhookVersions{services.ResourceVersion, pods.ResourceVersion, string(r.Trust())}, servicesErr == nil && podsErr == nil
+	services, _ := api.MutatingWebhookConfigurations().Get(ctx, webhooksName, metav1.GetOptions{})
+	pods, _ := api.ValidatingWebhookConfigurations().Get(ctx, webhooksName, metav1.GetOptions{})
+	return webhookVersions{services.ResourceVersion, pods.ResourceVersion, string(r.Trust())}
 }
 
 func (r Registrar) registerWebhooks(ctx context.Context) (webhookVersions, error) {

@@ -30,7 +30,7 @@ func (p *Controller) follow(ctx context.Context, hostNS *hostcache.Namespace, so
 		return p.withdraw(ctx, hostNS, source, host)
 	}
 	if source.Spec.NodeName == "" && host.Spec.NodeName != "" {
-		return p.bind(ctx, source, host.Spec.NodeName)
+		return p.bind(ctx, hostNS, source, host.Spec.NodeName)
 	}
 	if translate.Ended(host) || host.DeletionTimestamp != nil {
 		return p.passUpStatus(ctx, source, host, nil)
@@ -75,15 +75,23 @@ func (p *Controller) passOnDeletion(ctx context.Context, hostNS *hostcache.Names
 	return nil
 }
 
-func (p *Controller) bind(ctx context.Context, source *corev1.Pod, node string) error {
+// bind goes on to the tokens, for which the kubelet is waiting. The binding's own event brings the rest, and reports any obstacle.
+func (p *Controller) bind(ctx context.Context, hostNS *hostcache.Namespace, source *corev1.Pod, node string) error {
 	// The tenant deletes a pod that is bound to a node it does not have.
 	if err := p.Nodes.Mirror(ctx, node); err != nil {
 		return err
 	}
-	return p.TenantClient.CoreV1().Pods(source.Namespace).Bind(ctx, &corev1.Binding{
+	err := p.TenantClient.CoreV1().Pods(source.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: source.Name, UID: source.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	bound := *source
+	bound.Spec.NodeName = node
+	_, err = p.ensureTokens(ctx, hostNS, &bound)
+	return err
 }
 
 // passOnChanges gives a running host pod what the tenant has changed. One refused change holds up no other.

@@ -56,7 +56,9 @@ type Controller struct {
 	unsent sync.Map
 	// withdrawn maps a pod's UID to that of the last host pod which the agent has taken back before it had a node.
 	withdrawn sync.Map
-	waiters   waiters
+	// issued maps a pod's UID to when its token Secret was made, until the cache has that.
+	issued  sync.Map
+	waiters waiters
 	// preempting is held from the choice of victims until they are deleted.
 	preempting sync.Mutex
 	// fitting is held for the launch of a pod that needs a resource which the tenant has given its nodes.
@@ -81,6 +83,7 @@ func New(shared *kinds.Shared, options Options) *Controller {
 		p.launched.Delete(source.UID)
 		p.unsent.Delete(source.UID)
 		p.withdrawn.Delete(source.UID)
+		p.issued.Delete(source.UID)
 		p.waiters.remove(source)
 	})
 	p.Pods.OnHost.Handle(p.hostPodChanged)

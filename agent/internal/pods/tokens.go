@@ -17,6 +17,9 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
+// cacheLag is how long a Secret that was just made may take to reach the cache.
+const cacheLag = 2 * time.Second
+
 // ensureTokens keeps a pod's service account tokens current in their host Secret, for which the kubelet waits.
 func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespace, source *corev1.Pod) (written bool, err error) {
 	requests := translate.TokenRequests(source)
@@ -27,6 +30,11 @@ func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespa
 	if current != nil && !p.ID.Owns(current) {
 		return false, obstacle.NameTaken("Secret", current.Name)
 	}
+	if made, found := p.issued.Load(source.UID); found && current == nil && time.Since(made.(time.Time)) < cacheLag {
+		p.queue.AddAfter(hostNS.Key(source.Name), cacheLag)
+		return false, nil
+	}
+	p.issued.Delete(source.UID)
 	isItsOwn := current != nil && p.StandsFor(current, source)
 	if isItsOwn && translate.NamesNode(current, source) && tenant.TokensFrom(current) >= p.TokensFrom {
 		if left := time.Until(translate.RenewalTime(current)); left > 0 {
@@ -46,7 +54,9 @@ func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespa
 	}
 	secret, secrets := p.TokenSecret(source, requests, time.Now()), p.Secrets.HostAPI(hostNS)
 	if current == nil {
-		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+		if _, err = secrets.Create(ctx, secret, metav1.CreateOptions{}); err == nil {
+			p.issued.Store(source.UID, time.Now())
+		}
 	} else {
 		secret.ResourceVersion = current.ResourceVersion
 		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
