@@ -182,10 +182,11 @@ func probes(ready *atomic.Bool) http.Handler {
 	return mux
 }
 
-// serve must offer HTTP/2, as a kubelet does. Over HTTP/1.1 a log's last bytes can come in one read with its end, and
-// the API server drops those when it sends the log over a WebSocket.
 func serve(ctx context.Context, ip string, port int, server *http.Server) error {
 	server.Addr, server.ReadHeaderTimeout, server.IdleTimeout = net.JoinHostPort(ip, strconv.Itoa(port)), 10*time.Second, 2*time.Minute
+	// HTTP/2 would cost each log more than a connection of its own does.
+	server.Protocols = &http.Protocols{}
+	server.Protocols.SetHTTP1(true)
 	server.ErrorLog = klog.NewStandardLogger("INFO")
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	var err error

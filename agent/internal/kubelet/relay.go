@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -131,10 +130,16 @@ func (r *relay) to(subresource subresource) http.HandlerFunc {
 		open.Inc()
 		defer open.Dec()
 		proxy := httputil.ReverseProxy{
-			Transport:      r.transport,
-			FlushInterval:  -1,
-			ErrorHandler:   unreachable,
-			ModifyResponse: func(answer *http.Response) error { return asKubeletsAnswer(answer, hostNamespace, namespace) },
+			Transport:     r.transport,
+			FlushInterval: -1,
+			BufferPool:    copyBuffers{},
+			ErrorHandler:  unreachable,
+			ModifyResponse: func(answer *http.Response) error {
+				// When it sends a log over a WebSocket, the API server drops the bytes that come in one read with the end.
+				// None do if the answer has no length and is flushed before it ends, since a read stops with its TLS record.
+				answer.Header.Del("Content-Length")
+				return asKubeletsAnswer(answer, hostNamespace, namespace)
+			},
 			Rewrite: func(relayed *httputil.ProxyRequest) {
 				relayed.Out.URL, relayed.Out.Host = target, ""
 				relayed.Out.Header = keep(relayed.Out.Header, relayedHeaders)
@@ -142,8 +147,8 @@ func (r *relay) to(subresource subresource) http.HandlerFunc {
 		}
 		if subresource.byLine && !request.URL.Query().Has("follow") {
 			// Passing on each line alone would be most of the relay's cost.
-			batches := batchingWriter{w, bufio.NewWriterSize(w, logBatchBytes)}
-			defer func() { _ = batches.buffer.Flush() }()
+			batches := inBatches(w)
+			defer batches.finish()
 			w = batches
 		}
 		proxy.ServeHTTP(w, request)
@@ -164,16 +169,6 @@ func asKubeletsAnswer(answer *http.Response, hostNamespace, namespace string) er
 	answer.Header = http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
 	return nil
 }
-
-const logBatchBytes = 64 << 10
-
-// batchingWriter cannot be flushed by the proxy.
-type batchingWriter struct {
-	http.ResponseWriter
-	buffer *bufio.Writer
-}
-
-func (w batchingWriter) Write(data []byte) (int, error) { return w.buffer.Write(data) }
 
 func keep(header http.Header, names []string) http.Header {
 	kept := http.Header{}

@@ -2,11 +2,15 @@ package kubelet
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -101,5 +105,46 @@ func TestAStreamPastTheLimitIsRefusedUntilOneCloses(t *testing.T) {
 	followers.Wait()
 	if status := logs(t.Context(), ""); status != http.StatusOK {
 		t.Errorf("a stream after the others have closed: got %d", status)
+	}
+}
+
+func TestALogHasAllOfItsOwnLinesAndNoneOfAnEarlierOnes(t *testing.T) {
+	logOf := func(pod string) string { return strings.Repeat(pod+"\n", map[string]int{"long": 50_000, "short": 3}[pod]) }
+	routes := routesTo(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, logOf(path.Base(path.Dir(r.URL.Path))))
+	})
+	for _, pod := range []string{"long", "short", "silent", "long"} {
+		answer := httptest.NewRecorder()
+		routes.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/containerLogs/shop/"+pod+"/c", nil))
+		if answer.Code != http.StatusOK || answer.Body.String() != logOf(pod) {
+			t.Errorf("%s: got status %d and %d bytes, want %d bytes", pod, answer.Code, answer.Body.Len(), len(logOf(pod)))
+		}
+	}
+}
+
+func TestALogsEndComesInAReadOfItsOwn(t *testing.T) {
+	agent := httptest.NewTLSServer(routesTo(t, func(w http.ResponseWriter, r *http.Request) {
+		size, _ := strconv.Atoi(r.URL.Query().Get("limitBytes"))
+		_, _ = w.Write(make([]byte, size))
+	}))
+	defer agent.Close()
+	for _, size := range []int{0, 1, 2047, 2048, 4090, 4096, 16 << 10, 2 * bufferBytes, 2*bufferBytes + 1, 1 << 20} {
+		for _, follow := range []string{"", "&follow=true", "&follow=false"} {
+			address := agent.URL + "/containerLogs/shop/web/c?limitBytes=" + strconv.Itoa(size) + follow
+			request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
+			answer, err := agent.Client().Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
+			// This is how the API server reads for a WebSocket.
+			got, buffer := 0, make([]byte, 2048)
+			for n := 0; err == nil; n, err = answer.Body.Read(buffer) {
+				got += n
+			}
+			_ = answer.Body.Close()
+			if got != size || !errors.Is(err, io.EOF) {
+				t.Errorf("%s: got %d bytes, and then %v", address, got, err)
+			}
+		}
 	}
 }
