@@ -25,9 +25,12 @@ import (
 
 // launch has the milliseconds until all of some pods had come so far.
 type launch struct {
+	start time.Time
 	// At startable, the host has given each a node, and for a tenant's also has its token.
 	created, startable, running float64
 }
+
+func (l launch) until(end time.Time) float64 { return float64(end.Sub(l.start).Microseconds()) / 1000 }
 
 // milestone notes when it has been told of each of some names.
 type milestone struct {
@@ -75,7 +78,7 @@ func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (too
 	})
 	var writers errgroup.Group
 	writers.SetLimit(10)
-	start := time.Now()
+	took.start = time.Now()
 	for i, name := range names {
 		writers.Go(func() error { return c.Create(ctx, simulatedPod(namespaces[i%len(namespaces)], name)) })
 	}
@@ -83,12 +86,11 @@ func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (too
 		b.Error(err)
 		return took
 	}
-	since := func(end time.Time) float64 { return float64(end.Sub(start).Microseconds()) / 1000 }
-	took.created = since(time.Now())
+	took.created = took.until(time.Now())
 	for stage, into := range map[*milestone]*float64{startable: &took.startable, running: &took.running} {
 		select {
 		case end := <-stage.reached:
-			*into = since(end)
+			*into = took.until(end)
 		case <-ctx.Done():
 			b.Error("not all pods have come through")
 		}
@@ -108,6 +110,8 @@ func (c *cluster) removePods(b *testing.B, onHost *cluster) {
 	awaitQuiet(b)
 }
 
+const onePodRounds = 41
+
 func BenchmarkPods(b *testing.B) {
 	startAlone(b)
 	simulateNode(b)
@@ -116,8 +120,10 @@ func BenchmarkPods(b *testing.B) {
 		return func() float64 { return c.launchPods(b, 1, c.namespace).startable }
 	}
 	awaitQuiet(b)
-	record(b, compare("One pod, until the host has it, with a node and its token; over direct", 3.5, 41, one(dev.cluster), one(plain)))
-	record(b, profileOnePod(b, dev, one(dev.cluster), one(plain))...)
+	oneOfOurs, oneDirect := one(dev.cluster), one(plain)
+	record(b, compare("One pod, until the host has it, with a node and its token; over direct", 3.5, onePodRounds,
+		oneOfOurs, oneDirect))
+	record(b, profileOnePod(b, dev, oneOfOurs, oneDirect)...)
 	dev.removePods(b, dev.onHost())
 	plain.removePods(b, plain)
 	startable := row{measure: "500 pods, until the host has all, with a node and their tokens; over direct", unit: "ms", target: 5}
@@ -220,19 +226,33 @@ func BenchmarkNoisyNeighbour(b *testing.B) {
 	noisy, quiet := roomyTenant(b), roomyTenant(b)
 	awaitQuiet(b)
 	var (
-		flood   sync.WaitGroup
-		over    atomic.Bool
-		latency samples
+		flood           sync.WaitGroup
+		over            atomic.Bool
+		latency, stored samples
 	)
+	copies := cache.NewListWatchFromClient(host.core(b).RESTClient(), "pods", quiet.id.HostNamespace("default"), fields.Everything())
+	seen, arrivals := sets.New[string](), make(chan time.Time, 1)
+	follow(b.Context(), copies, &corev1.Pod{}, func(pod *corev1.Pod) {
+		if !seen.Has(pod.Name) {
+			seen.Insert(pod.Name)
+			arrivals <- time.Now()
+		}
+	})
 	flood.Go(func() {
 		defer over.Store(true)
 		noisy.launchPods(b, 2000, "default")
 	})
 	for ; !over.Load(); time.Sleep(500 * time.Millisecond) {
-		latency = append(latency, quiet.launchPods(b, 1, "default").startable)
+		took := quiet.launchPods(b, 1, "default")
+		if b.Failed() {
+			flood.Wait()
+			return
+		}
+		latency, stored = append(latency, took.startable), append(stored, took.until(<-arrivals))
 	}
 	flood.Wait()
 	record(b,
 		row{measure: "One pod, as above, while another tenant makes 2,000", unit: "ms", ours: latency},
-		row{measure: fmt.Sprintf("The slowest of those %d", len(latency)), unit: "ms", ours: samples{slices.Max(latency)}, target: 1000})
+		row{measure: fmt.Sprintf("The slowest of those %d", len(latency)), unit: "ms", ours: samples{slices.Max(latency)}, target: 1000},
+		row{measure: "The same pods, until the host has stored them", unit: "ms", ours: stored})
 }

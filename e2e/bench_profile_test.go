@@ -103,30 +103,38 @@ var (
 	secretWrite  = apiWrite{"stores the token", `resource="secrets",scope="resource",subresource="",verb="POST"`}
 )
 
-// timeWrites returns a function that gives the mean time which the API server has since taken for a write.
-func (c *cluster) timeWrites(b *testing.B) func(apiWrite) float64 {
+// timeWrites returns a function that ends the count. Its result gives the mean time which the API server took for a write.
+func (c *cluster) timeWrites(b *testing.B) (stop func() func(apiWrite) float64) {
 	before := c.kubectl(b, "get", "--raw=/metrics")
-	return func(write apiWrite) float64 {
+	return func() func(apiWrite) float64 {
 		after := c.kubectl(b, "get", "--raw=/metrics")
-		since := func(series string) float64 {
-			name := "apiserver_request_duration_seconds_" + series
-			return total(b, after, name, write.labels) - total(b, before, name, write.labels)
+		return func(write apiWrite) float64 {
+			since := func(series string) float64 {
+				name := "apiserver_request_duration_seconds_" + series
+				return total(b, after, name, write.labels) - total(b, before, name, write.labels)
+			}
+			equal(b, "it has been counted that the API server "+write.name, since("count") > 0, true)
+			return 1000 * since("sum") / since("count")
 		}
-		equal(b, "it has been counted that the API server "+write.name, since("count") > 0, true)
-		return 1000 * since("sum") / since("count")
 	}
 }
 
-// profileOnePod gives the time that the two API servers take for each link of the chain, and their sum over direct's whole time.
+// profileOnePod gives the API servers' time for each write. Its floor is direct's time, and what the writes take beyond direct's.
+// The host's metrics cannot tell the two sides apart, so they do not take turns here.
 func profileOnePod(b *testing.B, dev *nested, ours, direct func() float64) (all []row) {
-	onHost, inTenant := host.timeWrites(b), dev.timeWrites(b)
-	var (
-		floor    float64
-		baseline samples
-	)
-	for range 41 {
-		ours()
+	mean := func(launch func() float64) (sum float64) {
+		for range onePodRounds {
+			sum += launch()
+		}
+		return sum / onePodRounds
 	}
+	stopHost := host.timeWrites(b)
+	baseline := mean(direct)
+	plain := stopHost()
+	stopHost, stopTenant := host.timeWrites(b), dev.timeWrites(b)
+	whole := mean(ours)
+	onHost, inTenant := stopHost(), stopTenant()
+	floor := baseline - plain(podWrite) - plain(bindingWrite)
 	for _, link := range []struct {
 		side  string
 		mean  func(apiWrite) float64
@@ -139,8 +147,7 @@ func profileOnePod(b *testing.B, dev *nested, ours, direct func() float64) (all 
 		all = append(all, row{measure: "One pod: the " + link.side + " " + link.write.name, unit: "ms", ours: samples{took}})
 		floor += took
 	}
-	for range 41 {
-		baseline = append(baseline, direct())
-	}
-	return append(all, row{measure: "One pod: only those six writes; over direct", unit: "ms", ours: samples{floor}, baseline: baseline})
+	return append(all,
+		row{"One pod: those six writes, and what direct takes besides its two; over direct", "ms", samples{floor}, samples{baseline}, 0},
+		row{"One pod: the mean of those rounds; over direct", "ms", samples{whole}, samples{baseline}, 0})
 }
