@@ -16,9 +16,9 @@ PLACES ?= host,tenant
 NODE_IMAGE ?= kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48
 KIND = go run ./hack/kind -node-image='$(NODE_IMAGE)' $(if $(STAND_INS),-stand-ins)
 RACE_TEST = CGO_ENABLED=1 go test -race -gcflags=all=-dwarf=false -count=1 -v -run='$(value RUN)'
-# Each of these has a host to itself.
-LONG_TESTS = ^Test(EveryClientWakes|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
-E2E = go test ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)' $(if $(SHORT),-short)
+# Each of these has a host to itself, or waits for credentials to expire.
+LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
+E2E = go test ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)'
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /e2e -e /integration)
 
 .DEFAULT_GOAL := help
@@ -52,10 +52,10 @@ integration: build ## Run the tests that need API servers but no container or ro
 	$(RACE_TEST) ./agent/internal/integration
 	$(RACE_TEST) ./integration -timeout=3h -parallel=6 -sequences=$(SEQUENCES) -seed=$(SEED)
 
-e2e: build ## Run the end-to-end tests; KUBERNETES=1.37 picks the host, RUN=regexp some tests, SHORT=1 leaves out those that wait for expiry
+e2e: build ## Run the end-to-end tests; KUBERNETES=1.37 picks the host, and RUN=regexp some tests
 	$(E2E) $(if $(value RUN),-run='$(value RUN)',-skip='$(LONG_TESTS)')
 
-e2e-long: build ## Run those that need a host to themselves: every way to wake, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
+e2e-long: build ## Run those that take long or need a host to themselves: real expiry, every way to wake, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
 	$(E2E) -run='$(LONG_TESTS)'
 
 e2e-kind: build build-linux ## Run them on a kind cluster of NODE_IMAGE (needs Linux and Docker)

@@ -128,10 +128,3 @@ func needsSandbox(t testing.TB) {
 		t.Skip("the host is not a sandbox")
 	}
 }
-
-func waitsForExpiry(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it waits for credentials to expire")
-	}
-}

@@ -125,7 +125,6 @@ func TestImagePullSecretsWork(t *testing.T) {
 const expiryPatience = 13 * time.Minute
 
 func TestATenantOutlivesItsTokensAndCertificates(t *testing.T) {
-	waitsForExpiry(t)
 	dev := ownTenant(t)
 	dev.home.patch(t, "nestedcontrolplane/dev", `{"spec": {"certificates": {"durationSeconds": 600}}}`)
 	pods := func() string {

@@ -40,6 +40,24 @@ func (c cluster) putTokenSecret() {
 		"metadata: {name: legacy, annotations: {kubernetes.io/service-account.name: default}}}")
 }
 
+func TestAPodsTokenIsReplacedWhenItFallsDueOrIsLost(t *testing.T) {
+	t.Parallel()
+	dev := sharedTenant(t).newNamespace(unique("test"))
+	dev.startPod("web")
+	name := "nestling.token." + tenant.Hash("web")
+	const renewAt = "{metadata: {annotations: {%s/renew-at: %q}}}"
+	soon := time.Now().Add(3 * time.Second).UTC().Format(time.RFC3339)
+	for _, change := range []func(){
+		func() { dev.onHost().patch("secret/"+name, renewAt, tenant.Domain, soon) },
+		func() { dev.onHost().delete("secret/" + name) },
+	} {
+		before := dev.onHost().secret(name, "0")
+		change()
+		dev.Eventually(func() string { return dev.onHost().secret(name, "0") }).ShouldNot(gomega.Equal(before))
+		dev.Expect(dev.accepts(dev.onHost().secret(name, "0"))).To(gomega.BeTrue(), "the new token works")
+	}
+}
+
 func TestTheSigningKeyIsRotatedWhileEveryTokenInUseWorks(t *testing.T) {
 	t.Parallel()
 	dev := newTenant(t)
