@@ -133,7 +133,8 @@ func (s saboteur) readyPods(component tenant.Component, least int) []corev1.Pod 
 
 func (s saboteur) awaitManager() {
 	system := host.in("nestling-system")
-	system.awaitField(s.t, "lease/nestling-manager", "{.spec.holderIdentity}", system.awaitPods(s.t, managerPods, 1, workload.IsReady)[0].Name)
+	manager := system.awaitPods(s.t, managerPods, 1, workload.IsReady)[0]
+	system.awaitField(s.t, "lease/nestling-manager", "{.spec.holderIdentity}", manager.Name)
 }
 
 func (s saboteur) awaitARun() {

@@ -109,7 +109,8 @@ func TestAStreamPastTheLimitIsRefusedUntilOneCloses(t *testing.T) {
 }
 
 func TestALogHasAllOfItsOwnLinesAndNoneOfAnEarlierOnes(t *testing.T) {
-	logOf := func(pod string) string { return strings.Repeat(pod+"\n", map[string]int{"long": 50_000, "short": 3}[pod]) }
+	lines := map[string]int{"long": 50_000, "short": 3}
+	logOf := func(pod string) string { return strings.Repeat(pod+"\n", lines[pod]) }
 	routes := routesTo(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, logOf(path.Base(path.Dir(r.URL.Path))))
 	})

@@ -44,9 +44,11 @@ func (f *Faults) due(request *http.Request) (due *fault) {
 		if request.Method != http.MethodGet && slices.ContainsFunc(planned.paths, inRequest) {
 			if planned.left--; planned.left == 0 {
 				due = planned
-				f.made++
 			}
 		}
+	}
+	if due != nil {
+		f.made++
 	}
 	f.planned = slices.DeleteFunc(f.planned, func(planned *fault) bool { return planned.left == 0 })
 	return due

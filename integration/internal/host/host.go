@@ -71,6 +71,12 @@ func Run(dir string, options Options, use func(*Host)) (err error) {
 	if h.network, err = startNetwork(ctx); err != nil {
 		return err
 	}
+	// The programs trade memory for time, but a manager that is measured must keep its default.
+	if !options.ManagerApart {
+		if err := os.Setenv("GOGC", "250"); err != nil {
+			return err
+		}
+	}
 	plane := h.controlPlane()
 	if h.config, err = plane.Start(); err != nil {
 		return err
