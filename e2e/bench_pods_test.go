@@ -214,10 +214,11 @@ func BenchmarkStreams(b *testing.B) {
 		compare("Last log line; over direct", 1.6, 201, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4)),
 		compare("8 MB of logs; over direct", 1.3, 21, logs(dev, nil, lines*lineLength), logs(plain, nil, lines*lineLength)),
 		compare("`kubectl exec -- true`; over direct", 1.2, 41, exec(dev), exec(plain)))
-	lastLine, bulk := newProfile(b, roomy), newProfile(b, roomy)
+	reads, lastLine, bulk := newProfile(b, roomy), newProfile(b, roomy), newProfile(b, roomy)
+	reads.repeat(b, 3000, read(dev), read(plain))
 	lastLine.repeat(b, 500, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4))
 	bulk.repeat(b, 20, logs(dev, nil, lines*lineLength), logs(plain, nil, lines*lineLength))
-	record(b, slices.Concat(lastLine.rows("the last log line", 500), bulk.rows("8 MB of logs", 20))...)
+	record(b, slices.Concat(reads.rows("an API read", 3000), lastLine.rows("the last log line", 500), bulk.rows("8 MB of logs", 20))...)
 }
 
 func BenchmarkNoisyNeighbour(b *testing.B) {
