@@ -39,6 +39,9 @@ const (
 	Absent Entry = "absent"
 	// Kept is the manager's note that a released namespace stays for the sake of its volumes.
 	Kept Entry = "kept"
+	// KindVersion is the agent's word on the version in which the tenant has a published kind. Its value is the name of the
+	// CRD, a slash and the version, and its key has a hash of that name. The manager answers in Limits.KindVersions.
+	KindVersion Entry = "version"
 )
 
 // Key returns the ledger key of this entry for a tenant namespace.
