@@ -62,8 +62,9 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 	equal(t, "the blocks of commands in the guide", len(guide), 6)
 	const isolation = `echo '{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedPolicy, metadata: {name: default}, ` +
 		`spec: {enforce: {networkIsolation: %s}}}' | kubectl apply -f -`
+	acceptUnisolated := func() error { _, err := user.try(fmt.Sprintf(isolation, "Optional")); return err }
 	user.run(t, guide[0])
-	eventually(t, func() error { _, err := user.try(fmt.Sprintf(isolation, "Optional")); return err })
+	eventually(t, acceptUnisolated)
 	contains(t, user.run(t, guide[1]), "NestedControlPlane default/dev", "kube-system")
 	contains(t, user.run(t, "cat dev.kubeconfig"), "https://dev-apiserver.default.svc:443")
 	contains(t, user.run(t, strings.Join(manual.Examples(t, "troubleshooting.md", "sh"), "")), "Cluster default/dev", "Ready")
@@ -108,8 +109,9 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 			do cp -r %q/dist/$provider/* dist/$provider; done
 			nestling sandbox load-image %[1]q/dist/*_image.tar%s
 			sed s/v0.7.1/v0.7.0/ dist/clusterctl.yaml > earlier.yaml`, earlier, inBox))
+		// That release cannot start the official API server, so the tenant gets ready only after the upgrade.
 		user.run(t, strings.Replace(guide[0], "dist/clusterctl.yaml", "earlier.yaml", 1)+
-			"nestling create dev --kubernetes-version v1.34.3; kubectl wait nestedcluster/dev --for=condition=Ready --timeout=5m")
+			"nestling create dev --kubernetes-version v1.34.3; kubectl wait --for=create deployment/dev-vn-agent --timeout=3m")
 		contains(t, user.run(t, "kubectl get deployment/dev-vn-agent -o wide"), "nestling:v0.7.0")
 		const policies = "kubectl get validatingadmissionpolicies,validatingadmissionpolicybindings " +
 			"-l cluster.x-k8s.io/provider=infrastructure-nested"
@@ -117,10 +119,11 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 		before := user.run(t, identities)
 		user.run(t, manual.Examples(t, "../CHANGELOG.md", "sh")[0])
 		user.run(t, `clusterctl upgrade apply --config dist/clusterctl.yaml \
-			--infrastructure nested:v0.7.1 --control-plane nested:v0.7.1 --wait-providers
-			kubectl wait nestedcluster/dev --for=condition=Ready --timeout=5m`)
+			--infrastructure nested:v0.7.1 --control-plane nested:v0.7.1 --wait-providers`)
+		eventually(t, acceptUnisolated)
+		user.run(t, "kubectl wait nestedcluster/dev --for=condition=Ready --timeout=5m")
 		contains(t, user.run(t, "kubectl get deployment/dev-vn-agent -o wide"), "nestling:v0.7.1")
-		user.run(t, awaitUnisolated)
+		user.run(t, fmt.Sprintf(isolation, "Required")+"; "+awaitUnisolated)
 		upgraded := user.run(t, identities)
 		contains(t, upgraded, strings.Fields(before)...) // A release may add some.
 		user.run(t, "clusterctl delete --config dist/clusterctl.yaml --infrastructure nested --control-plane nested")
