@@ -38,6 +38,8 @@ type content struct {
 	chart *helm.Task
 	// emptySource names one that holds no object, as a file does when the command that was to write it has failed.
 	emptySource string
+	// lacksValues is the same for a chart's values files.
+	lacksValues bool
 	// revision changes when any of this does.
 	revision string
 }
@@ -273,6 +275,9 @@ func (l *loader) readChart(context.Context) (err error) {
 			return invalidSource("%v", err)
 		}
 		chart.SecretValues = append(chart.SecretValues, values...)
+		if !slices.ContainsFunc(values, func(document json.RawMessage) bool { return string(document) != "null" }) {
+			l.lacksValues = true
+		}
 	}
 	if ref := spec.CredentialsSecretRef; ref != nil {
 		data := l.secrets[ref.Name].Data

@@ -3,6 +3,7 @@ package addons
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -30,7 +31,11 @@ func (t *target) neighbours(ctx context.Context) (map[string]*addonsv1.NestedAdd
 // planPruning finds out what the other addons want. One that has just been given the cluster may have no inventory yet.
 func (t *target) planPruning(ctx context.Context, keep []ref) (pruning, error) {
 	plan := pruning{needed: sets.New(keep...)}
-	plan.unasked = whyUnasked(t.selected, t.addon.DeletionTimestamp != nil, t.inventory.Source, t.sourceRevision())
+	plan.unasked = change{
+		selected: t.selected, deleted: t.addon.DeletionTimestamp != nil, applied: t.inventory.Source, present: t.sourceRevision(),
+		renamesRelease: slices.ContainsFunc(t.inventory.Objects, isEarlierReleaseOf(t.addon)),
+		noPruning:      t.addon.Spec.Prune == addonsv1.PruneDisabled, lacksValues: t.source != nil && t.source.lacksValues,
+	}.whyUnasked()
 	inventories, err := t.inventories(ctx)
 	if err != nil {
 		return plan, err

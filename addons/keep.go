@@ -23,16 +23,34 @@ type pruning struct {
 const (
 	deselected = "the cluster has only stopped being selected"
 	relabelled = "only the cluster's labels have changed"
-	renamed    = "only the release's name or namespace has changed"
+	renamed    = "the release's name or namespace has changed"
+	unpruned   = "spec.prune is Disabled"
+	emptied    = "a file of spec.helm.valuesFrom is empty"
 )
 
-// whyUnasked returns nothing if someone has asked for the objects to go that an addon has dropped. The two revisions are those of the
-// sources before variables are replaced: the one that the cluster has, and the present one. Without variables, both are empty.
-func whyUnasked(selected, deleted bool, applied, present string) string {
+// change is what has led an addon to drop objects.
+type change struct {
+	selected, deleted bool
+	// applied and present are the revisions of the sources before variables are replaced: the one that the cluster has, and
+	// the one that it is to get. Without variables, both are empty.
+	applied, present                       string
+	renamesRelease, noPruning, lacksValues bool
+}
+
+// whyUnasked returns nothing if someone has asked for the objects to go.
+func (c change) whyUnasked() string {
 	switch {
-	case !selected:
+	case !c.selected:
 		return deselected
-	case !deleted && present != "" && (applied == "" || applied == present):
+	case c.deleted:
+		return ""
+	case c.noPruning:
+		return unpruned
+	case c.renamesRelease:
+		return renamed
+	case c.lacksValues:
+		return emptied
+	case c.present != "" && (c.applied == "" || c.applied == c.present):
 		return relabelled
 	}
 	return ""

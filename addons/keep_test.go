@@ -9,20 +9,23 @@ import (
 
 func TestOnlyADeletionOrAnEditAsksForDataToGo(t *testing.T) {
 	for name, test := range map[string]struct {
-		selected, deleted bool
-		applied, present  string
-		want              string
+		change change
+		want   string
 	}{
-		"the source is edited":                {selected: true},
-		"the addon is deleted":                {selected: true, deleted: true},
-		"one with variables is deleted":       {selected: true, deleted: true, applied: "a", present: "a"},
-		"a source with variables is edited":   {selected: true, applied: "a", present: "b"},
-		"the selector stops matching":         {want: deselected},
-		"and the addon is deleted after that": {deleted: true, want: deselected},
-		"a variable has another value":        {selected: true, applied: "a", present: "a", want: relabelled},
-		"the applied source is not known":     {selected: true, present: "a", want: relabelled},
+		"the source is edited":                {change{selected: true}, ""},
+		"the addon is deleted":                {change{selected: true, deleted: true}, ""},
+		"one with variables is deleted":       {change{selected: true, deleted: true, applied: "a", present: "a"}, ""},
+		"a source with variables is edited":   {change{selected: true, applied: "a", present: "b"}, ""},
+		"the selector stops matching":         {change{}, deselected},
+		"and the addon is deleted after that": {change{deleted: true}, deselected},
+		"a variable has another value":        {change{selected: true, applied: "a", present: "a"}, relabelled},
+		"the applied source is not known":     {change{selected: true, present: "a"}, relabelled},
+		"the release is renamed":              {change{selected: true, renamesRelease: true}, renamed},
+		"a values file is empty":              {change{selected: true, lacksValues: true}, emptied},
+		"pruning is disabled":                 {change{selected: true, noPruning: true}, unpruned},
+		"one without pruning is deleted":      {change{selected: true, deleted: true, noPruning: true}, ""},
 	} {
-		if got := whyUnasked(test.selected, test.deleted, test.applied, test.present); got != test.want {
+		if got := test.change.whyUnasked(); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

@@ -17,7 +17,7 @@ func (t *target) ensureRelease(ctx context.Context, held []ref) ([]object, error
 	if task == nil {
 		return nil, nil
 	}
-	if err := t.removeEarlierReleases(ctx, task.Release); err != nil {
+	if err := t.removeEarlierReleases(ctx); err != nil {
 		return nil, err
 	}
 	stored, err := helm.Latest(ctx, t.Client, task.Release)
@@ -83,27 +83,42 @@ func withoutRepeats(objects []object) []object {
 	return slices.DeleteFunc(objects, func(object object) bool { return last[refOf(object)] != object.Unstructured })
 }
 
-// removeEarlierReleases comes before an install under another name or namespace, since Helm takes over none of their objects.
-// Their data stays, for the new release or for a person.
-func (t *target) removeEarlierReleases(ctx context.Context, wanted helm.Release) error {
-	kept := slices.DeleteFunc(slices.Clone(t.inventory.Objects), func(item ref) bool {
+// isEarlierReleaseOf tells the releases that an addon's chart has had under another name or namespace.
+func isEarlierReleaseOf(addon *addonsv1.NestedAddon) func(ref) bool {
+	return func(item ref) bool {
 		release, isRelease := item.release()
-		return isRelease && release != wanted
-	})
+		return isRelease && addon.Spec.Helm != nil && release != releaseOf(addon)
+	}
+}
+
+// removeEarlierReleases comes before an install under another name or namespace, since Helm takes over none of their objects.
+// Their data stays, for the new release or for a person. It leaves the inventory, or the next pruning would delete it.
+func (t *target) removeEarlierReleases(ctx context.Context) error {
+	kept := slices.DeleteFunc(slices.Clone(t.inventory.Objects), isEarlierReleaseOf(t.addon))
 	if len(kept) == len(t.inventory.Objects) || t.addon.Spec.Prune == addonsv1.PruneDisabled {
 		return nil
 	}
 	if err := t.prune(ctx, kept); err != nil {
 		return err
 	}
-	t.inventory.Objects = nil
+	claimOwners, err := t.dependents().claimOwners(ctx)
+	if err != nil {
+		return err
+	}
+	plan := pruning{unasked: renamed, claimOwners: claimOwners}
+	var held []ref
 	for _, item := range kept {
-		if !helm.Object(item).IsData() {
-			t.inventory.Objects = append(t.inventory.Objects, item)
-		} else if err := t.remove(ctx, pruning{unasked: renamed}, item); err != nil {
+		live, err := t.find(ctx, item)
+		if live != nil && plan.whyKeep(item, live, "") != "" {
+			err = t.remove(ctx, plan, item)
+		} else {
+			held = append(held, item)
+		}
+		if err != nil {
 			return err
 		}
 	}
+	t.inventory.Objects = held
 	return t.saveInventory(ctx)
 }
 
