@@ -127,14 +127,24 @@ func (p *pools) fill(ctx context.Context, pool *infrav1.NestedPool) error {
 }
 
 // discard fails for a cluster that has changed, as one has that was just checked out.
-func discard(ctx context.Context, host client.Client, all ...clusterv1.Cluster) (err error) {
+func discard(ctx context.Context, host *owned.Host, all ...clusterv1.Cluster) (err error) {
 	for _, cluster := range all {
-		if annotations.IsPaused(&cluster, &cluster) {
-			err = cmp.Or(err, report.Waiting("ClusterPaused", "the cluster %s is to be deleted, but is paused", cluster.Name))
+		if held := refusePaused(ctx, host.Live, &cluster); held != nil {
+			err = cmp.Or(err, held)
 			continue
 		}
 		unchanged := client.Preconditions{ResourceVersion: &cluster.ResourceVersion}
 		err = cmp.Or(client.IgnoreNotFound(host.Delete(ctx, &cluster, unchanged)), err)
 	}
 	return err
+}
+
+// refusePaused returns nil unless a cluster or one of its parts is paused. A part that is missing pauses nothing.
+func refusePaused(ctx context.Context, host client.Reader, cluster *clusterv1.Cluster) error {
+	nested, nestedErr := clusters.Infrastructure(ctx, host, cluster)
+	plane, planeErr := clusters.ControlPlane(ctx, host, cluster)
+	if annotations.IsPaused(cluster, cluster) || annotations.HasPaused(nested) || annotations.HasPaused(plane) {
+		return report.Waiting("ClusterPaused", "the cluster %s is to be deleted, but it or one of its parts is paused", cluster.Name)
+	}
+	return errors.Join(slices.DeleteFunc([]error{nestedErr, planeErr}, report.IsWaiting)...)
 }
