@@ -153,6 +153,7 @@ func guardedRoutes(
 	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(onLeader(extension.AdmitServices(live.reserve))))
 	routes.Handle("POST "+extension.DebuggersPath, guard.OnlyAPIServer(onLeader(extension.AdmitDebuggers(live.checkDebuggers))))
 	routes.Handle("POST "+extension.HandOverPath, guard.OnlyAPIServer(extension.HandOverMetrics()))
+	routes.Handle("POST "+extension.DiscoveryPath, guard.OnlyAPIServer(extension.AwaitDiscovery(clients.Tenant)))
 	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(live.checkPod)))
 	routes.Handle("POST "+extension.IngressesPath, guard.OnlyAPIServer(extension.WarnAboutIngresses(live.checkIngress)))
 	admitNamespace := func(name string) error { return live.Load().AdmitNamespace(name) }

@@ -145,7 +145,8 @@ func (r Registrar) registerWebhooks(ctx context.Context) (webhookVersions, error
 
 	api := r.Tenant.AdmissionregistrationV1()
 	mutating, servicesErr := api.MutatingWebhookConfigurations().
-		Apply(ctx, admissionapply.MutatingWebhookConfiguration(webhooksName).WithWebhooks(handOver, services), asAgent)
+		Apply(ctx, admissionapply.MutatingWebhookConfiguration(webhooksName).
+			WithWebhooks(discoveryWebhook(agent(DiscoveryPath)), handOver, services), asAgent)
 	validating, podsErr := api.ValidatingWebhookConfigurations().
 		Apply(ctx, admissionapply.ValidatingWebhookConfiguration(webhooksName).
 			WithWebhooks(debuggers, ingresses, namespaces, pods), asAgent)

@@ -25,8 +25,9 @@ import (
 )
 
 // serveAdmission returns the certificate of a server on the agent's port.
-func serveAdmission(t *testing.T, address string) []byte {
+func serveAdmission(t *testing.T, address string, api kubernetes.Interface) []byte {
 	g, routes := gomega.NewWithT(t), http.NewServeMux()
+	routes.Handle(extension.DiscoveryPath, extension.AwaitDiscovery(api))
 	routes.Handle(extension.HandOverPath, extension.HandOverMetrics())
 	routes.Handle(extension.ServicesPath, extension.AdmitServices(func(context.Context, *corev1.Service, *corev1.Service, bool) error {
 		return nil
@@ -51,7 +52,8 @@ func TestAProvidersAPIServiceAppliesOverTheAgents(t *testing.T) {
 			"spec": {"group": "metrics.k8s.io", "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100,
 			"insecureSkipTLSVerify": true, "service": {"namespace": "kube-system", "name": "metrics-server"}}}`
 	)
-	g, config, trust := gomega.NewWithT(t), startAPIServer(t), serveAdmission(t, address)
+	g, config := gomega.NewWithT(t), startAPIServer(t)
+	trust := serveAdmission(t, address, kubernetes.NewForConfigOrDie(config))
 	g.SetDefaultEventuallyTimeout(time.Minute)
 	g.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	hostWithMetrics := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
