@@ -26,11 +26,20 @@ func TestTheAgentCachesNoContentAndReadsTheLatest(t *testing.T) {
 	const space, name = metav1.NamespaceDefault, "large"
 	applied := metav1.ObjectMeta{Name: name}
 	metav1.SetMetaDataAnnotation(&applied, corev1.LastAppliedConfigAnnotation, strings.Repeat("x", 100_000))
+	metav1.SetMetaDataAnnotation(&applied, "kapp.k14s.io/original", strings.Repeat("x", 100_000))
 	content := map[string][]byte{"key": bytes.Repeat([]byte("x"), 900_000)}
 	secrets, configMaps := api.CoreV1().Secrets(space), api.CoreV1().ConfigMaps(space)
 	g.Expect(secrets.Create(ctx, &corev1.Secret{ObjectMeta: applied, Data: content}, metav1.CreateOptions{})).NotTo(gomega.BeNil())
 	g.Expect(configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: applied, BinaryData: content}, metav1.CreateOptions{})).
 		NotTo(gomega.BeNil())
+
+	const short = `{"stringData": {"password": "short"}}`
+	tiny := &corev1.Secret{StringData: map[string]string{"password": "short"}, ObjectMeta: metav1.ObjectMeta{
+		Name: "tiny", Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: short, "team": "a"},
+	}}
+	stored, err := secrets.Create(ctx, tiny, metav1.CreateOptions{})
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(stored.ManagedFields).NotTo(gomega.BeEmpty())
 
 	factory := informers.NewSharedInformerFactory(api, 0)
 	shared := &kinds.Shared{TenantClient: api, HostNamespaces: hostcache.NewNamespaces("dev", api.CoreV1().Namespaces(), nil)}
@@ -39,6 +48,10 @@ func TestTheAgentCachesNoContentAndReadsTheLatest(t *testing.T) {
 	factory.WaitForCacheSyncWithContext(ctx)
 	g.Expect([]int{core.Secrets.InTenant.Get(space, name).Size(), core.ConfigMaps.InTenant.Get(space, name).Size()}).
 		To(gomega.HaveEach(gomega.And(gomega.BeNumerically(">", 0), gomega.BeNumerically("<", 1000))), "the cached bytes")
+	g.Expect(core.Secrets.InTenant.Get(space, tiny.Name)).To(gomega.Equal(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+		Namespace: space, Name: tiny.Name, UID: stored.UID, ResourceVersion: stored.ResourceVersion,
+		CreationTimestamp: stored.CreationTimestamp, Annotations: map[string]string{"team": "a"},
+	}}), "no data, no last-applied annotation and no managed fields")
 
 	read := func() (*corev1.Secret, error) { return core.Secrets.Read(ctx, space, name) }
 	g.Expect(read()).To(gomega.HaveField("Data", content))

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -22,7 +23,7 @@ import (
 const (
 	// Each kind keeps at most this many objects that were read, and none of more bytes than that.
 	maxRemembered, maxRememberedBytes = 256, 16 << 10
-	// maxAnnotationBytes keeps out those that repeat the content, such as that of kubectl apply.
+	// maxAnnotationBytes keeps out those that repeat the content, as some deployment tools write them.
 	maxAnnotationBytes = 512
 )
 
@@ -43,6 +44,7 @@ func watchMetadata[T interface {
 			return item, nil
 		}
 		partial.ManagedFields = nil
+		delete(partial.Annotations, corev1.LastAppliedConfigAnnotation)
 		maps.DeleteFunc(partial.Annotations, func(_, value string) bool { return len(value) > maxAnnotationBytes })
 		typed := empty()
 		*typed.GetObjectMeta().(*metav1.ObjectMeta) = partial.ObjectMeta
