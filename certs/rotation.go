@@ -57,11 +57,8 @@ func rotate(
 	ctx context.Context, set owned.Set, secret *corev1.Secret, request string,
 	settled func() error, advance func(*corev1.Secret) (string, error),
 ) error {
-	if due, err := isDue(set.Cluster, secret, request); !due {
+	if mayAdvance, err := checkStep(set.Cluster, secret, request, settled); !mayAdvance {
 		return err
-	}
-	if err := settled(); err != nil {
-		return report.Waiting(cmp.Or(secret.Annotations[stepAnnotation], "RotationPending"), "%v", err)
 	}
 	secret = secret.DeepCopy()
 	next, err := advance(secret)
@@ -79,15 +76,24 @@ func rotate(
 	return report.Waiting(next, "the step has begun")
 }
 
-// isDue reports whether a key is to be replaced: on a new request, or to finish a rotation, and never if it is the user's.
-func isDue(cluster tenant.Cluster, secret *corev1.Secret, request string) (bool, error) {
+// checkStep reports whether a key's Secret may be changed now: on a new request, or to finish a rotation, once every
+// component has settled on the last step, and never if the key is the user's.
+func checkStep(cluster tenant.Cluster, secret *corev1.Secret, request string, settled func() error) (bool, error) {
+	step := secret.Annotations[stepAnnotation]
 	isOld := request == secret.Annotations[requestAnnotation] || strings.Contains(secret.Annotations[pastAnnotation], tenant.Hash(request))
-	if secret.Annotations[stepAnnotation] == "" && (request == "" || isOld) {
+	if step == "" && (request == "" || isOld) {
 		return false, nil
 	}
 	if !cluster.ID().Owns(secret) {
 		return false, report.Waiting("OwnCA",
 			"the Secret %q holds your own key, which Nestling never replaces; remove the annotation", secret.Name)
+	}
+	// The step after this one overwrites the key in use with the next.
+	if step == trustingBoth && (len(secret.Data[nextCertKey]) == 0 || len(secret.Data[nextKeyKey]) == 0) {
+		return false, report.Waiting("NextKeyLost", "the Secret %q has lost %s or %s; put it back", secret.Name, nextCertKey, nextKeyKey)
+	}
+	if err := settled(); err != nil {
+		return false, report.Waiting(cmp.Or(step, "RotationPending"), "%v", err)
 	}
 	return true, nil
 }

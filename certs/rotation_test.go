@@ -3,6 +3,7 @@ package certs
 import (
 	"crypto"
 	"crypto/x509"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
 
@@ -25,25 +27,48 @@ func verifies(chain, roots []byte) bool {
 
 func TestAKeyIsReplacedOnlyOnANewRequestAndNeverTheUsersOwn(t *testing.T) {
 	dev := tenant.Cluster{Namespace: "team", Name: "dev"}
+	own, other := dev.ID(), tenant.NewID("team", "other")
 	for name, c := range map[string]struct {
-		mark          tenant.ID
-		step, request string
-		due, refused  bool
+		mark                tenant.ID
+		step, request, lost string
+		unsettled, want     bool
+		reason              string
 	}{
-		"no request":               {mark: dev.ID()},
-		"the last request":         {mark: dev.ID(), request: "2"},
-		"one that Git brings back": {mark: dev.ID(), request: "1"},
-		"a new request":            {mark: dev.ID(), request: "3", due: true},
-		"under way, and withdrawn": {mark: dev.ID(), step: reissuing, due: true},
-		"the user's own":           {request: "3", refused: true},
-		"another cluster's":        {mark: tenant.NewID("team", "other"), request: "3", refused: true},
+		"no request":                    {mark: own},
+		"the last request":              {mark: own, request: "2"},
+		"one that Git brings back":      {mark: own, request: "1"},
+		"no request, in a rollout":      {mark: own, unsettled: true},
+		"a new request":                 {mark: own, request: "3", want: true},
+		"a new request, in a rollout":   {mark: own, request: "3", unsettled: true, reason: "RotationPending"},
+		"all trust the next key":        {mark: own, step: trustingBoth, request: "2", want: true},
+		"not all trust the next key":    {mark: own, step: trustingBoth, request: "2", unsettled: true, reason: trustingBoth},
+		"the next key is lost":          {mark: own, step: trustingBoth, request: "2", lost: nextKeyKey, reason: "NextKeyLost"},
+		"the next certificate is lost":  {mark: own, step: trustingBoth, request: "2", lost: nextCertKey, reason: "NextKeyLost"},
+		"the old key is still in use":   {mark: own, step: reissuing, request: "2", unsettled: true, reason: reissuing},
+		"and a new request has come":    {mark: own, step: reissuing, request: "3", unsettled: true, reason: reissuing},
+		"under way, and withdrawn":      {mark: own, step: reissuing, want: true},
+		"the user's own, not asked for": {},
+		"the user's own":                {request: "3", reason: "OwnCA"},
+		"the user's own, put in midway": {step: trustingBoth, request: "2", reason: "OwnCA"},
+		"another cluster's":             {mark: other, request: "3", reason: "OwnCA"},
 	} {
-		secret := &corev1.Secret{}
+		secret := &corev1.Secret{Data: map[string][]byte{nextCertKey: []byte("certificate"), nextKeyKey: []byte("key")}}
+		delete(secret.Data, c.lost)
 		noteRequest(secret, "1")
 		noteRequest(secret, "2")
 		secret.Labels, secret.Annotations[stepAnnotation] = map[string]string{tenant.Label: string(c.mark)}, c.step
-		if due, err := isDue(dev, secret, c.request); due != c.due || (err != nil) != c.refused {
-			t.Errorf("%s: got %t, %v", name, due, err)
+		got, err := checkStep(dev, secret, c.request, func() error {
+			if c.unsettled {
+				return errors.New("a pod has the old files")
+			}
+			return nil
+		})
+		var reason string
+		if err != nil {
+			reason, _ = report.Explain(err)
+		}
+		if got != c.want || reason != c.reason {
+			t.Errorf("%s: got %t, %q; want %t, %q", name, got, reason, c.want, c.reason)
 		}
 	}
 }
