@@ -68,7 +68,8 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := workload.LimitMemory(ctx, s.Set, tenant.Agent, &deployment.Spec.Template.Spec, data); err != nil {
+	ceiling := s.policy.ControlPlane.Resources.Memory().Value()
+	if err := workload.LimitMemory(ctx, s.Set, tenant.Agent, &deployment.Spec.Template.Spec, data, ceiling); err != nil {
 		return err
 	}
 	outdated, err := s.options.Gate.Apply(ctx, s.Set, tenant.Agent, deployment)

@@ -33,7 +33,7 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inp
 		Now: time.Now(), RandomID: rand.Text(), Cluster: c.Cluster, Plane: c.plane,
 		NoBackupStore: inputs.requireStore(backupInput), NoRestoreStore: inputs.requireStore(restoreStore(state)),
 		StoreHash:  tenant.Hash(string(inputs.copies[backupInput])),
-		NotStopped: map[tenant.Component]error{},
+		NotStopped: map[tenant.Component]error{}, MemoryCeiling: c.policy.ControlPlane.Resources.Memory().Value(),
 	}
 	if asked := c.settings.APIServer.ServiceAccountIssuer; asked != nil {
 		seen.Issuer = c.policy.Issuer(c.Cluster, *asked)

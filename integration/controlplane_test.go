@@ -186,6 +186,13 @@ func TestEveryPartHasAMemoryLimitAndACrashLoopIsNamed(t *testing.T) {
 	restartAt(time.Now().Add(-time.Minute))
 	home.awaitCondition(controlPlane, "Available", "True/")
 
+	t.Log("a policy's ceiling caps the limits, and the quota goes down with them")
+	home.setPolicy("controlPlane: {resources: {memory: 1Gi}}")
+	for part := range parts {
+		home.await(part, limit, "1Gi")
+	}
+	home.awaitContaining("statefulset/dev-etcd", "{.spec.template.spec.containers[0].args}", "--quota-backend-bytes=134217728")
+
 	t.Log("a namespace's own limit holds")
 	home.apply("{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, max: {memory: 1Gi}}]}}")
 	for part := range parts {

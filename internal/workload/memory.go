@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -27,34 +28,42 @@ var memoryUses = map[tenant.Component]memoryUse{
 	tenant.Agent:             {256 << 20, 3},
 }
 
-// DataThatFits returns how many bytes a tenant can store before a component comes near the memory limit that the user has set.
-func DataThatFits(component tenant.Component, asked corev1.ResourceRequirements) int64 {
-	if asked.Limits.Memory().IsZero() {
+// DataThatFits returns how many bytes a tenant can store before a component comes near the memory limit that the user
+// has set, or else the policy's ceiling. Zero is no ceiling.
+func DataThatFits(component tenant.Component, asked corev1.ResourceRequirements, ceiling int64) int64 {
+	limit := cmp.Or(asked.Limits.Memory().Value(), ceiling)
+	if limit == 0 {
 		return math.MaxInt64
 	}
 	use := memoryUses[component]
-	return (asked.Limits.Memory().Value() - use.empty) / use.perByte >> 20 << 20
+	return (limit - use.empty) / use.perByte >> 20 << 20
 }
 
-// LimitMemory gives each container of a component's pod a memory limit that suits a tenant with this many bytes of data.
-func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component, pod *corev1.PodSpec, data int64) error {
+// LimitMemory gives each container of a component's pod a memory limit that suits a tenant with this many bytes of data,
+// up to the policy's ceiling. Zero is no ceiling.
+func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component, pod *corev1.PodSpec, data, ceiling int64) error {
 	var ranges corev1.LimitRangeList
 	if err := set.List(ctx, &ranges, client.InNamespace(set.Cluster.Namespace)); err != nil {
 		return err
 	}
-	limitMemory(component, pod, data, ranges.Items)
+	limitMemory(component, pod, data, ceiling, ranges.Items)
 	return nil
 }
 
-func limitMemory(component tenant.Component, pod *corev1.PodSpec, data int64, ranges []corev1.LimitRange) {
+func limitMemory(component tenant.Component, pod *corev1.PodSpec, data, ceiling int64, ranges []corev1.LimitRange) {
 	// The host would refuse a pod whose limit is past its own, and gives one to a pod that has none.
-	hostDecides, use := slices.ContainsFunc(ranges, limitsMemory), memoryUses[component]
+	hostDecides := slices.ContainsFunc(ranges, func(limits corev1.LimitRange) bool { return limitsMemory(limits, ceiling) })
+	use := memoryUses[component]
 	for i := range pod.Containers {
 		container := &pod.Containers[i]
 		resources := &container.Resources
 		if resources.Limits.Memory().IsZero() && !hostDecides {
+			request := resources.Requests.Memory().Value()
 			// Half of it is for bursts, such as many lists at once.
-			limit := 2 * max(use.empty+use.perByte*data, resources.Requests.Memory().Value())
+			limit := 2 * max(use.empty+use.perByte*data, request)
+			if ceiling > 0 {
+				limit = min(limit, max(ceiling, request)) // The host refuses a limit below the request.
+			}
 			limits := corev1.ResourceList{corev1.ResourceMemory: *resource.NewQuantity(limit, resource.BinarySI)}
 			for name, quantity := range resources.Limits {
 				if name != corev1.ResourceMemory {
@@ -70,8 +79,12 @@ func limitMemory(component tenant.Component, pod *corev1.PodSpec, data int64, ra
 	}
 }
 
-func limitsMemory(limits corev1.LimitRange) bool {
+// limitsMemory is false of a LimitRange that would not hold a container to the ceiling.
+func limitsMemory(limits corev1.LimitRange, ceiling int64) bool {
 	return slices.ContainsFunc(limits.Spec.Limits, func(item corev1.LimitRangeItem) bool {
+		if given := item.Default.Memory().Value(); ceiling > 0 && (given == 0 || given > ceiling) {
+			return false
+		}
 		return !item.Default.Memory().IsZero() || !item.Max.Memory().IsZero() || !item.MaxLimitRequestRatio.Memory().IsZero()
 	})
 }

@@ -12,17 +12,25 @@ import (
 
 func TestEachContainerGetsAMemoryLimitUnlessItsOwnerOrTheHostGivesOne(t *testing.T) {
 	for _, c := range []struct {
-		asked, host string
-		data        int64
-		want        string
+		asked, host   string
+		data, ceiling int64
+		want          string
 	}{
-		{"", "", DefaultDataSize, "3584Mi 0 3382286742"},
-		{"", "", 1 << 30, "12800Mi 0 12079595520"},
-		{"requests: {memory: 4Gi}", "", DefaultDataSize, "8Gi 0 7730941131"},
-		{"limits: {cpu: 2}", "max: {cpu: 4}", DefaultDataSize, "3584Mi 2 3382286742"},
-		{"limits: {memory: 1G}", "", DefaultDataSize, "1G 0 900000000"},
-		{"", "default: {memory: 1Gi}", DefaultDataSize, "0 0 "},
-		{"", "max: {memory: 1Gi}", DefaultDataSize, "0 0 "},
+		{"", "", DefaultDataSize, 0, "3584Mi 0 3382286742"},
+		{"", "", 1 << 30, 0, "12800Mi 0 12079595520"},
+		{"requests: {memory: 4Gi}", "", DefaultDataSize, 0, "8Gi 0 7730941131"},
+		{"limits: {cpu: 2}", "max: {cpu: 4}", DefaultDataSize, 0, "3584Mi 2 3382286742"},
+		{"limits: {memory: 1G}", "", DefaultDataSize, 0, "1G 0 900000000"},
+		{"", "default: {memory: 1Gi}", DefaultDataSize, 0, "0 0 "},
+		{"", "max: {memory: 1Gi}", DefaultDataSize, 0, "0 0 "},
+		{"", "", DefaultDataSize, 1 << 30, "1Gi 0 966367638"},
+		{"", "", DefaultDataSize, 4 << 30, "3584Mi 0 3382286742"},
+		{"", "", 8 << 30, 4 << 30, "4Gi 0 3865470561"},
+		{"requests: {memory: 4Gi}", "", DefaultDataSize, 4 << 30, "4Gi 0 3865470561"},
+		{"requests: {memory: 4Gi}", "", DefaultDataSize, 1 << 30, "4Gi 0 3865470561"},
+		{"", "default: {memory: 1Gi}", DefaultDataSize, 1 << 30, "0 0 "},
+		{"", "default: {memory: 64Gi}", DefaultDataSize, 1 << 30, "1Gi 0 966367638"},
+		{"", "type: Pod, max: {memory: 64Gi}", DefaultDataSize, 1 << 30, "1Gi 0 966367638"},
 	} {
 		var (
 			asked corev1.ResourceRequirements
@@ -34,7 +42,7 @@ func TestEachContainerGetsAMemoryLimitUnlessItsOwnerOrTheHostGivesOne(t *testing
 			}
 		}
 		pod, before := corev1.PodSpec{Containers: []corev1.Container{{Resources: asked}}}, len(asked.Limits)
-		limitMemory(tenant.APIServer, &pod, c.data, []corev1.LimitRange{host})
+		limitMemory(tenant.APIServer, &pod, c.data, c.ceiling, []corev1.LimitRange{host})
 		container := pod.Containers[0]
 		got := fmt.Sprintf("%s %s ", container.Resources.Limits.Memory(), container.Resources.Limits.Cpu())
 		for _, variable := range container.Env {

@@ -23,6 +23,8 @@ type Observed struct {
 
 	// Issuer is the address that the spec asks for, if the policy allows it. It lacks the cluster's ID.
 	Issuer string
+	// MemoryCeiling is the most bytes that the policy allows a part, or zero.
+	MemoryCeiling int64
 
 	// NoBackupStore and NoRestoreStore say why that bucket cannot be used. StoreHash changes with the first one and its key.
 	NoBackupStore, NoRestoreStore error

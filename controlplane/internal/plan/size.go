@@ -31,9 +31,9 @@ func (d *decision) size() etcd.Size {
 		quota = room
 	case d.DefaultQuota <= workload.DefaultDataSize: // One that has been raised is for data that is there already.
 		quota = min(usual, max(smallestDefaultQuota, min(
-			workload.DataThatFits(tenant.Etcd, d.spec.Etcd.Resources),
-			workload.DataThatFits(tenant.APIServer, d.spec.APIServer.Resources),
-			workload.DataThatFits(tenant.ControllerManager, d.spec.ControllerManager.Resources),
+			workload.DataThatFits(tenant.Etcd, d.spec.Etcd.Resources, d.seen.MemoryCeiling),
+			workload.DataThatFits(tenant.APIServer, d.spec.APIServer.Resources, d.seen.MemoryCeiling),
+			workload.DataThatFits(tenant.ControllerManager, d.spec.ControllerManager.Resources, d.seen.MemoryCeiling),
 		)))
 	}
 	// A lower quota makes the stored data no smaller, and the API server must run for anything to be deleted.

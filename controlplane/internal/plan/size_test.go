@@ -48,3 +48,13 @@ func TestTheQuotaBoundsANewTenantAndLeavesRoomForALargerOne(t *testing.T) {
 		}
 	}
 }
+
+func TestAPolicysMemoryCeilingLowersTheDefaultQuota(t *testing.T) {
+	plane := &controlplanev1.NestedControlPlane{}
+	for ceiling, want := range map[int64]int64{0: 256, 4096: 256, 1024: 128, 300: 64} {
+		d := newDecision(NewState(tenant.Cluster{}, plane, EtcdState{}), Observed{Plane: plane, MemoryCeiling: ceiling << 20})
+		if got := d.size().Quota >> 20; got != want {
+			t.Errorf("under a ceiling of %d MiB: got a quota of %d MiB, want %d", ceiling, got, want)
+		}
+	}
+}
