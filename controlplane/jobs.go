@@ -15,6 +15,7 @@ import (
 	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/controlplane/internal/backup"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/teardown"
 	"nestling.example/nestling/tenant"
 )
 
@@ -70,6 +71,9 @@ func (a *actor) startJob(ctx context.Context, action plan.StartJob) error {
 	if action.Purpose == plan.Restoring && !a.next.State.Restore.IsOnArrival() {
 		var err error
 		if grants, err = currentGrants(ctx, a.Live, a.Cluster); err != nil {
+			return err
+		}
+		if err := teardown.RetainUntilSynced(ctx, a.Set); err != nil {
 			return err
 		}
 	}

@@ -158,6 +158,9 @@ func TestARetainedVolumeOutlastsItsNamespaceAndItsCluster(t *testing.T) {
 	dev.home.awaitGone("namespace/" + dev.onHost().namespace)
 	dev.home.awaitEvent(infra, fmt.Sprintf("Deleted: Deleted the host's Namespace %q", dev.onHost().namespace))
 
+	t.Log("a retained volume stays when someone on the host deletes its host namespace")
+	testARetainedVolumeOutlastsItsHostNamespace(dev.newNamespace("pruned"))
+
 	t.Log("the cluster's deletion leaves just the retained volumes, whether or not their claims are still there")
 	dev = dev.newNamespace("last")
 	bound, released := dev.volumeOf(dev.putClaim("bound", "")), dev.volumeOf(dev.putClaim("released", ""))

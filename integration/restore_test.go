@@ -59,6 +59,8 @@ func TestRestoresLoseNothingThatCameAfterThem(t *testing.T) {
 	dev.patch(volume, "{spec: {persistentVolumeReclaimPolicy: Retain}}")
 	original := dev.volumeOf(dev.putClaim("data", ""))
 	dev.patch(original, toRetain)
+	plain := dev.putClaim("plain", "")
+	dev.volumeOf(plain)
 	backup := dev.ask(controlplanev1.BackupAnnotation, "1")
 	dev.kubectl("delete", dataClaim)
 	replacement := dev.volumeOf(dev.putClaim("data", ""))
@@ -78,6 +80,10 @@ func TestRestoresLoseNothingThatCameAfterThem(t *testing.T) {
 	shop.delete("pod/web")
 	shop.awaitGone("pod/web")
 	shop.startPod("web")
+
+	t.Log("the cluster's deletion would now take only a volume of which the agent has said so since the restore")
+	dev.Expect(later.onHost().get(dataClaim, notedPolicy)).To(gomega.Equal("Retain"))
+	dev.onHost().await(plain, notedPolicy, "Delete")
 
 	t.Log("one that was kept for its volume is the tenant's again, and outlasts that volume")
 	vault.startPod("guard")

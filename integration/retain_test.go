@@ -11,6 +11,7 @@ import (
 const (
 	toRetain, toDelete = "{spec: {persistentVolumeReclaimPolicy: Retain}}", "{spec: {persistentVolumeReclaimPolicy: Delete}}"
 	phaseAndPolicy     = "{.status.phase} {.spec.persistentVolumeReclaimPolicy}"
+	notedPolicy        = `{.metadata.annotations.nestling\.cluster\.x-k8s\.io/reclaim-policy}`
 	dataClaim          = "persistentvolumeclaim/data"
 )
 
@@ -72,6 +73,25 @@ func testARetainedVolumeOutlastsItsDeletion(dev nested) {
 	dev.patch(volume, toDelete)
 	dev.awaitGone(volume)
 	dev.home.awaitGone(volume)
+}
+
+func testARetainedVolumeOutlastsItsHostNamespace(dev nested) {
+	bound, released := dev.volumeOf(dev.putClaim("bound", "")), dev.volumeOf(dev.putClaim("released", ""))
+	freed, plain := dev.volumeOf(dev.putClaim("freed", "")), dev.volumeOf(dev.putClaim("plain", ""))
+	for _, volume := range []string{bound, released, freed} {
+		dev.patch(volume, toRetain)
+	}
+	dev.kubectl("delete", "persistentvolumeclaim/released", "persistentvolumeclaim/freed")
+	dev.onHost().kubectl("delete", "persistentvolumeclaim/freed")
+	dev.home.awaitGone(freed)
+
+	dev.home.delete("namespace/" + dev.onHost().namespace)
+	dev.home.awaitGone(plain)
+	for _, left := range []string{bound, released} {
+		dev.home.await(left, phaseAndPolicy, "Released Retain")
+		dev.Expect(dev.leftOnHost()).To(hold(left))
+		dev.home.delete(left)
+	}
 }
 
 func testAReleasedVolumeOfFormatV2FreesItsName(dev nested) {

@@ -94,3 +94,20 @@ webhooks:
           object.spec.?controlPlaneRef.?kind.orValue('') == 'NestedControlPlane' &&
           object.metadata.?managedFields.orValue([]).exists(entry,
             entry.?manager.orValue('') == 'clusterctl' && entry.?fieldsV1[?'f:spec'][?'f:paused'].hasValue())
+  - <<: *webhook
+    name: volumes.infrastructure.cluster.x-k8s.io
+    clientConfig:
+      service: {name: nestling-manager, namespace: nestling-system, path: /keep-retained-volumes}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims], operations: [DELETE]}
+    namespaceSelector: {matchExpressions: [{key: nestling.cluster.x-k8s.io/tenant, operator: Exists}]}
+    objectSelector: {matchExpressions: [{key: nestling.cluster.x-k8s.io/tenant, operator: Exists}]}
+    sideEffects: NoneOnDryRun
+    # The manager and the agents have settled a volume's policy before they delete its claim.
+    matchConditions:
+      - name: may-be-retained
+        expression: >-
+          oldObject.metadata.?annotations[?'nestling.cluster.x-k8s.io/source-uid'].hasValue() &&
+          oldObject.metadata.?annotations[?'nestling.cluster.x-k8s.io/reclaim-policy'].orValue('') != 'Delete'
+      - name: not-by-nestling
+        expression: "!request.userInfo.username.matches('^system:serviceaccount:[^:]+:(nestling-manager|.+-vn-agent)$')"

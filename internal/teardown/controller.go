@@ -13,6 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
@@ -30,7 +31,9 @@ const (
 )
 
 // Register adds the controllers that hold each nested Cluster until its data is dealt with, and protect a namespace with retained data.
+// It also adds the webhook that keeps a retained volume when someone on the host deletes its claim.
 func Register(manager ctrl.Manager, host *owned.Host) error {
+	manager.GetWebhookServer().Register(claimsPath, &admission.Webhook{Handler: claimDeletions{host}})
 	builder := ctrl.NewControllerManagedBy(manager).Named("teardown").For(&clusterv1.Cluster{})
 	return errors.Join(builder.Complete(host.InScope(reconciler{host})), registerProtection(manager, host))
 }

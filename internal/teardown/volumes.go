@@ -71,30 +71,43 @@ func SetFinalPolicy(ctx context.Context, set owned.Set, volume *corev1.Persisten
 	}
 	volume.Spec.PersistentVolumeReclaimPolicy = finalPolicy(asked, current, ptr.Deref(class.ReclaimPolicy, ""))
 	if volume.Spec.PersistentVolumeReclaimPolicy == keepData {
-		metav1.SetMetaDataLabel(&volume.ObjectMeta, tenant.Label, string(set.Cluster.ID()))
-		tenant.MarkReleased(&volume.ObjectMeta, time.Now())
+		markLeft(volume, set.Cluster.ID())
 	}
 	return nil
 }
 
-func prepareVolume(ctx context.Context, set owned.Set, claim *corev1.PersistentVolumeClaim, asked reclaimPolicy) error {
-	var volume corev1.PersistentVolume
-	err := set.Live.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &volume)
+func markLeft(volume *corev1.PersistentVolume, by tenant.ID) {
+	metav1.SetMetaDataLabel(&volume.ObjectMeta, tenant.Label, string(by))
+	tenant.MarkReleased(&volume.ObjectMeta, time.Now())
+}
+
+// volumeOf returns nil unless the volume that a claim names is bound to it.
+func volumeOf(ctx context.Context, host client.Reader, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
+	volume := &corev1.PersistentVolume{}
+	err := host.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, volume)
 	if err != nil || volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID != claim.UID {
-		return client.IgnoreNotFound(err)
+		return nil, client.IgnoreNotFound(err)
+	}
+	return volume, nil
+}
+
+func prepareVolume(ctx context.Context, set owned.Set, claim *corev1.PersistentVolumeClaim, asked reclaimPolicy) error {
+	volume, err := volumeOf(ctx, set.Live, claim)
+	if volume == nil {
+		return err
 	}
 	before := volume.DeepCopy()
-	if err := SetFinalPolicy(ctx, set, &volume, asked); err != nil {
+	if err := SetFinalPolicy(ctx, set, volume, asked); err != nil {
 		return err
 	}
 	stays := volume.Spec.PersistentVolumeReclaimPolicy == keepData
-	if equality.Semantic.DeepEqual(before, &volume) {
+	if equality.Semantic.DeepEqual(before, volume) {
 		return nil
 	}
-	if err := set.Patch(ctx, &volume, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil || !stays {
+	if err := set.Patch(ctx, volume, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil || !stays {
 		return err
 	}
-	set.Event(ctx, &volume, "Retained", "Kept the host's PersistentVolume %q of the claim %s",
+	set.Event(ctx, volume, "Retained", "Kept the host's PersistentVolume %q of the claim %s",
 		volume.Name, client.ObjectKeyFromObject(claim))
 	return nil
 }
@@ -102,6 +115,19 @@ func prepareVolume(ctx context.Context, set owned.Set, claim *corev1.PersistentV
 // RetainClaims notes that the claims which have outlasted their namespace must outlast their cluster too. No agent can say so any more.
 func RetainClaims(ctx context.Context, set owned.Set, namespace string) error {
 	claims, err := clusters.BoundClaims(ctx, set, client.InNamespace(namespace))
+	return errors.Join(err, noteRetain(ctx, set, claims))
+}
+
+// RetainUntilSynced notes Retain on the claims of a tenant whose data is about to be replaced by a backup, in which their volumes
+// may have that policy. The agent notes the true one when it is back.
+func RetainUntilSynced(ctx context.Context, set owned.Set) error {
+	claims, err := clusters.BoundClaims(ctx, set)
+	// No agent would take the note off a claim that an operator has made.
+	claims = slices.DeleteFunc(claims, func(claim corev1.PersistentVolumeClaim) bool { return askedPolicy(&claim) != deleteData })
+	return errors.Join(err, noteRetain(ctx, set, claims))
+}
+
+func noteRetain(ctx context.Context, set owned.Set, claims []corev1.PersistentVolumeClaim) (err error) {
 	for _, claim := range claims {
 		if before := claim.DeepCopy(); claim.Annotations[tenant.ReclaimAnnotation] != string(keepData) {
 			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, tenant.ReclaimAnnotation, string(keepData))
