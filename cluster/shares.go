@@ -13,6 +13,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -31,8 +32,14 @@ var defaultResourceQuota = resource.MustParse("100")
 
 // learnOffer adds to the limits what the agent must know of the offer.
 func (s *scope) learnOffer(ctx context.Context, last tenant.Limits) (err error) {
-	s.limits.KindVersions = share.KindVersions(last)
-	if s.offer, err = s.catalog.For(ctx, s.cluster, s.policy, s.limits.KindVersions); err != nil {
+	var ledger corev1.ConfigMap
+	err = s.Get(ctx, client.ObjectKey{Namespace: s.Cluster.Namespace, Name: s.ledgerName()}, &ledger)
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	reported := share.ReportedVersions(ledger.Data)
+	s.limits.KindVersions = share.KindVersions(last, nil)
+	if s.offer, err = s.catalog.For(ctx, s.cluster, s.policy, labels.Merge(s.limits.KindVersions, reported)); err != nil {
 		return err
 	}
 	s.limits.Grants = s.offer.Grants
@@ -53,7 +60,7 @@ func (s *scope) learnOffer(ctx context.Context, last tenant.Limits) (err error) 
 			}
 		}
 	}
-	s.limits.KindVersions = share.KindVersions(s.limits)
+	s.limits.KindVersions = share.KindVersions(s.limits, reported)
 	return nil
 }
 

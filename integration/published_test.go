@@ -228,6 +228,14 @@ func testNewVersion(dev nested) {
 	operator.awaitStore("first", "{.spec.size}", "2")
 	dev.Expect(dev.get(storeCRD, served)).To(gomega.Equal("v1"))
 
+	dev.t.Log("a cluster that is made from a backup or from retained data has no record of its versions on the host")
+	const config = "configmap/dev-vn-agent"
+	home.delete(config)
+	home.awaitContaining(ledger, "{.data}", "stores.keeper.test/v1")
+	dev.Expect(dev.patchStore("first", `{"spec": {"size": 4}}`, "--warnings-as-errors")).To(gomega.Succeed())
+	operator.awaitStore("first", "{.metadata.uid} {.spec.size}", copied+" 4")
+	dev.Expect(dev.get(storeCRD, served)).To(gomega.Equal("v1"))
+
 	home.offerStores("version: v2,", withdrawable)
 	dev.awaitEvent("store/first", "the host now offers this kind as v2")
 	dev.Expect(dev.get(storeCRD, served)).To(gomega.Equal("v1"))

@@ -123,6 +123,13 @@ func (n *Controller) ForgetVolume(ctx context.Context, volume string) error {
 	return n.write(ctx, change)
 }
 
+// ReportVersion tells the manager in which version the tenant has a published kind.
+func (n *Controller) ReportVersion(ctx context.Context, kind, version string) error {
+	var change tenant.LedgerPatch
+	change.Set(n.ledger(), tenant.KindVersion, tenant.Hash(kind), kind+"/"+version)
+	return n.write(ctx, change)
+}
+
 // IsRebinding reports whether the manager has yet to move a volume to another host claim.
 func (n *Controller) IsRebinding(volume string) bool {
 	return n.ledger()[tenant.Rebind.Key(tenant.Hash(volume))] != ""

@@ -96,6 +96,11 @@ func (r *resource) offer(ctx context.Context, definitions crds.Clients) error {
 	if isTenants {
 		return nil
 	}
+	if exists {
+		if err := r.agreeOnVersion(ctx, current.Spec.Versions[0].Name); err != nil {
+			return err
+		}
+	}
 	if err := holdPropagation(ctx, r.TenantClient.AdmissionregistrationV1(), r.rules); err != nil {
 		return err
 	}
@@ -105,6 +110,23 @@ func (r *resource) offer(ctx context.Context, definitions crds.Clients) error {
 	_, err = definitions.Tenant.Create(ctx, wanted, metav1.CreateOptions{FieldManager: fieldManager})
 	return err
 }
+
+// agreeOnVersion tells the manager which version the tenant has, if that has another on record. A restored or retained cluster's
+// version is nowhere but in its own data. The answer comes as new limits, and so with a new controller.
+func (r *resource) agreeOnVersion(ctx context.Context, has string) error {
+	known := r.Limits.KindVersions[r.rules.Name()]
+	if has == known {
+		return nil
+	}
+	err := r.namespaces.ReportVersion(ctx, r.rules.Name(), has)
+	if err == nil && awaitsManager(has, known, r.rules.Version) {
+		return errOtherVersion
+	}
+	return err
+}
+
+// awaitsManager reports whether the manager has offered another version than the tenant's only because it does not know of that.
+func awaitsManager(has, known, offered string) bool { return has != offered && has != known }
 
 // update moves the tenant to another version only if no object would change its meaning by that.
 func (r *resource) update(ctx context.Context, definitions crds.Clients, host, current, wanted definition) (err error) {

@@ -3,11 +3,13 @@ package share
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
@@ -15,13 +17,31 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// KindVersions returns the last version of each kind that a tenant with these limits has or has had.
-func KindVersions(limits tenant.Limits) map[string]string {
+// KindVersions returns the last version of each kind that a tenant with these limits has or has had. What its agent has reported
+// of such a kind goes first, and shows the agent that its report was heard.
+func KindVersions(limits tenant.Limits, reported map[string]string) map[string]string {
 	current := map[string]string{}
 	for _, published := range limits.Resources {
 		current[published.Name()] = published.Version
 	}
-	return labels.Merge(limits.KindVersions, current)
+	versions := labels.Merge(limits.KindVersions, current)
+	for kind, version := range reported {
+		if versions[kind] != "" {
+			versions[kind] = version
+		}
+	}
+	return versions
+}
+
+// ReportedVersions returns the versions that an agent has found in its tenant, by the names of their CRDs.
+func ReportedVersions(ledger tenant.Ledger) map[string]string {
+	reported := map[string]string{}
+	for _, value := range ledger.All(tenant.KindVersion) {
+		if kind, version, _ := strings.Cut(value, "/"); len(utilvalidation.IsDNS1035Label(version)) == 0 {
+			reported[kind] = version
+		}
+	}
+	return reported
 }
 
 // publishAs is publish for a tenant that has a version of the kind already. Nothing could convert its objects, so it stays on
