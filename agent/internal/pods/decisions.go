@@ -102,3 +102,33 @@ func mayPreempt(source, other *corev1.Pod, now time.Time) bool {
 func isAgentsCopy(id tenant.ID, host metav1.Object) bool {
 	return id.Owns(host) && !tenant.IsOperators(host)
 }
+
+// mayRemoveUnserved reports whether a pod whose host namespace is not open is to be deleted without grace. If that namespace is
+// only on its way, the pod may still be found there.
+func mayRemoveUnserved(source *corev1.Pod, isRefused bool) bool {
+	return isRefused && source.DeletionTimestamp != nil && !translate.Started(source)
+}
+
+// tokensOwner says whose the host Secret is that has the name of a pod's tokens.
+type tokensOwner int
+
+const (
+	noTokens tokensOwner = iota
+	ownTokens
+	// earlierTokens are those of an earlier pod of the name, and may be deleted or overwritten.
+	earlierTokens
+	// foreignTokens is for a Secret that is not the tenant's, and is left alone.
+	foreignTokens
+)
+
+func whoseTokens(id tenant.ID, secret *corev1.Secret, source *corev1.Pod) tokensOwner {
+	switch {
+	case secret == nil:
+		return noTokens
+	case !id.Owns(secret):
+		return foreignTokens
+	case tenant.SourceUID(secret) != source.UID:
+		return earlierTokens
+	}
+	return ownTokens
+}

@@ -58,11 +58,11 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 		p.Nodes.Review(source.Spec.NodeName)
 	}
 	// The kubelet would mount the tokens of an earlier pod of this name.
-	if stale := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name)); stale != nil && !p.StandsFor(stale, source) {
-		if !p.ID.Owns(stale) {
-			return obstacle.NameTaken("Secret", stale.Name)
-		}
-		if err := objects.Remove(ctx, p.Secrets.HostAPI(hostNS), stale, nil); err != nil {
+	switch tokens := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name)); whoseTokens(p.ID, tokens, source) {
+	case foreignTokens:
+		return obstacle.NameTaken("Secret", tokens.Name)
+	case earlierTokens:
+		if err := objects.Remove(ctx, p.Secrets.HostAPI(hostNS), tokens, nil); err != nil {
 			return obstacle.FromHost(err)
 		}
 	}

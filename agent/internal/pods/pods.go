@@ -196,7 +196,7 @@ func (p *Controller) withoutHostNamespace(ctx context.Context, source *corev1.Po
 	}
 	p.Namespaces.Need(source.Namespace)
 	err := p.Namespaces.WhyNoHostNamespace(source.Namespace)
-	if err != nil && source.DeletionTimestamp != nil {
+	if mayRemoveUnserved(source, err != nil) {
 		return objects.Remove(ctx, p.Pods.TenantAPI(source.Namespace), source, new(int64(0)))
 	}
 	if err == nil {

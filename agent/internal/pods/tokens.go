@@ -27,15 +27,15 @@ func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespa
 		return false, nil
 	}
 	current := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name))
-	if current != nil && !p.ID.Owns(current) {
+	owner := whoseTokens(p.ID, current, source)
+	if owner == foreignTokens {
 		return false, obstacle.NameTaken("Secret", current.Name)
 	}
 	if current == nil && time.Since(p.launches.of(source.UID).tokensMade) < cacheLag {
 		p.queue.AddAfter(hostNS.Key(source.Name), cacheLag)
 		return false, nil
 	}
-	isItsOwn := current != nil && p.StandsFor(current, source)
-	if isItsOwn && translate.NamesNode(current, source) && tenant.TokensFrom(current) >= p.TokensFrom {
+	if owner == ownTokens && translate.NamesNode(current, source) && tenant.TokensFrom(current) >= p.TokensFrom {
 		if left := time.Until(translate.RenewalTime(current)); left > 0 {
 			p.queue.AddAfter(hostNS.Key(source.Name), left)
 			return false, nil
