@@ -108,7 +108,8 @@ func (c *cluster) createNamespace(t testing.TB, name string) *cluster {
 
 func (c *cluster) program(ctx context.Context, path string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, path, args...)
-	command.Env = append(append(os.Environ(), "KUBECONFIG="+c.kubeconfig, "KUBECACHEDIR="+c.kubeconfig+".cache"), c.env...)
+	// Most commands end within a second, and would spend much of it collecting garbage.
+	command.Env = append(append(os.Environ(), "KUBECONFIG="+c.kubeconfig, "KUBECACHEDIR="+c.kubeconfig+".cache", "GOGC=800"), c.env...)
 	return command
 }
 

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -72,8 +73,9 @@ func (c cluster) awaitOutputContaining(want string, args ...string) {
 	c.eventuallyOutput(args).Should(hold(want), "kubectl %s", args)
 }
 
+// eventuallyOutput polls slowly, because each start of kubectl takes the CPU from what is being waited for.
 func (c cluster) eventuallyOutput(args []string) gomega.AsyncAssertion {
-	return c.Eventually(func() (string, error) { return c.run("", host.Kubectl, args...) })
+	return c.Eventually(func() (string, error) { return c.run("", host.Kubectl, args...) }).WithPolling(time.Second)
 }
 
 // canI returns kubectl's answer to a question such as "list pods -A".

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -75,8 +76,9 @@ func Run(dir string, options Options, use func(*Host)) (err error) {
 	if h.network, err = startNetwork(ctx); err != nil {
 		return err
 	}
-	// The programs trade memory for time, but a manager that is measured must keep its default.
+	// This process and the programs trade memory for time, but a manager that is measured must keep its default.
 	if !options.ManagerApart {
+		debug.SetGCPercent(250)
 		if err := os.Setenv("GOGC", "250"); err != nil {
 			return err
 		}
