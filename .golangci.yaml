@@ -64,7 +64,7 @@ linters:
           deny:
             - {pkg: nestling.example/nestling/agent, desc: the manager shares only package tenant with the agent}
         sandbox-is-for-people-and-tests:
-          files: ["!**/sandbox/**", "!**/cli/*.go", "!**/e2e/**", "!**/integration/**", "!**/hack/kind/**", "!**/hack/conformance/**"]
+          files: ["!**/sandbox/**", "!**/cli/*.go", "!**/e2e/**", "!**/integration/**", "!**/hack/kind/**", "!**/hack/conformance/**", "!**/hack/programs/**"]
           deny:
             - {pkg: nestling.example/nestling/sandbox, desc: "only the command line, the runners in hack and tests import the sandbox"}
   exclusions:

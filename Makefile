@@ -14,14 +14,17 @@ TENANTS ?= 1000
 PLACES ?= host,tenant
 NODE_IMAGE ?= kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48
 KIND = go run ./hack/kind -node-image='$(NODE_IMAGE)' $(if $(STAND_INS),-stand-ins)
-RACE_TEST = CGO_ENABLED=1 go test -race -gcflags=all=-dwarf=false -count=1 -v -run='$(value RUN)'
+# make lint runs all of go vet. go test would run a part of it, and analyse every dependency again for each set of flags.
+TEST = go test -vet=off
+RACE = -race -gcflags=all=-dwarf=false
+RACE_TEST = CGO_ENABLED=1 $(TEST) $(RACE) -count=1 -v -run='$(value RUN)'
 # Each of these has a host to itself, or waits for credentials to expire.
 LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
-E2E = go test ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)'
+E2E = $(TEST) ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)'
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e '/e2e$$' -e /integration)
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-linux demo demo-kind down-kind test unit integration e2e e2e-long e2e-kind differential bench scale conformance software faults fuzz generate lint release clean
+.PHONY: help build build-linux build-race demo demo-kind down-kind programs test unit integration e2e e2e-long e2e-kind differential bench scale conformance software faults fuzz generate lint release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,10 +45,17 @@ down-kind: ## Remove that cluster
 build-linux:
 	GOOS=linux go build -ldflags='-s -w' -o bin/linux/nestling .
 
+# This compiles nearly all that the integration suite imports, and links nothing.
+build-race:
+	CGO_ENABLED=1 go build $(RACE) ./integration/internal/host
+
+programs: ## Build the sandbox's larger programs now, and not when a test first needs them
+	go run ./hack/programs
+
 test: unit integration e2e ## Run every test but the long suites below
 
 unit: ## Run the quick tests, which need no cluster
-	@go test $(UNIT_PACKAGES)
+	@$(TEST) $(UNIT_PACKAGES)
 
 integration: build ## Run the tests that need API servers but no container or root; takes RUN, SEQUENCES and SEED
 	$(RACE_TEST) ./agent/internal/integration
