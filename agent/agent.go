@@ -152,6 +152,7 @@ func guardedRoutes(
 	kubelet.Stats{Pods: live, Host: clients.Host, Login: host, Namespace: live.tenant().StatsNamespace}.AddTo(routes, guard)
 	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(onLeader(extension.AdmitServices(live.reserve))))
 	routes.Handle("POST "+extension.DebuggersPath, guard.OnlyAPIServer(onLeader(extension.AdmitDebuggers(live.checkDebuggers))))
+	routes.Handle("POST "+extension.VolumesPath, guard.OnlyAPIServer(onLeader(extension.AdmitRetain(live.noteRetain))))
 	routes.Handle("POST "+extension.HandOverPath, guard.OnlyAPIServer(extension.HandOverMetrics()))
 	routes.Handle("POST "+extension.DiscoveryPath, guard.OnlyAPIServer(extension.AwaitDiscovery(clients.Tenant)))
 	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(live.checkPod)))

@@ -95,6 +95,10 @@ func (l *liveSyncer) checkDebuggers(ctx context.Context, pod, old *corev1.Pod) e
 	return l.Load().Pods.CheckDebuggers(ctx, pod, old)
 }
 
+func (l *liveSyncer) noteRetain(ctx context.Context, old *corev1.PersistentVolume) error {
+	return l.Load().NoteRetain(ctx, old)
+}
+
 // reserve waits for the next syncer if it meets one that has stopped.
 func (l *liveSyncer) reserve(ctx context.Context, service, old *corev1.Service, dryRun bool) error {
 	err := hostcache.ErrClosed

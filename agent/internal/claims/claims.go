@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/informers"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/ptr"
@@ -37,15 +38,18 @@ type controller struct {
 	// snapshots is nil on a host that has none.
 	snapshots *snapshots.Controller
 	queue     *queue.Queue
+	// admitted has, by a volume's name, the resourceVersion from which a change to Retain has just been admitted.
+	admitted *utilcache.Expiring
 }
 
-// Start syncs claims and their volumes once the queues run.
+// Start syncs claims and their volumes once the queues run. It returns what must succeed before a volume is set to Retain.
 func Start(
 	shared *kinds.Shared, claims *kinds.Kind[claim], tenantCache, hostCache informers.SharedInformerFactory,
 	granted *namespaces.Controller, taken *snapshots.Controller,
-) {
+) func(context.Context, *corev1.PersistentVolume) error {
 	volumes := objects.ViewOf[*corev1.PersistentVolume](tenantCache.Core().V1().PersistentVolumes().Informer())
 	c := &controller{Shared: shared, claims: claims, volumes: volumes, namespaces: granted, snapshots: taken}
+	c.admitted = utilcache.NewExpiring()
 	changed, changedVolumes := c.Queues.New("claims", 2, c.sync), c.Queues.New("volumes", 1, c.syncVolume)
 	c.volumeAPI = shared.TenantClient.CoreV1().PersistentVolumes()
 	c.hostClasses = objects.ViewOf[*storagev1.StorageClass](hostCache.Storage().V1().StorageClasses().Informer())
@@ -92,6 +96,7 @@ func Start(
 			changed.AddObject(source)
 		}
 	})
+	return c.noteRetain
 }
 
 func (c *controller) sync(ctx context.Context, name queue.Key) error {

@@ -165,7 +165,9 @@ func (c *controller) markHost(ctx context.Context, host claim, volume *corev1.Pe
 	}
 	marked := host.DeepCopy()
 	if volume != nil {
-		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, tenant.ReclaimAnnotation, string(translate.ReclaimPolicy(volume)))
+		admitted, _ := c.admitted.Get(volume.Name)
+		admittedAt, _ := admitted.(string)
+		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, tenant.ReclaimAnnotation, string(policyForHost(volume, admittedAt)))
 	}
 	if change != nil {
 		change(&marked.ObjectMeta)

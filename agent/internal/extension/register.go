@@ -149,7 +149,7 @@ func (r Registrar) registerWebhooks(ctx context.Context) (webhookVersions, error
 			WithWebhooks(discoveryWebhook(agent(DiscoveryPath)), handOver, services), asAgent)
 	validating, podsErr := api.ValidatingWebhookConfigurations().
 		Apply(ctx, admissionapply.ValidatingWebhookConfiguration(webhooksName).
-			WithWebhooks(debuggers, ingresses, namespaces, pods), asAgent)
+			WithWebhooks(debuggers, ingresses, namespaces, pods, volumesWebhook(agent(VolumesPath))), asAgent)
 	if err := errors.Join(servicesErr, podsErr); err != nil {
 		return webhookVersions{}, err
 	}

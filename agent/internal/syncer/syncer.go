@@ -39,6 +39,8 @@ type Syncer struct {
 	translate.Tenant
 	Pods     *pods.Controller
 	Services *services.Controller
+	// NoteRetain tells the host that a volume is about to be set to Retain.
+	NoteRetain func(context.Context, *corev1.PersistentVolume) error
 
 	clients Clients
 	// tenantCache watches the whole tenant, and hostCache the host's cluster-scoped kinds.
@@ -91,7 +93,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 	if served.Limits.HasSnapshots() {
 		s.snapshots = snapshots.New(shared, core.Claims, s.namespaces, clients.Host.Snapshots, clients.Tenant.Snapshots)
 	}
-	claims.Start(shared, core.Claims, tenantCache, hostCache, s.namespaces, s.snapshots)
+	s.NoteRetain = claims.Start(shared, core.Claims, tenantCache, hostCache, s.namespaces, s.snapshots)
 
 	s.ingresses = startIngresses(shared, core, tenantCache, host)
 	startCertificates(shared, core.Secrets, s.ingresses.kind.OnHost)
