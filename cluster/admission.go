@@ -47,11 +47,12 @@ func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedClust
 	}
 	cluster, _, ownerErr := clusters.OwnerOfPart(ctx, r.host, nested.ObjectMeta, infrav1.NestedClusterKind)
 	taken, err := checkAPIHostname(ctx, r.host, nested, old)
-	if err := errors.Join(ownerErr, err); err != nil {
+	served, servedErr := checkUnserved(ctx, r.hostnames, nested, old)
+	if err := errors.Join(ownerErr, err, servedErr); err != nil {
 		return admit.Verdict{}, err
 	}
 	path := field.NewPath("spec")
-	problems := slices.Concat(excess, taken, checkLifetime(cluster, nested, old, time.Now()),
+	problems := slices.Concat(excess, taken, served, checkLifetime(cluster, nested, old, time.Now()),
 		workload.CheckResources(path.Child("agent", "resources"), nested.Spec.Agent.Resources),
 		validation.ValidateAnnotations(nested.Spec.Expose.Annotations, path.Child("expose", "annotations")),
 		policy.CheckQuota(path.Child("workloads", "quota"), nested.Spec.Workloads.Quota),

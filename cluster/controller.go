@@ -85,6 +85,7 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 	if err != nil {
 		return err
 	}
+	manager.GetWebhookServer().Register(hostnames.WebhookPath, hostnames.Webhook(r.hostnames))
 	builder := ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedCluster{}, clusters.IgnoreUsage)
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &controlplanev1.NestedControlPlane{}, &addonsv1.NestedAddon{}, &appsv1.Deployment{},
@@ -106,6 +107,7 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 	builder.Watches(&infrav1.NestedShare{}, wakeAll, ctrlbuilder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	builder.Watches(&networkingv1.IngressClass{}, wakeAll).WatchesRawSource(catalog.Sources.Source(wakeAll))
 	builder.WatchesRawSource(r.routes.Source(clusters.Wake(host, infrav1.NestedClusterKind)))
+	builder.WatchesRawSource(r.hostnames.Refusals(clusters.Wake(host, infrav1.NestedClusterKind)))
 	guard.watch(builder, wakeAll)
 	options.Activators.Watch(builder)
 	policy.Watch(builder, host, &infrav1.NestedClusterList{})

@@ -158,6 +158,7 @@ func (a *ledgerAnswer) ensureNamespace(ctx context.Context, name string, uid typ
 	}
 	// One that stood for an earlier namespace of this name is used again. Each object in it has a mark of its own.
 	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": a.policy.SecurityLevel(a.nested.Spec.Workloads.PodSecurity)}
+	namespace.Labels[hostnamesLabel] = hostnamesMode(a.policy.Hostnames)
 	namespace.Annotations = maps.Clone(a.annotations)
 	a.Cluster.ID().Mark(&namespace.ObjectMeta, name, uid)
 	if err := a.Adopt(ctx, current); err != nil {

@@ -49,6 +49,7 @@ func (s *scope) narrowNamespaces(ctx context.Context) error {
 func (s *scope) narrowAdmission(ctx context.Context, namespace *corev1.Namespace) error {
 	narrowed := namespace.DeepCopy()
 	narrowed.Labels[podSecurityLabel] = s.policy.NarrowSecurityLevel(namespace.Labels[podSecurityLabel])
+	narrowed.Labels[hostnamesLabel] = hostnamesMode(s.policy.Hostnames)
 	narrowed.Annotations = labels.Merge(namespace.Annotations, s.limitAnnotations())
 	if equality.Semantic.DeepEqual(namespace, narrowed) {
 		return nil

@@ -233,8 +233,13 @@ func TestARunningTenantIsHeldToItsHostNamesAndItsDemandedEnd(t *testing.T) {
 	dev.awaitEvent(wanted, "another cluster on the host has the name")
 	dev.onHost().awaitGone(wanted)
 	dev.Expect(other.onHost().identity(theirs)).To(gomega.Equal(held))
+	removals := []string{"get", "events", "--field-selector=reason=HostnameRefused", "-o", "name"}
+	dev.Expect(home.kubectl(removals...)).To(gomega.BeEmpty(), "the host has had a second copy")
 	other.onHost().delete(theirs)
 	dev.onHost().awaitExists(wanted)
+
+	t.Log("an API's name is kept from every tenant, and an API takes no name that is served")
+	testAPIHostname(dev, other, domain)
 
 	t.Log("a name that the policy takes away is no longer served")
 	home.setPolicy(fmt.Sprintf(`hostnames: [shop.%s], deleteAfterSeconds: 3600`, domain))

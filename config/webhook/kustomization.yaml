@@ -1,2 +1,4 @@
 resources:
   - webhooks.yaml
+patches:
+  - path: hostnames.yaml

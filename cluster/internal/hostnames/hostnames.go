@@ -1,5 +1,6 @@
 // Package hostnames keeps the host from serving a name for a tenant that may not have it: one that its policy has taken
-// away, or that another tenant had first. It works on the host's copies, so it needs no running agent.
+// away, that another tenant had first, or that leads to a cluster's API. It works on the host's copies, so it needs no
+// running agent.
 package hostnames
 
 import (
@@ -7,15 +8,34 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/tenant"
 )
 
 // holders has the tenant that each name belongs to.
 type holders map[string]tenant.ID
+
+// anAPI holds the name under which a Gateway leads to a cluster's API. No tenant has this ID, so not even that cluster gets the name.
+const anAPI tenant.ID = "an API"
+
+// reservation stands for a copy that has been admitted, until the cache shows it.
+type reservation struct {
+	holder tenant.ID
+	until  time.Time
+}
+
+// APIName returns the name that a cluster's API has on a Gateway, if any. No other type of exposure is routed by its name.
+func APIName(nested *infrav1.NestedCluster) string {
+	if nested.Spec.Expose.Type != infrav1.ExposeGateway {
+		return ""
+	}
+	return nested.Spec.Expose.Hostname
+}
 
 func tenantOf(object client.Object) tenant.ID { return tenant.ID(object.GetLabels()[tenant.Label]) }
 
@@ -66,6 +86,23 @@ func settle(before holders, objects []client.Object) holders {
 	return after
 }
 
+// addReserved gives each API its name, whoever has a copy with it, and each name that is still free to its reservation.
+// It returns the reservations that are still needed.
+func (h holders) addReserved(all []infrav1.NestedCluster, reserved map[string]reservation, now time.Time) map[string]reservation {
+	for i := range all {
+		if name := APIName(&all[i]); name != "" {
+			h[name] = anAPI
+		}
+	}
+	needed := map[string]reservation{}
+	for name, one := range reserved {
+		if h[name] == "" && now.Before(one.until) {
+			h[name], needed[name] = one.holder, one
+		}
+	}
+	return needed
+}
+
 // taken returns the names that others hold, among those that a tenant asks for now or was refused before.
 func (h holders) taken(id tenant.ID, objects []client.Object, refused []string) []string {
 	asked := slices.Clone(refused)
@@ -90,7 +127,7 @@ func whyUnserved(id tenant.ID, limits tenant.Limits, object client.Object) strin
 		case !limits.Hostnames.Has(name):
 			return fmt.Sprintf("%s no longer allows the host name %q", limits.Source, name)
 		case slices.Contains(limits.TakenHostnames, name):
-			return fmt.Sprintf("another cluster has the host name %q", name)
+			return fmt.Sprintf("another cluster or an API has the host name %q", name)
 		}
 	}
 	return ""

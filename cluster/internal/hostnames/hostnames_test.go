@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/tenant"
 )
 
@@ -83,6 +85,39 @@ func TestOnlyATenantsOwnCopyWithARefusedNameIsDeleted(t *testing.T) {
 	} {
 		if got := whyUnserved("a", limits, c.object); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestANameIsKeptForAnAPIAndForACopyThatIsOnItsWay(t *testing.T) {
+	now := time.Unix(100, 0)
+	live, ended := reservation{"a", now.Add(time.Second)}, reservation{"a", now}
+	for name, c := range map[string]struct {
+		copyOf   tenant.ID
+		exposed  infrav1.ExposeType
+		reserved reservation
+		want     tenant.ID
+		isNeeded bool
+	}{
+		"an API on a Gateway":            {exposed: infrav1.ExposeGateway, want: anAPI},
+		"an API and a copy":              {exposed: infrav1.ExposeGateway, copyOf: "a", want: anAPI},
+		"an API and a reservation":       {exposed: infrav1.ExposeGateway, reserved: live, want: anAPI},
+		"an API on a node port":          {exposed: infrav1.ExposeNodePort, copyOf: "a", want: "a"},
+		"a copy that is not cached yet":  {reserved: live, want: "a", isNeeded: true},
+		"a copy that is cached":          {reserved: live, copyOf: "a", want: "a"},
+		"a copy that was never stored":   {reserved: ended},
+		"a copy that went past the hook": {reserved: live, copyOf: "b", want: "b"},
+	} {
+		var nested infrav1.NestedCluster
+		nested.Spec.Expose = infrav1.Expose{Type: c.exposed, Hostname: "x"}
+		held := holders{"x": c.copyOf}
+		needed := held.addReserved([]infrav1.NestedCluster{nested}, map[string]reservation{"x": c.reserved}, now)
+		if held["x"] != c.want || (len(needed) > 0) != c.isNeeded {
+			t.Errorf("%s: %q holds the name, and %v stays reserved", name, held["x"], needed)
+		}
+		isRefused := len(held.taken("a", []client.Object{route("a", 1, "x")}, nil)) > 0
+		if isRefused != (c.want == anAPI || c.want == "b") {
+			t.Errorf("%s: a route is refused: %t", name, isRefused)
 		}
 	}
 }
