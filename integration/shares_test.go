@@ -131,6 +131,12 @@ func testPublishedKind(dev nested) {
 	dev.kubectl("patch", "database/orders", "--type=merge", "-p", `{"spec": {"size": 2}}`)
 	show(operator, "{.spec.size} {.spec.image}", "2 chosen")
 
+	home.setPolicy(`hostnames: ["*.{cluster}.other.test"]`)
+	show(operator, "{.spec.size} {.spec.image} <{.spec.address}>", "2 chosen <>")
+	dev.awaitEvent("database/orders", "spec.address")
+	home.setPolicy(`hostnames: ["*.{cluster}.test"]`)
+	show(operator, "{.spec.size} {.spec.image} <{.spec.address}>", "2 chosen <db.dev.test>")
+
 	steal := func(spec string) error {
 		_, err := operator.run(fmt.Sprintf(database, "x", tenant.Label+": "+string(dev.id), spec), host.Kubectl,
 			"create", "-f", "-", "--dry-run=server", "--as=system:serviceaccount:"+home.namespace+":dev-vn-agent")

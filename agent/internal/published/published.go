@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -183,13 +184,13 @@ func (r *resource) act(ctx context.Context, next action, hostNS *hostcache.Names
 func (r *resource) write(ctx context.Context, hostNS *hostcache.Namespace, source, host object) error {
 	wanted, secrets, err := r.Published(r.rules, source, host)
 	if err != nil {
-		return obstacle.Refused(err)
+		return r.refuse(ctx, hostNS, source, host, err)
 	}
 	// A copy that is there goes on as it is, so that its status and its Secrets stay fresh.
 	var refusal error
 	if err := translate.CheckMetadata(source); err != nil {
 		if refusal = obstacle.Refused(err); wanted != host {
-			return refusal
+			return r.refuse(ctx, hostNS, source, host, err)
 		}
 	}
 	// The operator may have all that it needs, so a missing Secret holds nothing up.
@@ -205,6 +206,18 @@ func (r *resource) write(ctx context.Context, hostNS *hostcache.Namespace, sourc
 		err = errors.Join(r.passUp(ctx, source, host, secrets), r.removeSecrets(ctx, hostNS, source, host))
 	}
 	return cmp.Or(err, refusal, secretsErr)
+}
+
+// refuse leaves a copy as it is, but for the host names that the tenant may no longer have.
+func (r *resource) refuse(ctx context.Context, hostNS *hostcache.Namespace, source, host object, why error) error {
+	if narrowed := r.WithoutWithdrawnNames(r.rules, source, host); narrowed != nil {
+		if _, err := r.kind.HostAPI(hostNS).Update(ctx, narrowed, metav1.UpdateOptions{}); queue.IsStale(err) {
+			return err
+		} else if err != nil {
+			why = fmt.Errorf("%w; its copy still has such a name, because %w", why, r.HostRefusal(err))
+		}
+	}
+	return obstacle.Refused(why)
 }
 
 func (r *resource) passUp(ctx context.Context, source, host object, secrets []translate.SecretUse) (err error) {

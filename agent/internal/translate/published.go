@@ -148,7 +148,7 @@ func (p *publishing) reference(path string, holds tenant.Content, given any) any
 	case given == nil:
 		return nil
 	case holds == tenant.Hostname:
-		if p.refusal = cmp.Or(p.refusal, p.require(path, text, p.Limits.Hostnames)); !hostnameShape.MatchString(text) {
+		if p.refusal = cmp.Or(p.refusal, p.requireHostname(path, text)); !hostnameShape.MatchString(text) {
 			p.refuse(path, "it must be a DNS name in lower case")
 		}
 		return text
