@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/translate"
@@ -46,8 +47,7 @@ func (c *controller) tendUnclaimed(ctx context.Context, hostNS *hostcache.Namesp
 }
 
 func goneSource(hostNS *hostcache.Namespace, host claim) claim {
-	gone := metav1.ObjectMeta{Namespace: hostNS.Name, Name: host.Name, UID: tenant.SourceUID(host)}
-	return &corev1.PersistentVolumeClaim{ObjectMeta: gone}
+	return &corev1.PersistentVolumeClaim{ObjectMeta: kinds.GoneSource(hostNS, host)}
 }
 
 // reportUnclaimed says that the host keeps some data, on the claim that is gone.

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/obstacle"
@@ -50,22 +49,18 @@ func isMarkedLost(source object) bool {
 
 // reportLeftOver tells of a copy whose source has gone without a deletion that the agent could pass on.
 func (r *resource) reportLeftOver(ctx context.Context, hostNS *hostcache.Namespace, name string) error {
-	if host := r.kind.OnHost.Get(hostNS, name); host == nil || !r.ID.Owns(host) || tenant.IsOperators(host) {
+	if host := r.kind.OnHost.Get(hostNS, name); host == nil || tenant.IsOperators(host) {
 		return nil
 	}
 	if !r.informer.HasSynced() {
 		r.queue.AddAfter(hostNS.Key(name), versionRecheck)
 		return nil
 	}
-	host, err := r.kind.HostAPI(hostNS).Get(ctx, name, metav1.GetOptions{})
-	if err != nil || host.GetDeletionTimestamp() != nil {
-		return client.IgnoreNotFound(err)
+	kind := schema.GroupVersionKind{Group: r.rules.Group, Version: r.rules.Version, Kind: r.rules.Kind}
+	gone, err := r.kind.LeftOver(ctx, hostNS, name, kind)
+	if gone == nil {
+		return err
 	}
-	gone := &unstructured.Unstructured{}
-	gone.SetGroupVersionKind(schema.GroupVersionKind{Group: r.rules.Group, Version: r.rules.Version, Kind: r.rules.Kind})
-	gone.SetNamespace(hostNS.Name)
-	gone.SetName(name)
-	gone.SetUID(tenant.SourceUID(host))
 	r.Recorder.Eventf(gone, corev1.EventTypeWarning, "LeftOver", "the host keeps the copy of an earlier %s %q, because it may hold data; "+
 		"create one of that name to take it over, and delete that to remove both", r.rules.Kind, name)
 	r.queue.AddAfter(hostNS.Key(name), repeatLeftOver)

@@ -25,7 +25,6 @@ import (
 	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/translate"
-	"nestling.example/nestling/tenant"
 )
 
 type snapshot = *snapshotv1.VolumeSnapshot
@@ -134,19 +133,12 @@ func (c *Controller) hasSynced() bool {
 
 // reportLeftOver covers a snapshot that went missing without being deleted, as in a restore, or that was to be retained.
 func (c *Controller) reportLeftOver(ctx context.Context, hostNS *hostcache.Namespace, name string) error {
-	if host := c.snapshots.OnHost.Get(hostNS, name); host == nil || !c.ID.Owns(host) {
-		return nil
-	}
-	host, err := c.snapshots.HostAPI(hostNS).Get(ctx, name, metav1.GetOptions{})
-	if err == nil && host.DeletionTimestamp == nil {
-		gone := &corev1.ObjectReference{
-			APIVersion: snapshotv1.SchemeGroupVersion.String(), Kind: translate.SnapshotKind,
-			Namespace: hostNS.Name, Name: name, UID: tenant.SourceUID(host),
-		}
+	gone, err := c.snapshots.LeftOver(ctx, hostNS, name, snapshotv1.SchemeGroupVersion.WithKind(translate.SnapshotKind))
+	if gone != nil {
 		c.Recorder.Eventf(gone, corev1.EventTypeWarning, "SnapshotLeftOver", "the host keeps an earlier VolumeSnapshot %q, "+
 			"because it may hold data; it counts for the quota until the host's admin deletes it", name)
 	}
-	return client.IgnoreNotFound(err)
+	return err
 }
 
 // mayRelease reports whether nothing but the agent holds a deleted snapshot.
