@@ -34,12 +34,16 @@ func (c *Controller) Reserve(ctx context.Context, service, old *corev1.Service, 
 		service.Spec.ClusterIP, service.Spec.ClusterIPs = c.APIServerIP, []string{c.APIServerIP}
 		return nil
 	}
-	// On a dry run the host would answer with an address that the tenant rejects.
-	if err := c.check(service, old); err != nil || dryRun {
+	if !dryRun {
+		complete(service, old)
+	}
+	wanted, err := c.Service(service)
+	if err != nil {
 		return err
 	}
-	if service.Name == "" && service.GenerateName != "" {
-		service.Name = names.SimpleNameGenerator.GenerateName(service.GenerateName)
+	// On a dry run the host would answer with an address that the tenant rejects.
+	if err := c.checkAnnotations(service, old, wanted); err != nil || dryRun {
+		return err
 	}
 	// The tenant will refuse it in its own words. One bad name can stall the host's allocator for minutes.
 	if len(validation.IsDNS1123Label(service.Name)) > 0 {
@@ -50,17 +54,23 @@ func (c *Controller) Reserve(ctx context.Context, service, old *corev1.Service, 
 		return err
 	}
 	if old == nil {
-		return c.reserveNew(ctx, hostNS, service)
+		return c.reserveNew(ctx, hostNS, service, wanted)
 	}
-	return c.reserveMore(ctx, hostNS, service, old.Spec)
+	return c.reserveMore(ctx, hostNS, service, wanted, old.Spec)
 }
 
-// check lets a load balancer keep the annotations that it had, which the sync holds against its copy.
-func (c *Controller) check(service, old *corev1.Service) error {
-	wanted, err := c.Service(service)
-	if err != nil {
-		return err
+// complete fills in what the API server would only after admission: a generated name, and what an update leaves open.
+func complete(service, old *corev1.Service) {
+	if service.Name == "" && service.GenerateName != "" {
+		service.Name = names.SimpleNameGenerator.GenerateName(service.GenerateName)
 	}
+	if old != nil {
+		translate.Inherit(&service.Spec, old.Spec)
+	}
+}
+
+// checkAnnotations lets a load balancer keep those that it had, which the sync holds against its copy.
+func (c *Controller) checkAnnotations(service, old, wanted *corev1.Service) error {
 	if old != nil && old.Spec.Type == corev1.ServiceTypeLoadBalancer && !translate.HasOwnBalancer(old.Spec) {
 		return c.DroppedFromBalancer(service, labels.Merge(old.Annotations, wanted.Annotations))
 	}
@@ -83,17 +93,13 @@ func (c *Controller) awaitHostNamespace(ctx context.Context, namespace string) (
 	return found, nil
 }
 
-func (c *Controller) reserveNew(ctx context.Context, hostNS *hostcache.Namespace, service *corev1.Service) error {
+func (c *Controller) reserveNew(ctx context.Context, hostNS *hostcache.Namespace, service, wanted *corev1.Service) error {
 	if _, err := c.services.TenantAPI(hostNS.Name).Get(ctx, service.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err // If it exists, the tenant will say so.
 	}
-	wanted, err := c.Service(service)
-	if err != nil {
-		return err
-	}
 	c.ID.Mark(&wanted.ObjectMeta, service.Name, "")
 	var reserved *corev1.Service
-	err = wait.PollUntilContextCancel(ctx, awaitInterval, true, func(ctx context.Context) (done bool, err error) {
+	err := wait.PollUntilContextCancel(ctx, awaitInterval, true, func(ctx context.Context) (done bool, err error) {
 		reserved, err = c.tryToReserve(ctx, hostNS, wanted)
 		return reserved != nil, err
 	})
@@ -143,13 +149,9 @@ func fits(wanted, reserved corev1.ServiceSpec) bool {
 	return wanted.ClusterIP == reserved.ClusterIP || wanted.ClusterIP == "" && reserved.ClusterIP != corev1.ClusterIPNone
 }
 
-func (c *Controller) reserveMore(ctx context.Context, hostNS *hostcache.Namespace, service *corev1.Service, old corev1.ServiceSpec) error {
-	// The API server fills in what an update leaves open only after admission.
-	translate.Inherit(&service.Spec, old)
-	wanted, err := c.Service(service)
-	if err != nil {
-		return err
-	}
+func (c *Controller) reserveMore(
+	ctx context.Context, hostNS *hostcache.Namespace, service, wanted *corev1.Service, old corev1.ServiceSpec,
+) error {
 	if err := c.services.CheckQuota(ctx, wanted); err != nil {
 		return err
 	}

@@ -172,6 +172,21 @@ func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, sou
 		wanted.Spec.Selector = nil
 	}
 	// A load balancer is taken away rather than left open to more callers than it asks for.
+	if refusal := c.checkBalancer(source, wanted, host); refusal != nil {
+		c.WithholdBalancer(&wanted.Spec)
+		return errors.Join(obstacle.Refused(refusal), c.send(ctx, hostNS, source, wanted, host))
+	}
+	if wanted.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		c.WarnOfDropped(source, wanted, c.Limits.Source+" allows only those in its limits.serviceAnnotations")
+	}
+	return c.send(ctx, hostNS, source, wanted, host)
+}
+
+// checkBalancer refuses a load balancer that would lack a restriction.
+func (c *Controller) checkBalancer(source, wanted, host *corev1.Service) error {
+	if source.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return nil
+	}
 	passed := wanted.ObjectMeta
 	if host != nil {
 		passed = *host.ObjectMeta.DeepCopy()
@@ -180,16 +195,9 @@ func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, sou
 	// Admission refuses all that may restrict. For what it has not seen, only a certain case is worth a running balancer's address.
 	refusal := c.DroppedFromBalancer(translate.WithCertainRestrictions(source), passed.Annotations)
 	if refusal == nil && (host == nil || host.Spec.Type != corev1.ServiceTypeLoadBalancer) {
-		refusal = c.DroppedFromBalancer(source, passed.Annotations)
+		return c.DroppedFromBalancer(source, passed.Annotations)
 	}
-	if refusal != nil {
-		c.WithholdBalancer(&wanted.Spec)
-		return errors.Join(obstacle.Refused(refusal), c.send(ctx, hostNS, source, wanted, host))
-	}
-	if wanted.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		c.WarnOfDropped(source, wanted, c.Limits.Source+" allows only those in its limits.serviceAnnotations")
-	}
-	return c.send(ctx, hostNS, source, wanted, host)
+	return refusal
 }
 
 // hasLostItsSlices reports whether a Service that a finalizer holds leads nowhere. Kubernetes makes it no new EndpointSlice.
