@@ -20,6 +20,7 @@ func TestNothingIsServedWithoutItsRestriction(t *testing.T) {
 		internal = "networking.gke.io/load-balancer-type"
 	)
 	dev.Expect(dev.tryApply(balancer, "new", internal+": Internal")).To(failWith(internal, "limits.serviceAnnotations"))
+	dev.Expect(dev.tryApply(balancer, "new", "service.cilium.io/node: edge")).To(failWith("service.cilium.io/node"))
 	dev.apply(balancer, "office", "lb.test/internal: 'floor-1', service.beta.kubernetes.io/load-balancer-source-ranges: 192.0.2.0/24")
 	dev.onHost().await("service/office", "{.spec.type} {.spec.loadBalancerSourceRanges[*]}", "LoadBalancer 192.0.2.0/24")
 	dev.Expect(dev.try("annotate", "service/office", internal+"=Internal")).To(failWith(internal))
@@ -52,6 +53,7 @@ func TestNothingIsServedWithoutItsRestriction(t *testing.T) {
 	dev.await("ingress/shop", "{.status..ip}", "")
 	dev.kubectl("annotate", "ingress/shop", login+"-")
 	dev.onHost().awaitExists("ingress/shop")
+	dev.Expect(warns("create", "ingress", "tagged", rule, "--annotation=tailscale.com/proxy-group=a")).To(failWith("tailscale.com"))
 
 	// A copy of format v2 goes on, unless it lacks what is certain to restrict.
 	const redirect = "nginx.ingress.kubernetes.io/ssl-redirect"

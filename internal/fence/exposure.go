@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/tenant/backends"
 )
 
 const exportPrefix = "export/"
@@ -29,18 +30,23 @@ type Exposure struct {
 // Exposures returns those of a host namespace: every port of a NodePort or a LoadBalancer, and each that an Ingress or a
 // route names.
 func Exposures(services []corev1.Service, ingresses []networkingv1.Ingress, routes ...tenant.Route) (exposures []Exposure) {
-	backends := backendsOf(ingresses)
+	ports := map[string][]networkingv1.ServiceBackendPort{}
+	for i := range ingresses {
+		for _, backend := range backends.OfIngress(&ingresses[i]) {
+			ports[backend.Name] = append(ports[backend.Name], backend.Port)
+		}
+	}
 	for _, route := range routes {
 		for _, backend := range route.Backends {
 			name := string(backend.Name)
-			backends[name] = append(backends[name], networkingv1.ServiceBackendPort{Number: ptr.Deref(backend.Port, 0)})
+			ports[name] = append(ports[name], networkingv1.ServiceBackendPort{Number: ptr.Deref(backend.Port, 0)})
 		}
 	}
 	for _, service := range services {
 		exposure := Exposure{service: service.Name, pods: service.Spec.Selector}
 		hasNodePorts := service.Spec.Type == corev1.ServiceTypeNodePort || service.Spec.Type == corev1.ServiceTypeLoadBalancer
 		for _, offered := range service.Spec.Ports {
-			isBackend := slices.ContainsFunc(backends[service.Name], func(named networkingv1.ServiceBackendPort) bool {
+			isBackend := slices.ContainsFunc(ports[service.Name], func(named networkingv1.ServiceBackendPort) bool {
 				return named.Number == offered.Port || named.Name != "" && named.Name == offered.Name
 			})
 			if hasNodePorts || isBackend {
@@ -76,20 +82,6 @@ func ServicesOf(exposures []Exposure) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func backendsOf(ingresses []networkingv1.Ingress) map[string][]networkingv1.ServiceBackendPort {
-	backends := map[string][]networkingv1.ServiceBackendPort{}
-	for _, item := range ingresses {
-		for _, rule := range item.Spec.Rules {
-			for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
-				if service := path.Backend.Service; service != nil {
-					backends[service.Name] = append(backends[service.Name], service.Port)
-				}
-			}
-		}
-	}
-	return backends
 }
 
 // Expose opens the exposed ports of the pods that none of the tenant's own policies selects.

@@ -1,10 +1,7 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,7 +9,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
@@ -24,6 +20,7 @@ import (
 	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/tenant/backends"
 )
 
 type ingress = *networkingv1.Ingress
@@ -56,8 +53,9 @@ func startIngresses(
 		}
 	})
 	i.services.OnChange(func(service *corev1.Service) {
+		isChanged := func(backend networkingv1.IngressServiceBackend) bool { return backend.Name == service.Name }
 		for _, source := range kind.InTenant.In(service.Namespace) {
-			if slices.Contains(translate.Backends(source), service.Name) {
+			if slices.ContainsFunc(backends.OfIngress(source), isChanged) {
 				changed.AddObject(source)
 			}
 		}
@@ -83,59 +81,28 @@ func (i *ingresses) dropAddress(ctx context.Context, name queue.Key) error {
 }
 
 func (i *ingresses) refusal(source ingress) error {
-	_, err := i.translate(source, i.kind.CopyOf(source))
-	return err
+	return i.judge(source, i.kind.CopyOf(source)).Refusal
 }
 
-// copyOf leaves a copy as it is if a change is refused, unless the copy would then lack a restriction.
 func (i *ingresses) copyOf(_ *hostcache.Namespace, source, host ingress) (ingress, error) {
-	wanted, err := i.translate(source, host)
+	verdict := i.judge(source, host)
 	switch {
-	case err == nil && wanted != nil:
-		i.WarnOfDropped(source, wanted, i.Limits.Source+" allows only those in its limits.ingressAnnotations")
-	case err != nil && host != nil && i.lacksRestriction(source, host):
-		return nil, nil // Once it is gone, the refusal is reported.
-	case err != nil:
-		return nil, obstacle.Refused(err)
+	case verdict.Copy != nil:
+		i.WarnOfDropped(source, verdict.Copy, i.Limits.Source+" allows only those in its limits.ingressAnnotations")
+	case verdict.Withdrawn: // Once the copy is gone, the refusal is reported.
+	case verdict.Refusal != nil:
+		return nil, obstacle.Refused(verdict.Refusal)
 	}
-	return wanted, nil
+	return verdict.Copy, nil
 }
 
-func (i *ingresses) lacksRestriction(source, host ingress) bool {
-	return (i.unknownClass(source) != "" || i.dropped(source, host) != nil) && !i.staysAsServed(source, host)
-}
-
-// translate returns nil for an Ingress that a controller in the tenant serves.
-func (i *ingresses) translate(source, host ingress) (ingress, error) {
+// judge gives neither a copy nor a refusal to an Ingress that a controller in the tenant serves.
+func (i *ingresses) judge(source, host ingress) translate.IngressVerdict {
 	if class := i.classes.Get("", translate.IngressClass(source)); class != nil && !mirror.IsShown(class) {
-		return nil, nil
+		return translate.IngressVerdict{}
 	}
-	wanted, err := i.Ingress(source)
-	if err != nil {
-		return nil, err
-	}
-	if host != nil {
-		wanted.Annotations = labels.Merge(host.Annotations, wanted.Annotations)
-		wanted.Finalizers = host.Finalizers
-		wanted.Spec.IngressClassName = cmp.Or(wanted.Spec.IngressClassName, host.Spec.IngressClassName)
-	}
-	translate.PassAnnotations(&wanted.ObjectMeta, source.Annotations, i.Limits.IngressAnnotations)
-	switch err = errors.Join(i.checkClass(source), i.dropped(source, wanted)); {
-	case err == nil:
-		wanted.Annotations[checkedAnnotation] = "true"
-	case host == nil || !i.staysAsServed(source, wanted):
-		return nil, err
-	}
-	return wanted, nil
-}
-
-// checkClass refuses a class that could be one for internal callers. In a plain cluster nothing would serve the Ingress either.
-func (i *ingresses) checkClass(source ingress) error {
-	if class := i.unknownClass(source); class != "" {
-		return &translate.Refusal{Field: "spec.ingressClassName", Advice: fmt.Sprintf(
-			"this cluster has no IngressClass %q; name one that `kubectl get ingressclasses` lists, or none for the host's", class)}
-	}
-	return nil
+	service := func(name string) *corev1.Service { return i.services.Get(source.Namespace, name) }
+	return i.JudgeIngress(translate.IngressSource{Ingress: source, UnknownClass: i.unknownClass(source), Service: service}, host)
 }
 
 func (i *ingresses) unknownClass(source ingress) string {
@@ -143,10 +110,6 @@ func (i *ingresses) unknownClass(source ingress) string {
 		return class
 	}
 	return ""
-}
-
-func (i *ingresses) dropped(source, host ingress) error {
-	return i.DroppedFromIngress(source, host, func(name string) *corev1.Service { return i.services.Get(source.Namespace, name) })
 }
 
 // CheckIngress says why the host is not going to serve an Ingress, if that is so.

@@ -44,15 +44,3 @@ func (t Tenant) Ingress(source *networkingv1.Ingress) (*networkingv1.Ingress, er
 func IngressClass(source *networkingv1.Ingress) string {
 	return cmp.Or(ptr.Deref(source.Spec.IngressClassName, ""), source.Annotations[networkingv1beta1.AnnotationIngressClass])
 }
-
-// Backends names the Services to which an Ingress leads.
-func Backends(source *networkingv1.Ingress) (names []string) {
-	for _, rule := range source.Spec.Rules {
-		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
-			if service := path.Backend.Service; service != nil {
-				names = append(names, service.Name)
-			}
-		}
-	}
-	return names
-}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/tenant/backends"
 )
 
 // forAddOns are read by controllers that a tenant runs itself.
@@ -20,56 +21,50 @@ var forAddOns = tenant.Allowed{
 	"field.cattle.io/*",
 }
 
-// Annotations have no schema, so whether one restricts is judged by its name. One for a known controller is taken to,
-// unless it is known not to. Any other does if it has a word that restricts.
-var (
-	forIngressController = regexp.MustCompile(`ingress|^(.*\.)?(nginx\.(org|com)|haproxy\.(org|com)|konghq\.com|projectcontour\.io|` +
-		`k8s\.apisix\.apache\.org|zalando\.org|getambassador\.io|openshift\.io/(ip|haproxy)|gke\.io|higress\.io|ngrok\.com)`)
-	forLoadBalancer = regexp.MustCompile(`load-?balancer|(^|[./-])[aenx]?lb([./-]|$)|metallb|lbipam|kube-vip|purelb|oraclecloud\.com|` +
-		`^service\.(alpha\.|beta\.)?kubernetes\.io/|gke\.io/|^cloud\.google\.com/`)
-	restrictingWord = regexp.MustCompile(`internal|private|intranet|disable-public|auth([^o]|oriz|$)|login|oidc|jwt|allowed|cidr|` +
-		`(allow|white|deny|black|block)-?list|source-?range|middleware|firewall|security|\bwaf|\bacl|mtls|client-cert`)
-	// tuning is what changes how well or where a request is served, and not for whom.
-	tuning = regexp.MustCompile(`timeout|health-?(check|probe)|body-size|buffer|rewrite|use-regex|app-root|affinity|session-cookie|` +
-		`sticky|keep-?alive|cross-zone|target-type|resource-tags|enable-cors|cors-|websocket|strip-path|preserve-host|router\.priority|` +
-		`topology|upstream-hash|load-balance$|access-log|dns-label|(/|-)(name|location|neg|neg-status|ip-allocated-from-pool)$|` +
-		`aws-load-balancer-type$|proxy-protocol|ingress\.class$|` +
-		`^ingress\.kubernetes\.io/(backends|.*url-map|.*forwarding-rule|.*target-proxy)$`)
-	// waiver matches key=value for those that ask for no restriction.
-	waiver = regexp.MustCompile(`(internal|private-ip|ssl-redirect|router\.tls)=false$|scheme=internet-facing$|` +
-		`load-balancer-type=external$|(backend-protocol|protocols?)=(http|tcp)$|=$`)
-)
+// restrictingWord judges an annotation that no known controller reads, and tells the certain cases among the others.
+var restrictingWord = regexp.MustCompile(`internal|private|intranet|disable-public|auth([^o]|oriz|$)|login|oidc|jwt|allowed|cidr|` +
+	`(allow|white|deny|black|block)-?list|source-?range|middleware|firewall|security|\bwaf|\bacl|mtls|client-cert`)
 
-// WithCertainRestrictions returns a copy of an object with only the annotations whose key or value has a word that restricts.
+// annotationField names an annotation in a refusal, given its key.
+const annotationField = "metadata.annotations[%s]"
+
+// WithCertainRestrictions returns a copy of an object with only the annotations that are known to restrict, or have a word that does.
 func WithCertainRestrictions[T client.Object](source T) T {
 	narrowed := source.DeepCopyObject().(T)
 	maps.DeleteFunc(narrowed.GetAnnotations(), func(key, value string) bool {
-		return !restrictingWord.MatchString(strings.ToLower(key + "=" + value))
+		return !certainKeys.Has(key) && !restrictingWord.MatchString(strings.ToLower(key+"="+value))
 	})
 	return narrowed
 }
 
-// restricts reports whether an object could be open to more callers without an annotation, if that controller serves it.
-func restricts(key, value string, forController *regexp.Regexp) bool {
+// restricts reports whether an object could be open to more callers without an annotation. One that the host's controller
+// reads is taken to, unless it is known not to.
+func restricts(key, value string, isRead func(key string) bool) bool {
 	key = strings.ToLower(key)
-	switch {
-	case isOurs(key) || bookkeeping.Has(key) || forAddOns.Has(key) || waiver.MatchString(key+"="+strings.ToLower(value)):
+	if isOurs(key) || bookkeeping.Has(key) || forAddOns.Has(key) || waiver.MatchString(key+"="+strings.ToLower(value)) {
 		return false
-	case restrictingWord.MatchString(key):
-		return true
 	}
-	return forController.MatchString(key) && !tuning.MatchString(key)
+	return restrictingWord.MatchString(key) || isRead(key) && !onlyTunes(key)
 }
 
-// firstDropped refuses the first annotation that restricts, and that the host's object does not have as it is asked for.
-func (t Tenant) firstDropped(source, host map[string]string, forController *regexp.Regexp, limit string) error {
-	for _, key := range slices.Sorted(maps.Keys(source)) {
-		if passed, found := host[key]; (!found || passed != source[key]) && restricts(key, source[key], forController) {
-			return &Refusal{"metadata.annotations[" + key + "]", fmt.Sprintf("it may restrict who is served, "+
-				"and %s does not pass it to the host; remove it, or have the host's admin list it in limits.%s", t.Limits.Source, limit)}
+// refuseFirst refuses the first label or annotation that must not be dropped. The field has a %s for its key.
+func refuseFirst(entries map[string]string, field, advice string, isNeeded func(key, value string) bool) error {
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if isNeeded(key, entries[key]) {
+			return &Refusal{fmt.Sprintf(field, key), advice}
 		}
 	}
 	return nil
+}
+
+// firstDropped refuses the first annotation that restricts, and that the host's object does not have as it is asked for.
+func (t Tenant) firstDropped(source, host map[string]string, readers controllers, limit string) error {
+	advice := fmt.Sprintf("it may restrict who is served, and %s does not pass it to the host; "+
+		"remove it, or have the host's admin list it in limits.%s", t.Limits.Source, limit)
+	return refuseFirst(source, annotationField, advice, func(key, value string) bool {
+		passed, found := host[key]
+		return (!found || passed != value) && (restricts(key, value, readers.read) || narrowsCORS(key, host))
+	})
 }
 
 // DroppedFromBalancer refuses a Service whose load balancer, with these annotations, would lack a restriction.
@@ -79,7 +74,10 @@ func (t Tenant) DroppedFromBalancer(source *corev1.Service, host map[string]stri
 	}
 	asked := maps.Clone(source.Annotations)
 	delete(asked, corev1.AnnotationLoadBalancerSourceRangesKey) // The copy's spec has them.
-	return t.firstDropped(asked, host, forLoadBalancer, "serviceAnnotations")
+	if asked[awsScheme] == "internet-facing" {
+		delete(asked, awsType)
+	}
+	return t.firstDropped(asked, host, loadBalancers, "serviceAnnotations")
 }
 
 // sourceRanges returns who may call a load balancer. As in Kubernetes, the field comes before the annotation.
@@ -92,11 +90,11 @@ func sourceRanges(source *corev1.Service) []string {
 
 // DroppedFromIngress refuses an Ingress whose copy would lack a restriction: its own, or one that a backend asks the controller for.
 func (t Tenant) DroppedFromIngress(source, host *networkingv1.Ingress, service func(name string) *corev1.Service) error {
-	if err := t.firstDropped(source.Annotations, host.Annotations, forIngressController, "ingressAnnotations"); err != nil {
+	if err := t.firstDropped(source.Annotations, host.Annotations, ingressControllers, "ingressAnnotations"); err != nil {
 		return err
 	}
-	for _, name := range Backends(source) {
-		if err := t.droppedFromBackend(service(name)); err != nil {
+	for _, backend := range backends.OfIngress(source) {
+		if err := t.droppedFromBackend(service(backend.Name)); err != nil {
 			return err
 		}
 	}
@@ -110,13 +108,10 @@ func (t Tenant) droppedFromBackend(backend *corev1.Service) error {
 	}
 	dropped := maps.Clone(backend.Annotations)
 	maps.DeleteFunc(dropped, func(key, _ string) bool {
-		return t.Limits.ServiceAnnotations.Has(key) || !forIngressController.MatchString(key) || strings.Contains(key, "load-balancer")
+		return t.Limits.ServiceAnnotations.Has(key) || !ingressControllers.read(key) || exposesService.MatchString(key)
 	})
-	if err := t.firstDropped(dropped, nil, forIngressController, "serviceAnnotations"); err != nil {
+	if err := t.firstDropped(dropped, nil, ingressControllers, "serviceAnnotations"); err != nil {
 		return fmt.Errorf("in its Service %q, %w", backend.Name, err)
 	}
 	return nil
 }
-
-// IsRestrictedClass reports whether the name of an IngressClass says that it is not for everyone.
-func IsRestrictedClass(name string) bool { return restrictingWord.MatchString(name) }

@@ -73,10 +73,10 @@ func (t Tenant) Route(copied runtime.Object) (isForHost bool, err error) {
 
 // droppedFromRoute refuses what the host does not get, and may restrict who is served.
 func droppedFromRoute(route tenant.Route) error {
-	for _, key := range slices.Sorted(maps.Keys(route.Annotations)) {
-		if restricts(key, route.Annotations[key], forIngressController) {
-			return &Refusal{"metadata.annotations[" + key + "]", "it may restrict who is served, and would not reach the host; remove it"}
-		}
+	const advice = "it may restrict who is served, and would not reach the host; remove it"
+	isNeeded := func(key, value string) bool { return restricts(key, value, ingressControllers.read) }
+	if err := refuseFirst(route.Annotations, annotationField, advice, isNeeded); err != nil {
+		return err
 	}
 	return screenSpec(route.Spec)
 }

@@ -1,9 +1,7 @@
 package translate
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,7 +25,7 @@ func CheckMetadata(source metav1.Object) error {
 		return err
 	}
 	return firstSafeguard("annotations", source.GetAnnotations(), func(key, value string) bool {
-		return restricts(key, value, stopsOperator)
+		return restricts(key, value, stopsOperator.MatchString)
 	})
 }
 
@@ -41,12 +39,10 @@ func CheckDeletion(source metav1.Object) error {
 }
 
 func firstSafeguard(field string, entries map[string]string, isSafeguard func(key, value string) bool) error {
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		value := strings.ToLower(entries[key])
+	const advice = "it may protect the object, and would not reach the host; remove it"
+	return refuseFirst(entries, "metadata."+field+"[%s]", advice, func(key, value string) bool {
+		value = strings.ToLower(value)
 		isForOperator := !isOurs(key) && !bookkeeping.Has(key) && !deployTools.Has(key)
-		if isForOperator && value != "false" && value != "delete" && isSafeguard(strings.ToLower(key), value) {
-			return &Refusal{"metadata." + field + "[" + key + "]", "it may protect the object, and would not reach the host; remove it"}
-		}
-	}
-	return nil
+		return isForOperator && value != "false" && value != "delete" && isSafeguard(strings.ToLower(key), value)
+	})
 }

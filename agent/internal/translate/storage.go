@@ -3,7 +3,6 @@ package translate
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -38,10 +37,12 @@ func (t Tenant) Claim(
 	if claim.Spec.DataSourceRef != nil && !IsClone(source) && !IsFromSnapshot(source) {
 		return nil, &Refusal{"spec.dataSourceRef", "it would set a controller of the host to work; name a claim or a VolumeSnapshot"}
 	}
-	for _, key := range slices.Sorted(maps.Keys(source.Annotations)) {
-		if asksForEncryption.MatchString(key) && !strings.EqualFold(source.Annotations[key], "false") {
-			return nil, &Refusal{"the annotation " + key, "it does not reach the host; remove it, and use a class that encrypts"}
-		}
+	const advice = "it does not reach the host; remove it, and use a class that encrypts"
+	encrypts := func(key, value string) bool {
+		return asksForEncryption.MatchString(key) && !strings.EqualFold(value, "false")
+	}
+	if err := refuseFirst(source.Annotations, "the annotation %s", advice, encrypts); err != nil {
+		return nil, err
 	}
 	if name := ClassName(source); name != nil && *name == "" {
 		return nil, &Refusal{"spec.storageClassName", "an empty one would take a volume that the host has made for another purpose; " +
