@@ -32,8 +32,8 @@ const (
 )
 
 func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, nested *infrav1.NestedCluster, seen *plan.Observed) {
-	// Once the count has begun, no label ends it.
-	if !nested.Spec.Lifecycle.DependsOnActivity() || state.Idle.LastUse.Time.IsZero() && clusters.WaitsInPool(ctx, c, c.cluster) {
+	sleepIsDemanded := c.policy.SleepAfterIdleSeconds > 0
+	if !nested.Spec.Lifecycle.DependsOnActivity() || !state.CountsIdleTime(clusters.WaitsInPool(ctx, c, c.cluster), sleepIsDemanded) {
 		return
 	}
 	seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNone(ctx)

@@ -3,6 +3,7 @@ package pools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -142,10 +143,20 @@ func (c *checkouts) take(ctx context.Context, checkout *infrav1.NestedCheckout) 
 	if err != nil {
 		return nil, err
 	}
+	var sleeping []clusterv1.Cluster
 	for _, spare := range spares {
-		isCurrent := spare.Annotations[templateAnnotation] == templateHash(pool)
-		if !isCurrent || !lastsFor(asked, &spare, seconds) || whyUnready(ctx, c.host, &spare) != nil {
+		if spare.Annotations[templateAnnotation] != templateHash(pool) || !lastsFor(asked, &spare, seconds) {
 			continue
+		}
+		problem := whyUnusable(ctx, c.host, &spare)
+		if errors.Is(problem, errAsleep) {
+			sleeping = append(sleeping, spare)
+		}
+		if problem != nil {
+			continue
+		}
+		if err := noteUse(ctx, c.host, &spare, checkout); err != nil {
+			return nil, err
 		}
 		unchanged := client.MergeFromWithOptions(spare.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		spare.Labels[clusters.CheckoutLabel] = string(checkout.UID)
@@ -158,6 +169,12 @@ func (c *checkouts) take(ctx context.Context, checkout *infrav1.NestedCheckout) 
 		}
 	}
 	why := cmp.Or(conditions.GetMessage(pool, clusterv1.ReadyCondition), "its size is 0, or it is making another")
+	for _, spare := range sleeping {
+		why, err = "its clusters sleep, and are being woken", noteUse(ctx, c.host, &spare, checkout)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if oldest := spareToRenew(asked, pool, spares); oldest != nil {
 		why, err = "those that it has would expire too early", discard(ctx, c.host, *oldest)
 	}

@@ -27,11 +27,29 @@ func lastsFor(asked report.Lifetime, cluster *clusterv1.Cluster, seconds int32) 
 
 // refuseLifetime returns nil if a new cluster of the pool would last as long as a checkout asks.
 func refuseLifetime(asked report.Lifetime, pool *infrav1.NestedPool) error {
-	if most := pool.Spec.Template.Cluster.Lifecycle.DeleteAfterSeconds; most != 0 && asked.Seconds > most {
-		return report.Waiting("LifetimeTooLong", "spec.lifetimeSeconds is %d, but the pool's clusters expire after %d; ask for less",
-			asked.Seconds, most)
+	const tooLong = "spec.lifetimeSeconds is %d, but the pool's clusters expire after %d%s; ask for less"
+	lifecycle := pool.Spec.Template.Cluster.Lifecycle
+	if most := lifecycle.DeleteAfterSeconds; most != 0 && asked.Seconds > most {
+		return report.Waiting("LifetimeTooLong", tooLong, asked.Seconds, most, "")
+	}
+	// The idle time counts from the checkout at the earliest.
+	if most := lifecycle.DeleteAfterIdleSeconds; most != 0 && asked.Seconds > most {
+		return report.Waiting("LifetimeTooLong", tooLong, asked.Seconds, most, " idle seconds")
 	}
 	return nil
+}
+
+// earliestEnd returns the lifetime that ends a cluster first if nobody uses it again. It has no seconds if there is none.
+func earliestEnd(lifecycle infrav1.Lifecycle, created, checkedOut, used time.Time) report.Lifetime {
+	fixed := report.Lifetime{Start: created, Seconds: lifecycle.DeleteAfterSeconds}
+	idle := report.Lifetime{Start: checkedOut, Seconds: lifecycle.DeleteAfterIdleSeconds, IsIdleness: true}
+	if used.After(checkedOut) {
+		idle.Start = used
+	}
+	if idle.Seconds != 0 && (fixed.Seconds == 0 || idle.End().Before(fixed.End())) {
+		return idle
+	}
+	return fixed
 }
 
 // spareToRenew returns the oldest cluster of a full pool if all of them would expire before a checkout does, and otherwise nil.
@@ -59,12 +77,18 @@ func (c *checkouts) check(ctx context.Context, checkout, old *infrav1.NestedChec
 	if err != nil && !report.IsWaiting(err) {
 		return admit.Verdict{}, err
 	}
-	own := report.Lifetime{Start: cluster.CreationTimestamp.Time, Seconds: nested.Spec.Lifecycle.DeleteAfterSeconds}
-	if lastsFor(lifetimeOf(checkout), cluster, own.Seconds) {
+	plane, _ := clusters.ControlPlane(ctx, c.host, cluster) // Without it, no use is known.
+	used := plane.Status.LastActivity.Time.Time
+	own := earliestEnd(nested.Spec.Lifecycle, cluster.CreationTimestamp.Time, old.CreationTimestamp.Time, used)
+	if own.Seconds == 0 || !own.End().Before(lifetimeOf(checkout).End()) {
 		return admit.Verdict{}, nil
 	}
+	when := own.End().UTC().Format(time.RFC3339)
+	if own.IsIdleness {
+		when += " unless it is used"
+	}
 	why := fmt.Sprintf("its cluster expires at %s; ask for at most %.0f, or create another checkout",
-		own.End().UTC().Format(time.RFC3339), own.End().Sub(old.CreationTimestamp.Time).Seconds())
+		when, own.End().Sub(old.CreationTimestamp.Time).Seconds())
 	problem := field.Invalid(field.NewPath("spec", "lifetimeSeconds"), checkout.Spec.LifetimeSeconds, why)
 	return admit.Verdict{Problems: field.ErrorList{problem}}, nil
 }

@@ -56,3 +56,30 @@ func TestACheckoutGetsOnlyAClusterThatLastsAsLongAsItAsks(t *testing.T) {
 		}
 	}
 }
+
+func TestNoIdleExpiryEndsACheckoutEarly(t *testing.T) {
+	at := func(seconds int64) time.Time { return time.Unix(seconds, 0) }
+	for name, test := range map[string]struct {
+		fixed, idle, asked int32
+		used, end          int64
+		refused            bool
+	}{
+		"nothing is asked":              {idle: 80, end: 180},
+		"all of the idle time":          {idle: 80, asked: 80, end: 180},
+		"more than the idle time":       {idle: 80, asked: 81, end: 180, refused: true},
+		"and less than the fixed one":   {fixed: 900, idle: 80, asked: 130, end: 180, refused: true},
+		"a use in the pool":             {idle: 80, used: 50, end: 180},
+		"a use after the checkout":      {idle: 80, used: 150, end: 230},
+		"the fixed end comes before it": {fixed: 200, idle: 80, used: 150, end: 200},
+		"only a fixed end":              {fixed: 200, asked: 90, end: 200},
+	} {
+		pool := &infrav1.NestedPool{}
+		pool.Spec.Template.Cluster.Lifecycle = infrav1.Lifecycle{DeleteAfterSeconds: test.fixed, DeleteAfterIdleSeconds: test.idle}
+		if err := refuseLifetime(report.Lifetime{Start: at(100), Seconds: test.asked}, pool); (err != nil) != test.refused {
+			t.Errorf("%s: the refusal is %v", name, err)
+		}
+		if end := earliestEnd(pool.Spec.Template.Cluster.Lifecycle, at(0), at(100), at(test.used)).End(); !end.Equal(at(test.end)) {
+			t.Errorf("%s: it can be extended to %d, want %d", name, end.Unix(), test.end)
+		}
+	}
+}

@@ -26,6 +26,9 @@ import (
 
 var errSpent = errors.New("it is about to expire, or has lost its data")
 
+// errAsleep is no fault. A cluster sleeps in its pool if the policy demands it, and a checkout wakes it.
+var errAsleep = errors.New("it sleeps")
+
 // isSpent reports whether a cluster that waits will never be of use. Nobody has put anything into it, so it is not restored.
 func isSpent(nested *infrav1.NestedCluster, plane *controlplanev1.NestedControlPlane) bool {
 	isLoss := func(condition metav1.Condition) bool {
@@ -34,12 +37,23 @@ func isSpent(nested *infrav1.NestedCluster, plane *controlplanev1.NestedControlP
 	return slices.ContainsFunc(plane.Status.Conditions, isLoss) || conditions.IsTrue(nested, infrav1.ExpiringCondition)
 }
 
-// whyUnready returns nil for a cluster that can run pods and has its addons.
+// whyUnready returns nil for a cluster that the pool counts as ready.
 func whyUnready(ctx context.Context, host *owned.Host, cluster *clusterv1.Cluster) error {
+	if err := whyUnusable(ctx, host, cluster); !errors.Is(err, errAsleep) {
+		return err
+	}
+	return nil
+}
+
+// whyUnusable returns nil for a cluster that can run pods and has its addons.
+func whyUnusable(ctx context.Context, host *owned.Host, cluster *clusterv1.Cluster) error {
 	nested, nestedErr := clusters.Infrastructure(ctx, host, cluster)
 	plane, planeErr := clusters.ControlPlane(ctx, host, cluster)
 	if isSpent(nested, plane) {
 		return errSpent
+	}
+	if nestedErr == nil && plane.SleepsUntilRequest() && !annotations.IsPaused(cluster, plane) {
+		return errAsleep
 	}
 	exposed := client.ObjectKey{Namespace: cluster.Namespace, Name: kubeconfig.ExternalSecretName(cluster.Name)}
 	switch err := cmp.Or(nestedErr, planeErr, require(plane, clusterv1.AvailableCondition), require(nested, clusterv1.ReadyCondition)); {
