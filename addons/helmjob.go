@@ -37,10 +37,10 @@ const (
 	retryFailedJob = time.Minute
 )
 
-func (t *target) jobSet() owned.Set { return t.host.For(t.addon, clusters.Tenant(t.cluster)) }
+func (t *target) jobSet() owned.Set { return t.host.For(t.owner(), clusters.Tenant(t.cluster)) }
 
 func (t *target) jobMeta() metav1.ObjectMeta {
-	name := strings.Trim(fmt.Sprintf("%.30s", strings.ReplaceAll(t.addon.Name, ".", "-")), "-")
+	name := strings.Trim(fmt.Sprintf("%.30s", strings.NewReplacer(".", "-", baselineSign, "-").Replace(t.addon.Name)), "-")
 	// A baseline's values must not enter the cluster's own namespace.
 	return metav1.ObjectMeta{Namespace: t.addon.Namespace, Name: "helm-" + name + "-" + tenant.Hash(t.addon.Name+"/"+t.state.Name)}
 }

@@ -136,7 +136,12 @@ func (t *target) claim(ctx context.Context, wanted []ref, isAll bool) error {
 			continue
 		}
 		if isWanted.HasAny(others[name].Objects...) && t.isAbandoned(ctx, name) {
-			if err := client.IgnoreNotFound(t.Delete(ctx, others[name].record)); err != nil {
+			// With a record of its departure, the inventory is needed to remove that addon's other objects.
+			hasDeparted, err := t.hasDeparted(ctx, name)
+			if err == nil && !hasDeparted {
+				err = client.IgnoreNotFound(t.Delete(ctx, others[name].record))
+			}
+			if err != nil {
 				return err
 			}
 			continue

@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -87,6 +88,11 @@ func (t *target) mayReplace(ctx context.Context, wanted object) bool {
 		return false
 	}
 	live, err := t.read(ctx, wanted)
-	// The cluster validates an object before it finds that the name is taken.
-	return err == nil && t.hasCreated(live) && apierrors.IsAlreadyExists(t.Create(ctx, wanted.DeepCopy(), client.DryRunAll))
+	return err == nil && isReplaceable(live, t.id(), t.Create(ctx, wanted.DeepCopy(), client.DryRunAll))
+}
+
+// isReplaceable reports whether an addon may delete a Job for a changed one, given how a trial creation of that one has ended.
+// The cluster validates an object before it finds that the name is taken.
+func isReplaceable(live metav1.Object, addon string, creation error) bool {
+	return isCreatedBy(live, addon) && apierrors.IsAlreadyExists(creation)
 }

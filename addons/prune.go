@@ -29,8 +29,8 @@ func (t *target) uninstall(ctx context.Context) error {
 			return err
 		}
 	}
-	if t.inventory.record.ResourceVersion == "" {
-		return nil
+	if err := t.recordDeparture(ctx); err != nil || t.inventory.record.ResourceVersion == "" {
+		return err
 	}
 	return client.IgnoreNotFound(t.Delete(ctx, t.inventory.record))
 }
@@ -56,7 +56,7 @@ func (t *target) prune(ctx context.Context, keep []ref) error {
 	slices.SortStableFunc(dropped, compareDeletion)
 	var waiting error
 	for _, item := range dropped {
-		if err := t.remove(ctx, plan, item); report.IsWaiting(err) {
+		if err := t.remove(ctx, t.departure.planFor(item, plan), item); report.IsWaiting(err) {
 			t.progressing, waiting = true, cmp.Or(waiting, err)
 		} else if err != nil {
 			return fmt.Errorf("delete %s: %w", item, err)
@@ -101,8 +101,8 @@ func (t *target) markTakenOver(ctx context.Context, objects []object) error {
 	return nil
 }
 
-func (t *target) hasCreated(live metav1.Object) bool {
-	return live.GetAnnotations()[ownerAnnotation] == t.id() && live.GetAnnotations()[takenOverAnnotation] == ""
+func isCreatedBy(live metav1.Object, addon string) bool {
+	return live.GetAnnotations()[ownerAnnotation] == addon && live.GetAnnotations()[takenOverAnnotation] == ""
 }
 
 // remove deletes an object only if an addon has created it, it is still marked as this one's, and the plan does not keep it.
@@ -111,7 +111,7 @@ func (t *target) remove(ctx context.Context, plan pruning, item ref) error {
 		return nil
 	}
 	live, err := t.find(ctx, item)
-	if live == nil || !t.hasCreated(live) || live.DeletionTimestamp != nil {
+	if live == nil || !isCreatedBy(live, t.id()) || live.DeletionTimestamp != nil {
 		return err
 	}
 	why := plan.whyKeep(item, live, "")
@@ -135,7 +135,7 @@ func (t *target) remove(ctx context.Context, plan pruning, item ref) error {
 	if plan.awaited != "" {
 		return report.Waiting(addonsv1.ProgressingState, "waiting to see if the chart of the addon %q takes %s", plan.awaited, item)
 	}
-	t.host.Reporter.Record(ctx, t.addon, report.Event{
+	t.host.Reporter.Record(ctx, t.owner(), report.Event{
 		Reason: "Kept", Message: fmt.Sprintf("Left %s in the cluster %s, because %s", item, t.cluster.Name, why),
 		IsWarning: !plan.needed.Has(item), Related: live,
 	})

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/remote"
@@ -30,12 +31,22 @@ type target struct {
 	seen      map[ref]*unstructured.Unstructured
 	// changedJobs must be deleted before their new spec can be applied.
 	changedJobs []ref
+	// departure is set if the addon has left the cluster. The scope then has only its name.
+	departure *departure
 
 	// content is the source with this cluster's variables.
 	content     *content
 	state       addonsv1.ClusterState
 	progressing bool
 	contested   error
+}
+
+// owner gets the Events, and owns Helm's Jobs.
+func (t *target) owner() client.Object {
+	if t.departure != nil {
+		return t.cluster
+	}
+	return t.addon
 }
 
 func (t *target) install(ctx context.Context) (err error) {
@@ -57,6 +68,9 @@ func (t *target) install(ctx context.Context) (err error) {
 		held = append(held, releaseRef(chart.Release))
 	}
 	if err := t.claim(ctx, held, t.content.chart == nil); err != nil {
+		return err
+	}
+	if err := t.forgetDeparture(ctx); err != nil {
 		return err
 	}
 	if err := t.markTakenOver(ctx, objects); err != nil {

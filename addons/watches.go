@@ -34,6 +34,9 @@ func Register(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, helmIma
 	if err := admit.Register(manager, &addonsv1.NestedAddon{}, r.check); err != nil {
 		return err
 	}
+	if err := registerDeparted(manager, r); err != nil {
+		return err
+	}
 	configMaps, secrets := namesOf("ConfigMap"), namesOf("Secret")
 	sources, err := sourceCache(manager, configMaps, secrets)
 	if err != nil {
