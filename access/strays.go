@@ -24,8 +24,8 @@ import (
 	"nestling.example/nestling/internal/report"
 )
 
-// strays revokes, each time a control plane starts, the grants whose NestedCredential has gone without doing so. That happens
-// when one is deleted while the cluster's data is retained, and when etcd's volume comes back from a backup of the host.
+// strays revokes, each time a control plane starts, the grants whose NestedCredential has gone without doing so. The control
+// plane does that before it starts an API server, so this is for one that the host has started, as after a restore of the host.
 type strays struct {
 	host *owned.Host
 	pool *remote.Pool
@@ -76,7 +76,7 @@ func (r *strays) revoke(ctx context.Context, inside client.Client, cluster *clus
 		if apierrors.IsNotFound(readErr) {
 			credential, readErr = nil, nil
 		}
-		if readErr != nil || !isStray(&account, clusters.Tenant(cluster), credential) {
+		if readErr != nil || !grant.IsStray(&account, clusters.Tenant(cluster), credential) {
 			err = errors.Join(err, readErr)
 			continue
 		}

@@ -34,6 +34,9 @@ func (a *actor) ensureAPIServer(ctx context.Context, certificates certificates) 
 		if err := a.inputs.require(authenticationInput, auditInput, encryptionInput); err != nil {
 			return nil, err
 		}
+		if err := a.revokeBeforeStart(ctx); err != nil {
+			return nil, err
+		}
 	}
 	plugins := a.admissionPlugins(certificates.nested)
 	deployment := a.apiServerDeployment(certificates, plugins)

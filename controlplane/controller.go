@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
@@ -84,6 +85,7 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 		builder.Watches(kind, wake, ctrlbuilder.WithPredicates(predicate.NewPredicateFuncs(isNoWorkload)))
 	}
 	builder.Watches(&infrav1.NestedCluster{}, wake, clusters.IgnoreUsage)
+	builder.Watches(&addonsv1.NestedCredential{}, wake, ctrlbuilder.WithPredicates(predicate.AnnotationChangedPredicate{}))
 	return policy.Watch(builder, host, &controlplanev1.NestedControlPlaneList{}).Complete(host.InScope(r))
 }
 
@@ -152,6 +154,7 @@ func (c *controlPlane) ensure(ctx context.Context, pass *report.Pass) {
 		return
 	}
 	next := plan.Decide(saved.state, seen)
+	next.State.HasGrants = next.State.HasGrants || hasGrants(ctx, c.Client, c.Cluster)
 	if err := c.saveState(ctx, saved, next.State); err != nil {
 		pass.Record(clusterv1.AvailableCondition, err)
 		return

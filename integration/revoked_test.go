@@ -50,10 +50,12 @@ func TestAccessThatHasEndedNeverComesBack(t *testing.T) {
 		return names
 	}
 	dev.Expect(working()).To(gomega.HaveLen(len(tokens)))
+	dev.installDepartingAddons()
 	backup := dev.ask(controlplanev1.BackupAnnotation, "1")
 
 	t.Log("through a restore")
 	laptop.nestling(append([]string{"access", "revoke"}, direct...)...)
+	checkAddons := dev.removeDepartingAddons()
 	dev.revoke("revoked")
 	dev.revoke("reused")
 	dev.grant("reused")
@@ -77,14 +79,30 @@ func TestAccessThatHasEndedNeverComesBack(t *testing.T) {
 	dev.Eventually(func() bool { return dev.accepts(current()) }).Should(gomega.BeTrue(), "the second holder of the name")
 	tokens["reused"] = current()
 
+	t.Log("nor does an addon that has left")
+	checkAddons(dev)
+	tokens["demoted"] = dev.grant("demoted")
+
 	t.Log("through a cluster that is made again from its retained data")
 	home.delete(capiCluster)
 	home.awaitGone(capiCluster, infra, controlPlane)
 	dev.revoke("narrowed")
 	dev.revoke("reused")
 	home.apply("%s", credential("reused", "clusterRoleName: view"))
+	// The credentials' controller leaves these alone, so the first API server shows what was done before its start.
+	home.patch("nestedcredential/reused", "{metadata: {annotations: {cluster.x-k8s.io/paused: now}}}")
+	home.patch("nestedcredential/demoted", "{metadata: {annotations: {cluster.x-k8s.io/paused: now}}, spec: {namespaces: [default]}}")
 	home.patch(etcdClaim, "{metadata: {annotations: {nestling.cluster.x-k8s.io/retained: null}}}")
-	dev = home.declare("", plane).open()
-	dev.Eventually(working).Should(gomega.ConsistOf("steady"))
+	home.declare("", plane)
+	home.awaitCondition(controlPlane, "APIServerAvailable", "True/")
+	dev.cluster = home.using(home.secret(kubeconfig.SecretName("dev"), kubeconfig.SecretKey))
+	dev.Expect(working()).To(gomega.ConsistOf("steady", "demoted"))
+	dev.Expect(dev.exists("clusterrolebinding/nestling-credential-demoted")).To(gomega.BeFalse())
+	home.awaitEvent(capiCluster, "Revoked: Revoked the access of narrowed, which ended while the cluster was stopped")
+	for _, name := range []string{"reused", "demoted"} {
+		home.patch("nestedcredential/"+name, "{metadata: {annotations: {cluster.x-k8s.io/paused: null}}}")
+	}
 	dev.Eventually(func() bool { return dev.accepts(current()) }).Should(gomega.BeTrue(), "the third holder of the name")
+	dev.await("service/kubernetes", "{.spec.clusterIP}", home.get("service/dev-apiserver", "{.spec.clusterIP}"))
+	dev.open()
 }

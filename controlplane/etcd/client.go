@@ -98,23 +98,45 @@ func (c *Client) handOver(ctx context.Context, from, to uint64) {
 }
 
 // Find returns the key of one of Kubernetes' stored objects that matches, or nothing.
-func (c *Client) Find(ctx context.Context, matches func(key string, value []byte) bool) (string, error) {
+func (c *Client) Find(ctx context.Context, matches func(key string, value []byte) bool) (found string, _ error) {
 	// Secrets come first, since mostly only they are encrypted.
 	for _, folder := range []string{"/registry/secrets/", "/registry/"} {
-		for from, more := folder, true; more; {
-			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-			page, err := c.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(folder)), clientv3.WithLimit(pageSize))
-			if cancel(); err != nil {
-				return "", err
+		err := c.Scan(ctx, folder, func(key string, value []byte, _ int64) bool {
+			if matches(key, value) {
+				found = key
 			}
-			for _, item := range page.Kvs {
-				if matches(string(item.Key), item.Value) {
-					return string(item.Key), nil
-				}
-				from = string(item.Key) + "\x00"
-			}
-			more = page.More
+			return found == ""
+		})
+		if found != "" || err != nil {
+			return found, err
 		}
 	}
 	return "", nil
+}
+
+// Scan visits the keys in a folder, each with the revision of its last change, until visit returns false.
+func (c *Client) Scan(ctx context.Context, folder string, visit func(key string, value []byte, revision int64) bool) error {
+	for from, more := folder, true; more; {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		page, err := c.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(folder)), clientv3.WithLimit(pageSize))
+		if cancel(); err != nil {
+			return err
+		}
+		for _, item := range page.Kvs {
+			if !visit(string(item.Key), item.Value, item.ModRevision) {
+				return nil
+			}
+			from = string(item.Key) + "\x00"
+		}
+		more = page.More
+	}
+	return nil
+}
+
+// Remove deletes a key, unless it has changed since this revision.
+func (c *Client) Remove(ctx context.Context, key string, revision int64) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err := c.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", revision)).Then(clientv3.OpDelete(key)).Commit()
+	return err
 }

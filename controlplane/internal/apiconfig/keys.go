@@ -19,6 +19,7 @@ type key struct {
 	Writes bool
 	// prefix starts each value that is stored with it.
 	prefix, hash, resource string
+	cipher, secret         string
 }
 
 // identity stands for the provider that stores objects as they are. They need it as others need their key.
@@ -50,7 +51,7 @@ func keysOf(checked []byte) (keys []key) {
 			for j, item := range listed {
 				prefix, hash := "k8s:enc:"+cipher+":v1:"+item.Name+":", tenant.Hash(item.Name+"/"+item.Secret)
 				for _, resource := range resources.Resources {
-					keys = append(keys, key{item.Name, i == 0 && j == 0, prefix, hash, resource})
+					keys = append(keys, key{item.Name, i == 0 && j == 0, prefix, hash, resource, cipher, item.Secret})
 				}
 			}
 		}

@@ -10,8 +10,6 @@ import (
 	"go.etcd.io/bbolt"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"google.golang.org/protobuf/proto"
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage/value"
@@ -24,11 +22,6 @@ import (
 type Grants struct {
 	// Current has their fingerprints.
 	Current []string `json:"current,omitempty"`
-}
-
-var grantResources = []schema.GroupResource{
-	corev1.Resource("serviceaccounts"),
-	rbacv1.Resource("clusterroles"), rbacv1.Resource("clusterrolebindings"), rbacv1.Resource("rolebindings"),
 }
 
 // hasEnded takes an object with a grant's name, as the API server stores it. One that cannot be read is not known to hold.
@@ -53,13 +46,13 @@ func (t task) removeEndedGrants(ctx context.Context) error {
 				return err
 			}
 			key := string(stored.Key)
-			i := slices.IndexFunc(grantResources, func(kind schema.GroupResource) bool {
+			i := slices.IndexFunc(grant.Resources, func(kind schema.GroupResource) bool {
 				return strings.HasPrefix(key, "/registry/"+kind.Resource+"/")
 			})
 			if i < 0 || !strings.HasPrefix(path.Base(key), grant.NamePrefix) {
 				return nil
 			}
-			atRest := transformers.TransformerForResource(grantResources[i])
+			atRest := transformers.TransformerForResource(grant.Resources[i])
 			plain, _, readErr := atRest.TransformFromStorage(ctx, stored.Value, value.DefaultContext(stored.Key))
 			revisions[key], ended[key] = append(revisions[key], slices.Clone(revision)), readErr != nil || t.Tokens.Grants.hasEnded(plain)
 			return nil //nolint:nilerr // A grant that cannot be read counts as ended.

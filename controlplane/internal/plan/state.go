@@ -30,6 +30,8 @@ type State struct {
 	DefaultQuota int64 `json:"defaultQuota,omitempty"`
 	// HasDedicatedNodes is fixed once an API server has run.
 	HasDedicatedNodes bool `json:"dedicatedNodes,omitempty"`
+	// HasGrants is set for good once a NestedCredential has had a ServiceAccount in the tenant.
+	HasGrants bool `json:"grants,omitempty"`
 	// Restore and Move are set while one is under way.
 	Restore *RestoreState `json:"restore,omitempty"`
 	Move    *MoveState    `json:"move,omitempty"`
