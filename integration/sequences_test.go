@@ -22,6 +22,8 @@ const (
 	stepsInSequence = 8
 	// Of so many sequences, one has a real control plane, and backs it up and restores it. The others take far less time.
 	oneIsReal = 6
+	// Of so many, one also checks out a cluster, which takes a second real control plane. None of the default seeds does.
+	oneChecksOut = 2 * oneIsReal
 )
 
 func TestNothingIsLostWhateverPeopleDo(t *testing.T) {
@@ -32,7 +34,7 @@ func TestNothingIsLostWhateverPeopleDo(t *testing.T) {
 			t.Parallel()
 			s := &sequence{random: rand.New(rand.NewPCG(uint64(seed), 0)), policy: "Delete", replicas: 1}
 			if seed%oneIsReal == 1 {
-				s.beginReal(t)
+				s.beginReal(t, seed%oneChecksOut == oneIsReal+1)
 			} else {
 				s.nested = newHollowTenant(t, "", "")
 				s.features = []feature{newPolicies(s), newOwnerEdits(s), newShares(s), newPools(s)}
@@ -65,13 +67,17 @@ type feature struct {
 	check func()
 }
 
-func (s *sequence) beginReal(t *testing.T) {
+func (s *sequence) beginReal(t *testing.T, checksOut bool) {
 	home := newHome(t, "")
 	s.store = "backup: {" + home.backupStore() + "}"
 	s.nested = home.declare("", s.store).open()
 	s.bindClaim("data", "")
 	s.write("note")
 	s.features = []feature{newPolicies(s), newOwnerEdits(s), newShares(s), newAddons(s), newCredentials(s)}
+	if checksOut {
+		// Its check comes first, since the others expect no second cluster in the namespace.
+		s.features = append([]feature{newCheckout(s)}, s.features...)
+	}
 	s.backup = s.ask(controlplanev1.BackupAnnotation, "first")
 }
 
