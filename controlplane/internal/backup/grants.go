@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage/value"
 	"k8s.io/client-go/kubernetes/scheme"
+	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
 	"nestling.example/nestling/internal/grant"
 )
@@ -23,6 +24,9 @@ type Grants struct {
 	// Current has their fingerprints.
 	Current []string `json:"current,omitempty"`
 }
+
+// joinTokensPrefix starts the keys of join tokens. The host has no record of which were deleted since, so a restore ends them all.
+const joinTokensPrefix = secretsPrefix + metav1.NamespaceSystem + "/" + bootstrapapi.BootstrapTokenSecretPrefix
 
 // hasEnded takes an object with a grant's name, as the API server stores it. One that cannot be read is not known to hold.
 func (g Grants) hasEnded(encoded []byte) bool {
@@ -46,6 +50,10 @@ func (t task) removeEndedGrants(ctx context.Context) error {
 				return err
 			}
 			key := string(stored.Key)
+			if strings.HasPrefix(key, joinTokensPrefix) {
+				revisions[key], ended[key] = append(revisions[key], slices.Clone(revision)), true
+				return nil
+			}
 			i := slices.IndexFunc(grant.Resources, func(kind schema.GroupResource) bool {
 				return strings.HasPrefix(key, "/registry/"+kind.Resource+"/")
 			})

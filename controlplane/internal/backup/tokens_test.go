@@ -15,7 +15,7 @@ import (
 )
 
 // snapshotOf returns a task whose snapshot has these revisions of one Secret. An empty one is a deletion.
-func snapshotOf(t *testing.T, revisions ...string) task {
+func snapshotOf(t *testing.T, secret string, revisions ...string) task {
 	t.Helper()
 	restore := task{root: t.TempDir()}
 	name := restore.root + snapshotPath
@@ -27,7 +27,7 @@ func snapshotOf(t *testing.T, revisions ...string) task {
 	err = errors.Join(database.Update(func(tx *bbolt.Tx) error {
 		keys, err := tx.CreateBucket(keyBucket)
 		for i, revision := range revisions {
-			encoded, encodeErr := proto.Marshal(&mvccpb.KeyValue{Key: []byte(secretsPrefix + "default/robot"), Value: []byte(revision)})
+			encoded, encodeErr := proto.Marshal(&mvccpb.KeyValue{Key: []byte(secretsPrefix + secret), Value: []byte(revision)})
 			err = errors.Join(err, encodeErr, keys.Put([]byte{byte(i)}, encoded))
 		}
 		return err
@@ -57,7 +57,7 @@ func TestNoRevisionOfASecretKeepsItsTokenAndNoneIsPassedOver(t *testing.T) {
 		{[]string{sealed, ""}, false},
 		{[]string{token, sealed}, true},
 	} {
-		restore := snapshotOf(t, test.revisions...)
+		restore := snapshotOf(t, "default/robot", test.revisions...)
 		err := restore.removeTokens(t.Context())
 		refused := strings.Contains(fmt.Sprint(err), "default/robot is stored with")
 		if refused != test.refused || err != nil && !test.refused {
@@ -70,6 +70,23 @@ func TestNoRevisionOfASecretKeepsItsTokenAndNoneIsPassedOver(t *testing.T) {
 			return false, nil
 		}); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestARestoreBringsBackNoJoinToken(t *testing.T) {
+	for secret, want := range map[string]int{
+		"kube-system/bootstrap-token-abcdef": 0, "default/bootstrap-token-abcdef": 2, "kube-system/bootstrap": 2,
+	} {
+		restore, left := snapshotOf(t, secret, "first", "second"), 0
+		restore.Tokens.Grants = &Grants{}
+		removeErr := restore.removeEndedGrants(t.Context())
+		countErr := editSnapshot(restore.root+snapshotPath, func(*mvccpb.KeyValue) (bool, error) {
+			left++
+			return false, nil
+		})
+		if err := errors.Join(removeErr, countErr); err != nil || left != want {
+			t.Errorf("%s: %d revisions are left, want %d (%v)", secret, left, want, err)
 		}
 	}
 }
