@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -10,6 +9,7 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/report"
 )
@@ -53,16 +53,12 @@ func demandedEnd(limits policy.Policy, fixed report.Lifetime) time.Time {
 	return fixed.End()
 }
 
-// checkLifetime refuses a new value whose end has passed. Its author most likely meant it to count from now.
+// checkLifetime refuses a new value whose end has passed.
 func checkLifetime(cluster *clusterv1.Cluster, nested, old *infrav1.NestedCluster, now time.Time) field.ErrorList {
-	if cluster == nil || cluster.DeletionTimestamp != nil {
+	asked := nested.Spec.Lifecycle.DeleteAfterSeconds
+	if cluster == nil || cluster.DeletionTimestamp != nil || old != nil && old.Spec.Lifecycle.DeleteAfterSeconds == asked {
 		return nil
 	}
-	asked := fixedLifetime(cluster, nested)
-	if asked.Seconds == 0 || asked.End().After(now) || old != nil && old.Spec.Lifecycle.DeleteAfterSeconds == asked.Seconds {
-		return nil
-	}
-	why := fmt.Sprintf("it counts from the Cluster's creation, so the end would be in the past; for that long from now, set it to %d",
-		int64(now.Sub(asked.Start).Seconds())+int64(asked.Seconds))
-	return field.ErrorList{field.Invalid(field.NewPath("spec", "lifecycle", "deleteAfterSeconds"), asked.Seconds, why)}
+	path := field.NewPath("spec", "lifecycle", "deleteAfterSeconds")
+	return admit.FutureEnd(path, asked, clusterv1.ClusterKind, now.Sub(cluster.CreationTimestamp.Time))
 }

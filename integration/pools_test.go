@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -99,6 +100,9 @@ func TestAPoolGivesEachClusterOutOnce(t *testing.T) {
 	home.await("nestedcluster/"+name, "{.status.observedGeneration}", home.get("nestedcluster/"+name, "{.metadata.generation}"))
 	home.Expect(extend(86400)).To(failWith("spec.lifetimeSeconds", "its cluster expires at"))
 	home.Expect(extend(3600)).To(gomega.Succeed())
+	home.Eventually(func() error {
+		return pipeline.try("patch", "nestedcheckout/build", "--dry-run=server", "--type=merge", "-p", `{"spec": {"lifetimeSeconds": 10}}`)
+	}).Should(failWith("spec.lifetimeSeconds", "would be in the past"))
 
 	t.Log("it outlasts its pool, and ends with its checkout")
 	home.kubectl("delete", pool, "--cascade=foreground")
@@ -106,7 +110,9 @@ func TestAPoolGivesEachClusterOutOnce(t *testing.T) {
 		return home.kubectl("get", "clusters", "-o", "jsonpath={range .items[*]}{.metadata.name}{.metadata.deletionTimestamp}{end}")
 	}
 	home.Eventually(living).Should(gomega.Equal(name))
-	pipeline.patch("nestedcheckout/build", "{spec: {lifetimeSeconds: 10}}")
+	created, err := time.Parse(time.RFC3339, pipeline.get("nestedcheckout/build", "{.metadata.creationTimestamp}"))
+	home.Expect(err).NotTo(gomega.HaveOccurred())
+	home.Eventually(func() error { return extend(int(time.Since(created).Seconds()) + 10) }).Should(gomega.Succeed())
 	pipeline.awaitGone("nestedcheckout/build", "secret/build-kubeconfig")
 	home.awaitGone("cluster/" + name)
 }

@@ -64,10 +64,15 @@ func spareToRenew(asked report.Lifetime, pool *infrav1.NestedPool, spares []clus
 	return &spares[0]
 }
 
-// check refuses to extend a checkout past the expiry of the cluster that it has.
+// check refuses an end in the past, and to extend a checkout past the expiry of the cluster that it has.
 func (c *checkouts) check(ctx context.Context, checkout, old *infrav1.NestedCheckout) (admit.Verdict, error) {
-	if old == nil || checkout.Spec.LifetimeSeconds <= old.Spec.LifetimeSeconds {
+	path, asked := field.NewPath("spec", "lifetimeSeconds"), checkout.Spec.LifetimeSeconds
+	if old == nil || asked == old.Spec.LifetimeSeconds {
 		return admit.Verdict{}, nil
+	}
+	past := admit.FutureEnd(path, asked, "NestedCheckout", time.Since(old.CreationTimestamp.Time))
+	if len(past) > 0 || asked < old.Spec.LifetimeSeconds {
+		return admit.Verdict{Problems: past}, nil
 	}
 	cluster, err := c.clusterOf(ctx, old)
 	if cluster == nil {
@@ -89,6 +94,5 @@ func (c *checkouts) check(ctx context.Context, checkout, old *infrav1.NestedChec
 	}
 	why := fmt.Sprintf("its cluster expires at %s; ask for at most %.0f, or create another checkout",
 		when, own.End().Sub(old.CreationTimestamp.Time).Seconds())
-	problem := field.Invalid(field.NewPath("spec", "lifetimeSeconds"), checkout.Spec.LifetimeSeconds, why)
-	return admit.Verdict{Problems: field.ErrorList{problem}}, nil
+	return admit.Verdict{Problems: field.ErrorList{field.Invalid(path, asked, why)}}, nil
 }
