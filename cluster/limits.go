@@ -87,11 +87,8 @@ func (s *scope) limitAnnotations() map[string]string {
 	return annotations
 }
 
-// withinPolicy says how the cluster exceeds a policy that was tightened after the fact, or that its policy is gone.
+// withinPolicy says how the cluster exceeds a policy that was tightened after the fact, and what it keeps of one that is gone.
 func (s *scope) withinPolicy(ctx context.Context) error {
-	if err := s.policy.WhyKept(s.Host, s.Cluster.Namespace); err != nil {
-		return err
-	}
 	problems := s.policy.ExceededByCluster(s.Cluster.Namespace, s.nested.Spec.NestedClusterSettings)
 	if s.noPlane == nil {
 		problems = append(problems, s.policy.ExceededByControlPlane(s.plane, s.options.ImageRepository)...)
@@ -121,9 +118,14 @@ func (s *scope) withinPolicy(ctx context.Context) error {
 	if s.nested.IsDedicated() && isHeldByPause(s.cluster, s.nested, s.plane) && s.isOverdue() {
 		excess = append(excess, fmt.Sprintf("it is past the expiry that %s demands, and is deleted once nothing pauses it", s.policy))
 	}
+	kept := s.policy.WhyKept(s.Host, s.Cluster.Namespace)
 	if len(excess) == 0 {
-		return nil
+		return kept
 	}
 	slices.Sort(excess)
+	if kept != nil {
+		reason, message := report.Explain(kept)
+		return report.Resting(reason, "%s; also, %s", message, strings.Join(excess, "; "))
+	}
 	return report.Resting("Exceeded", "%s", strings.Join(excess, "; "))
 }

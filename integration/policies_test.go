@@ -96,6 +96,37 @@ func TestLimitsOutlastTheirPolicyAndWhatIsEnforcedAddsUp(t *testing.T) {
 	system.delete(record)
 	expectLimits("500", "")
 	home.awaitCondition(infra, "WithinPolicy", "True/")
+
+	t.Log("a policy that only enforces goes, while another has the limits")
+	home.setPolicy("quota: {pods: 9}")
+	enforce := func(suffix, pool string) string {
+		t.Helper()
+		name := home.putPolicy(suffix, "enforce: {workloads: {nodeSelector: {pool: "+pool+"}}}")
+		expectLimits("9", "pool="+pool)
+		system.awaitContaining(record, "{.data}", home.namespace+"-"+suffix)
+		home.awaitCondition(infra, "WithinPolicy", "True/")
+		return name
+	}
+	expectEnforced := func(suffix, pool string) {
+		t.Helper()
+		home.awaitCondition(infra, "WithinPolicy", `keeps what NestedPolicy "`+home.namespace+"-"+suffix+`" enforced`)
+		home.awaitCondition(infra, "WithinPolicy", "False/PolicyGone")
+		expectLimits("9", "pool="+pool)
+	}
+	safe := enforce("safe", "c")
+	pick("null")
+	expectEnforced("safe", "c")
+	pick(home.namespace)
+	home.awaitCondition(infra, "WithinPolicy", "True/")
+	home.delete(safe)
+	expectEnforced("safe", "c")
+
+	t.Log("a new policy takes its place, and is released in its turn")
+	home.delete(enforce("next", "d"))
+	expectEnforced("next", "d")
+	system.kubectl("delete", record)
+	expectLimits("9", "")
+	home.awaitCondition(infra, "WithinPolicy", "True/")
 }
 
 func TestNoLabelOrAnnotationOfAnOwnersGetsPastAPolicy(t *testing.T) {
@@ -197,7 +228,8 @@ func TestATighterPolicyReachesASleepingOrPausedTenant(t *testing.T) {
 	home.awaitCondition(infra, "Paused", "True/")
 	home.awaitCondition(controlPlane, "Paused", "True/")
 	home.Expect(system.exists(issuer)).To(gomega.BeTrue())
-	home.setPolicy(`hostnames: ["*.{cluster}.{namespace}.c.test"], storageClasses: [b, c], podSecurity: Restricted`)
+	home.setPolicy(`hostnames: ["*.{cluster}.{namespace}.c.test"], storageClasses: [b, c], podSecurity: Restricted, namespaces: 7`)
+	home.awaitContaining("configmap/dev-vn-agent", `{.data.config\.json}`, `"namespaces":7`)
 	inside.awaitGone(second)
 	system.awaitGone(issuer)
 	inside.await(namespace, level+" "+limitPath("storage-classes"), "restricted ^(b)$")

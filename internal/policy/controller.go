@@ -134,7 +134,7 @@ func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctr
 	satisfied := metav1.Condition{Type: infrav1.SatisfiedCondition, Status: metav1.ConditionTrue, Reason: infrav1.SatisfiedCondition}
 	if len(exceeding) > 0 {
 		satisfied.Status, satisfied.Reason = metav1.ConditionFalse, "Exceeded"
-		satisfied.Message = fmt.Sprintf("%d of its clusters exceed it, are paused or are no longer picked by it, the first being %s",
+		satisfied.Message = fmt.Sprintf("%d of its clusters exceed it, are paused or keep a policy that has gone, the first being %s",
 			len(exceeding), exceeding[0])
 	}
 	conditions.Set(policy, satisfied)

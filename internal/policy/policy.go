@@ -25,10 +25,12 @@ type Policy struct {
 	infrav1.Limits
 	// Enforce is what all of the sources enforce.
 	Enforce infrav1.Enforcement
-	// IsKept is set if the policy has been deleted or no longer picks the namespace, and no other has taken its place.
+	// IsKept is set if the policy with the limits has been deleted or no longer picks the namespace.
 	IsKept bool
 	// sources are the policies in force, the highest first.
 	sources []infrav1.NestedPolicy
+	// kept are the sources that no longer pick the namespace.
+	kept []infrav1.NestedPolicy
 	// incumbent names the source, if any, that has had the namespace since format v2.
 	incumbent string
 }

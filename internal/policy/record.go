@@ -21,7 +21,6 @@ import (
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/owned"
-	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
 
@@ -77,17 +76,6 @@ func All(ctx context.Context, host *owned.Host) ([]infrav1.NestedPolicy, error) 
 		all.Items = append(all.Items, last...)
 	}
 	return all.Items, err
-}
-
-// WhyKept returns nil unless the namespace keeps a policy that no longer picks it.
-func (p Policy) WhyKept(host *owned.Host, namespace string) error {
-	if !p.IsKept {
-		return nil
-	}
-	record := recordOf(host, namespace)
-	return report.Resting("PolicyGone", "%s has been deleted or no longer picks this namespace, so the cluster keeps its last limits and "+
-		"baselines until another policy picks it; the host's admin can release it with `kubectl delete configmap %s -n %s`",
-		p, record.Name, record.Namespace)
 }
 
 // recorder keeps one namespace's record.

@@ -22,13 +22,22 @@ func resolve(all []infrav1.NestedPolicy, namespace labels.Set, last []infrav1.Ne
 // combine takes the limits from the highest policy that sets any, and what is enforced from all.
 func combine(current, last []infrav1.NestedPolicy) Policy {
 	incumbent := incumbentOf(current, last)
-	sources, isKept := inForce(current, last, incumbent)
-	if len(sources) == 0 {
+	kept, keepsLimits := keptOf(current, last)
+	candidates := current
+	if keepsLimits {
+		candidates = slices.Concat(current, kept)
+	}
+	if len(candidates) == 0 {
 		return Builtin()
 	}
+	if indexOf(candidates, incumbent) < 0 {
+		incumbent = ""
+	}
+	candidates = ranked(candidates, last, incumbent)
 	hasLimits := func(source infrav1.NestedPolicy) bool { return setsLimits(source) || source.Name == incumbent }
-	p := Of(&sources[max(slices.IndexFunc(sources, hasLimits), 0)])
-	p.sources, p.IsKept, p.incumbent, p.Enforce = sources, isKept, incumbent, sources[0].Spec.Enforce
+	p := Of(&candidates[max(slices.IndexFunc(candidates, hasLimits), 0)])
+	sources := ranked(slices.Concat(current, kept), last, incumbent)
+	p.sources, p.kept, p.IsKept, p.incumbent, p.Enforce = sources, kept, keepsLimits, incumbent, sources[0].Spec.Enforce
 	for _, lower := range sources[1:] {
 		p.Enforce = merge(p.Enforce, lower.Spec.Enforce)
 	}
@@ -52,16 +61,6 @@ func selectorOf(source *infrav1.NestedPolicy) labels.Selector {
 
 func picking(all []infrav1.NestedPolicy, namespace labels.Set) []infrav1.NestedPolicy {
 	return slices.DeleteFunc(slices.Clone(all), func(source infrav1.NestedPolicy) bool { return !selectorOf(&source).Matches(namespace) })
-}
-
-// inForce returns the policies that hold in a namespace, the highest first. isKept says that the one with the limits no longer
-// picks the namespace. A policy that sets no limits does not take its place, or the built-in limits would.
-func inForce(current, last []infrav1.NestedPolicy, incumbent string) (_ []infrav1.NestedPolicy, isKept bool) {
-	gone := slices.DeleteFunc(slices.Clone(last), func(source infrav1.NestedPolicy) bool { return indexOf(current, source.Name) >= 0 })
-	if len(gone) > 0 && !slices.ContainsFunc(current, setsLimits) && (len(current) == 0 || slices.ContainsFunc(gone, setsLimits)) {
-		return ranked(slices.Concat(current, gone), last, incumbent), true
-	}
-	return ranked(current, last, incumbent), false
 }
 
 func indexOf(sources []infrav1.NestedPolicy, name string) int {

@@ -55,7 +55,7 @@ func TestWhichPolicyHasTheLimits(t *testing.T) {
 		"deleted, and a lower has limits":  {policies{lower}, policies{team, lower}, "lower 500 [] false"},
 		"deleted, and a lower enforces":    {policies{proxy}, policies{team, proxy}, "team 5 [1.0.0.0/8] true"},
 		"deleted, and a higher one comes":  {policies{exception}, policies{team}, "exception 500 [] false"},
-		"one of two that enforce is gone":  {policies{proxy}, policies{baseline, proxy}, "proxy 500 [1.0.0.0/8] false"},
+		"one of two that enforce is gone":  {policies{proxy}, policies{baseline, proxy}, "proxy 500 [2.0.0.0/8 1.0.0.0/8] false"},
 		"its limits are taken out":         {policies{emptied}, policies{team}, "team 500 [] false"},
 		"released, while a lower enforces": {policies{proxy}, nil, "proxy 500 [1.0.0.0/8] false"},
 	} {
