@@ -32,7 +32,7 @@ func TestAPausedTenantLosesWhatThePolicyTakesAndGainsNothing(t *testing.T) {
 		hostnames: ["*.test"], tolerationKeys: ["*"], runtimeClasses: [raw], privateRanges: [10.0.0.0/8]}}`)))
 	tight := Of(new(named(t, "p", `{limits: {podSecurity: Restricted, storageClasses: [a], snapshotClasses: [a], serviceTypes: [],
 		serviceAnnotations: [a], ingressAnnotations: [a], hostnames: [a.test], imageRepositories: [a.test], drainBlockSeconds: 1,
-		quota: {pods: 3}, privateRanges: [10.1.0.0/16]},
+		quota: {pods: 3}, namespaces: 4, privateRanges: [10.1.0.0/16]},
 		enforce: {workloads: {nodeSelector: {pool: a}, tolerations: [{key: pool}], runtimeClassName: safe}, ingressClassName: a}}`)))
 	asked := parse[infrav1.Workloads](t,
 		"{runtimeClassName: raw, tolerations: [{key: gpu}], network: {privateRanges: [10.1.0.0/16, 10.2.0.0/16]}}")
