@@ -14,6 +14,9 @@ const probingReason, ignoredReason = "ProbingNetwork", "NetworkPolicyIgnored"
 const ignoredMessage = "the host ignores NetworkPolicies, so tenants are not isolated from each other or from its network; its admin " +
 	"must install a network plugin that enforces them, or set enforce.networkIsolation to Optional in a NestedPolicy"
 
+const failedMessage = "the probe cannot tell whether the host enforces NetworkPolicies, so new tenants wait until the host's admin " +
+	"fixes that or sets enforce.networkIsolation to Optional in a NestedPolicy: %s"
+
 // isolationCondition says whether the fence holds. It is nil if that does not matter.
 func isolationCondition(probe netprobe.Result, demand infrav1.NetworkIsolation) *metav1.Condition {
 	condition := &metav1.Condition{Type: infrav1.NetworkIsolatedCondition, Status: metav1.ConditionUnknown}
@@ -27,8 +30,7 @@ func isolationCondition(probe netprobe.Result, demand infrav1.NetworkIsolation) 
 	case probe.Verdict == netprobe.Pending:
 		condition.Reason, condition.Message = probingReason, "waiting for the probe that tells whether the host enforces NetworkPolicies"
 	default:
-		condition.Reason, condition.Message = report.Explain(
-			report.Resting("ProbeFailed", "the probe cannot tell whether the host enforces NetworkPolicies: %s", probe.Problem))
+		condition.Reason, condition.Message = report.Explain(report.Resting("ProbeFailed", failedMessage, probe.Problem))
 	}
 	return condition
 }
@@ -46,10 +48,10 @@ func refusesTenants(probe netprobe.Result, demand infrav1.NetworkIsolation) bool
 	return probe.Verdict == netprobe.Ignored && demand != infrav1.NetworkIsolationOptional
 }
 
-// whyNoFirstPod holds back a tenant that was admitted before the verdict, and has run nothing on the host yet.
+// whyNoFirstPod holds back a tenant that has run nothing on the host yet, until a probe has seen the host enforce a policy.
 func whyNoFirstPod(probe netprobe.Result, demand infrav1.NetworkIsolation, hostNamespaces int) error {
 	condition := isolationCondition(probe, demand)
-	if condition == nil || hostNamespaces > 0 || probe.Verdict != netprobe.Pending && probe.Verdict != netprobe.Ignored {
+	if condition == nil || hostNamespaces > 0 || probe.Verdict == netprobe.Enforced {
 		return nil
 	}
 	return report.Resting(condition.Reason, "%s", condition.Message)

@@ -7,7 +7,7 @@ import (
 	"nestling.example/nestling/internal/netprobe"
 )
 
-func TestOnlyANewTenantIsStoppedAndNeverByAProbeThatCouldNotRun(t *testing.T) {
+func TestOnlyANewTenantIsHeldUntilTheHostIsKnownToIsolateIt(t *testing.T) {
 	for _, c := range []struct {
 		verdict       netprobe.Verdict
 		demand        infrav1.NetworkIsolation
@@ -20,7 +20,8 @@ func TestOnlyANewTenantIsStoppedAndNeverByAProbeThatCouldNotRun(t *testing.T) {
 		{netprobe.Ignored, infrav1.NetworkIsolationOptional, "", false, false},
 		{netprobe.Pending, "", "Unknown", false, true},
 		{netprobe.Pending, infrav1.NetworkIsolationOptional, "", false, false},
-		{netprobe.Unknown, "", "Unknown", false, false},
+		{netprobe.Unknown, "", "Unknown", false, true},
+		{netprobe.Unknown, infrav1.NetworkIsolationOptional, "", false, false},
 	} {
 		probe, status := netprobe.Result{Verdict: c.verdict}, ""
 		if condition := isolationCondition(probe, c.demand); condition != nil {

@@ -48,11 +48,22 @@ func TestAProbeTellsWhetherTheHostEnforcesNetworkPolicies(t *testing.T) {
 	running.home.Eventually(func() string { return running.home.get(settings, `{.data.config\.json}`) }).
 		ShouldNot(gomega.ContainSubstring(waits))
 
-	t.Log("a tenant that was admitted before the verdict runs nothing, and one that runs goes on")
-	early := newHome(t, testhost.HollowLabel+": yes-it-is")
-	early.putInfra("")
+	t.Log("while the probe cannot tell, a new tenant runs nothing, and one that runs goes on")
+	system, opening := onHost(t).in(config.Namespace), "networkpolicy/lets-the-probe-out"
+	system.apply("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: lets-the-probe-out}, "+
+		"spec: {podSelector: {matchLabels: {app.kubernetes.io/name: %s}}, policyTypes: [Egress], egress: [{}]}}", netprobe.Name)
+	t.Cleanup(func() { _ = host.Delete(context.Background(), system.named(opening)) })
 	probeAs(t, testhost.IgnoresPolicies)
+	early := newHome(t, testhost.HollowLabel+": yes-it-is")
 	early.declare("", "")
+	early.awaitCondition(infra, "Ready", "False/ProbeFailed")
+	early.awaitCondition(infra, "Ready", `the NetworkPolicy "lets-the-probe-out" may let its pod out`)
+	early.Expect(early.exists("deployment/dev-vn-agent")).To(gomega.BeFalse())
+	running.home.awaitCondition(infra, isolated, "Unknown/ProbeFailed")
+	running.home.awaitCondition(infra, "AgentAvailable", "True/")
+
+	t.Log("the probe is tried again by itself, and its verdict changes neither")
+	system.delete(opening)
 	early.awaitCondition(infra, "Ready", "False/NetworkPolicyIgnored")
 	early.Expect(early.exists("deployment/dev-vn-agent")).To(gomega.BeFalse())
 	running.home.awaitCondition(infra, isolated, "False/NetworkPolicyIgnored")

@@ -29,8 +29,11 @@ func (h host) acceptMissingIsolation(ctx context.Context) error {
 	var probe netprobe.Result
 	err = wait.PollUntilContextTimeout(ctx, time.Second, 5*time.Minute, true, func(ctx context.Context) (_ bool, err error) {
 		probe, err = netprobe.Read(ctx, admin, config.Namespace)
-		return probe.Verdict != netprobe.Pending, err
+		return probe.Verdict == netprobe.Enforced || probe.Verdict == netprobe.Ignored, err
 	})
+	if err != nil && probe.Problem != "" {
+		return fmt.Errorf("the network probe fails (%s): %w", probe.Problem, err)
+	}
 	if err != nil || probe.Verdict != netprobe.Ignored {
 		return err
 	}

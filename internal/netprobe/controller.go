@@ -53,7 +53,7 @@ func Changes(namespace string) builder.Predicates {
 	isRecord := func(object client.Object) bool { return object.GetNamespace() == namespace && object.GetName() == Name }
 	return builder.WithPredicates(predicate.NewPredicateFuncs(isRecord), predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 		was, is := parse(update.ObjectOld.(*corev1.ConfigMap)), parse(update.ObjectNew.(*corev1.ConfigMap))
-		was.Time = is.Time
+		was.Time, was.Failures = is.Time, is.Failures
 		return was != is
 	}})
 }
@@ -69,7 +69,7 @@ func (p prober) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, err
 	var seen observation
 	seen.problem = p.probe(ctx, &seen)
 	result := last.after(seen, time.Now().UTC())
-	content, _ := json.Marshal(result) // It has only text and a time.
+	content, _ := json.Marshal(result) // It has only plain values.
 	record := corev1apply.ConfigMap(Name, p.self.Namespace).WithLabels(owned.Managed).
 		WithData(map[string]string{resultKey: string(content)})
 	if err := p.host.Apply(ctx, record, client.ForceOwnership); err != nil {
@@ -108,7 +108,11 @@ func (p prober) probe(ctx context.Context, seen *observation) error {
 	case err != nil || !seen.FencedAt.IsZero():
 		return err
 	}
-	return p.whyReachable(ctx, &manager)
+	var policies networkingv1.NetworkPolicyList
+	if err := p.host.Live.List(ctx, &policies, client.InNamespace(p.self.Namespace)); err != nil {
+		return err
+	}
+	return whyReachable(&manager, seen.node, policies.Items)
 }
 
 // look reports whether the Job's pod has ended, and returns an error for one that has failed or is stuck.
@@ -119,6 +123,7 @@ func (p prober) look(ctx context.Context, started *batchv1.Job, seen *observatio
 		return false, err
 	}
 	pod := &pods.Items[0]
+	seen.node = pod.Spec.NodeName
 	if pod.Status.PodIP == "" && pod.Status.Phase == corev1.PodPending {
 		seen.lastWithoutAddress = asked
 	}
@@ -134,20 +139,17 @@ func (p prober) look(ctx context.Context, started *batchv1.Job, seen *observatio
 }
 
 // whyReachable returns nil if only a host that ignores policies would have let the probe's pod through.
-func (p prober) whyReachable(ctx context.Context, manager *corev1.Pod) error {
-	if manager.Spec.HostNetwork {
-		return errors.New("the manager runs in a node's network, which some plugins leave open to the pods of that node")
+func whyReachable(manager *corev1.Pod, node string, policies []networkingv1.NetworkPolicy) error {
+	if manager.Spec.HostNetwork && node == manager.Spec.NodeName {
+		return errors.New("its pod ran on the manager's node, whose network the manager uses and which a plugin may leave open to it; " +
+			"make room on a second node that the manager's nodeSelector allows, or turn the manager's hostNetwork off")
 	}
-	var policies networkingv1.NetworkPolicyList
-	if err := p.host.Live.List(ctx, &policies, client.InNamespace(p.self.Namespace)); err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(policies.Items, func(found networkingv1.NetworkPolicy) bool { return found.Name == Name }) {
+	if !slices.ContainsFunc(policies, func(found networkingv1.NetworkPolicy) bool { return found.Name == Name }) {
 		return errors.New("its NetworkPolicy has been deleted")
 	}
-	if i := slices.IndexFunc(policies.Items, mayOpenForbiddenPort); i >= 0 {
+	if i := slices.IndexFunc(policies, mayOpenForbiddenPort); i >= 0 {
 		return fmt.Errorf("the NetworkPolicy %q may let its pod out; leave pods with the label %s out of it",
-			policies.Items[i].Name, podLabels)
+			policies[i].Name, podLabels)
 	}
 	return nil
 }

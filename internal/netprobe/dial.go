@@ -71,7 +71,8 @@ func (d Dialer) observe(ctx context.Context, allowed, forbidden string) (report 
 		return report, nil
 	}
 	if err := d.askForHealth(ctx, forbidden); err != nil {
-		return Report{}, fmt.Errorf("it gets no answer from the manager's pod at %s or %s: %w", allowed, forbidden, err)
+		return Report{}, fmt.Errorf("it gets no answer from the manager's pod at %s or %s (%w); let pods with the label %s "+
+			"reach both, past any NetworkPolicy, firewall or service mesh", allowed, forbidden, err, podLabels)
 	}
 	return report, nil
 }

@@ -9,13 +9,19 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/yaml"
 )
 
 func TestOnlyPacketsChangeTheVerdict(t *testing.T) {
 	now := time.Now()
 	early, late, failed := now.Add(-time.Second), now.Add(time.Second), observation{problem: errors.New("no image")}
+	fenced := func(at time.Time, leaked bool) observation {
+		return observation{Report: Report{at, leaked}, lastWithoutAddress: now}
+	}
 	for name, c := range map[string]struct {
 		last   Result
 		seen   observation
@@ -26,12 +32,54 @@ func TestOnlyPacketsChangeTheVerdict(t *testing.T) {
 		"a later one cannot, on a fit host": {Result{Verdict: Enforced, FencesAtOnce: true}, failed, Enforced, false},
 		"or on an unfit one":                {Result{Verdict: Ignored}, failed, Ignored, false},
 		"all passes":                        {Result{Verdict: Enforced}, observation{Report: Report{Leaked: true}}, Ignored, false},
-		"the first packets pass":            {Result{Verdict: Ignored}, observation{Report{early, true}, now, nil}, Enforced, false},
-		"the plugin has won a race":         {Result{}, observation{Report{late, false}, now, nil}, Enforced, false},
-		"it is there before the address":    {Result{}, observation{Report{early, false}, now, nil}, Enforced, true},
+		"the first packets pass":            {Result{Verdict: Ignored}, fenced(early, true), Enforced, false},
+		"the plugin has won a race":         {Result{}, fenced(late, false), Enforced, false},
+		"it is there before the address":    {Result{}, fenced(early, false), Enforced, true},
 	} {
 		if got := c.last.after(c.seen, now); got.Verdict != c.want || got.FencesAtOnce != c.atOnce {
 			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestAFailedProbeIsRetriedSoonAndThenOnceAMinute(t *testing.T) {
+	var result Result
+	now := time.Now()
+	for i, want := range []int{2, 4, 8, 16, 32, 60, 60, 60} {
+		result = result.after(observation{problem: errors.New("no image")}, now)
+		if got := result.due().Sub(now); got != time.Duration(want)*time.Second {
+			t.Errorf("after failure %d: got %s, want %d s", i+1, got, want)
+		}
+	}
+	result = result.after(observation{Report: Report{FencedAt: now}}, now)
+	if result.Failures != 0 || result.due().Sub(now) != time.Hour {
+		t.Errorf("after a success: got %+v", result)
+	}
+}
+
+func TestAManagerInItsNodesNetworkIsProbedFromAnotherNode(t *testing.T) {
+	own := []networkingv1.NetworkPolicy{{ObjectMeta: metav1.ObjectMeta{Name: Name}}}
+	for _, c := range []struct {
+		hostNetwork       bool
+		node              string
+		preferred, proves bool
+	}{
+		{false, "managers", false, true},
+		{false, "another", false, true},
+		{true, "managers", false, false},
+		{true, "another", true, true},
+	} {
+		manager := &corev1.Pod{Spec: corev1.PodSpec{HostNetwork: c.hostNetwork, NodeName: "managers"}}
+		var score int64
+		if affinity := job(manager, "image", false).Spec.Template.Spec.Affinity; affinity != nil {
+			terms, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+			if err != nil {
+				t.Fatal(err)
+			}
+			score = terms.Score(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: c.node}})
+		}
+		if doubt := whyReachable(manager, c.node, own); (score > 0) != c.preferred || (doubt == nil) != c.proves {
+			t.Errorf("%+v: got the score %d, and %v", c, score, doubt)
 		}
 	}
 }

@@ -48,10 +48,23 @@ func job(manager *corev1.Pod, image string, hostAssignsUser bool) *batchv1.Job {
 	}), hostAssignsUser)
 	pod.NodeSelector = labels.Merge(pod.NodeSelector, manager.Spec.NodeSelector)
 	pod.Tolerations, pod.ImagePullSecrets = manager.Spec.Tolerations, manager.Spec.ImagePullSecrets
+	if manager.Spec.HostNetwork {
+		pod.Affinity = awayFrom(manager.Spec.NodeName)
+	}
 	spec := workload.RunOnce(corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: podLabels}, Spec: pod}, deadline)
 	// This removes the Job of a manager that has stopped meanwhile.
 	spec.TTLSecondsAfterFinished = new(int32(time.Minute.Seconds()))
 	return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: manager.Namespace, GenerateName: Name + "-"}, Spec: spec}
+}
+
+// awayFrom prefers any other node, since a plugin may let a pod reach its own node whatever the policies say.
+func awayFrom(node string) *corev1.Affinity {
+	another := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node}}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{
+			{Weight: 100, Preference: corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{another}}},
+		},
+	}}
 }
 
 // mayOpenForbiddenPort reports whether another policy could let the probe's pod through, since policies add up.

@@ -3,6 +3,7 @@
 package netprobe
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -36,8 +37,10 @@ type Result struct {
 	// FencesAtOnce is set if no packet of a new pod passes before its policies hold.
 	FencesAtOnce bool `json:"fencesAtOnce,omitempty"`
 	// Problem is why the last probe showed nothing.
-	Problem string    `json:"problem,omitempty"`
-	Time    time.Time `json:"time"`
+	Problem string `json:"problem,omitempty"`
+	// Failures is how many probes in a row have shown nothing.
+	Failures uint      `json:"failures,omitempty"`
+	Time     time.Time `json:"time"`
 }
 
 // Read returns the stored result.
@@ -54,9 +57,12 @@ func parse(record *corev1.ConfigMap) (result Result) {
 	return result
 }
 
-// due returns when the next probe runs.
+// due returns when the next probe runs. New tenants may be waiting for it, so the first failures are retried within seconds.
 func (r Result) due() time.Time {
-	if r.Verdict == Enforced && r.Problem == "" {
+	switch {
+	case r.Problem != "":
+		return r.Time.Add(min(time.Second<<min(r.Failures, 6), time.Minute))
+	case r.Verdict == Enforced:
 		return r.Time.Add(time.Hour)
 	}
 	return r.Time.Add(time.Minute)
@@ -67,6 +73,8 @@ type observation struct {
 	Report
 	// lastWithoutAddress is the last time at which the host's API did not have the pod's address.
 	lastWithoutAddress time.Time
+	// node is where the pod ran.
+	node string
 	// problem is why there is no Report, or why it proves nothing.
 	problem error
 }
@@ -74,10 +82,8 @@ type observation struct {
 // after returns the result that follows from one more probe. One that has shown nothing leaves the verdict as it was.
 func (r Result) after(seen observation, now time.Time) Result {
 	switch {
-	case seen.problem != nil && r.Verdict == Pending:
-		return Result{Verdict: Unknown, Problem: seen.problem.Error(), Time: now}
 	case seen.problem != nil:
-		return Result{Verdict: r.Verdict, Problem: seen.problem.Error(), Time: now}
+		return Result{Verdict: cmp.Or(r.Verdict, Unknown), Problem: seen.problem.Error(), Failures: r.Failures + 1, Time: now}
 	case seen.FencedAt.IsZero():
 		return Result{Verdict: Ignored, Time: now}
 	}
