@@ -173,7 +173,7 @@ func (c *controlPlane) readVerified(ctx context.Context, pod string, store backu
 }
 
 func (c *controlPlane) requireNoClaims(ctx context.Context) error {
-	stored, err := clusters.StoredData(ctx, c.Set)
+	stored, err := clusters.AllStoredData(ctx, c.Set)
 	if len(stored) > 0 {
 		return report.Waiting(controlplanev1.BoundClaimsReason,
 			"its claims' volumes, shared resources and snapshots would be lost, among them %s; save their data and delete them first",

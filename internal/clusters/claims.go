@@ -25,8 +25,12 @@ func BoundClaims(ctx context.Context, set owned.Set, options ...client.ListOptio
 	var claims corev1.PersistentVolumeClaimList
 	err := set.Live.List(ctx, &claims, append(options, client.MatchingLabels{tenant.Label: string(set.Cluster.ID())})...)
 	return slices.DeleteFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
-		return claim.Namespace == set.Cluster.Namespace || claim.Spec.VolumeName == "" || claim.DeletionTimestamp != nil
+		return claim.Namespace == set.Cluster.Namespace || !holdsVolume(claim)
 	}), err
+}
+
+func holdsVolume(claim corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil
 }
 
 // PublishedObjects returns how many objects of each shared kind a host namespace's quota counts.
@@ -65,4 +69,22 @@ func StoredData(ctx context.Context, set owned.Set, options ...client.ListOption
 		}
 	}
 	return holders, errors.Join(claimsErr, err)
+}
+
+// AllStoredData adds the claims that an operator has made in the tenant's host namespaces, which may have outlasted their published
+// object. They go when the tenant deletes their namespace, as in a plain cluster, but not in a move or under Retain.
+func AllStoredData(ctx context.Context, set owned.Set) ([]client.ObjectKey, error) {
+	holders, err := StoredData(ctx, set)
+	var namespaces corev1.NamespaceList
+	err = errors.Join(err, set.Live.List(ctx, &namespaces, client.MatchingLabels(set.Labels())))
+	for _, namespace := range namespaces.Items {
+		var claims corev1.PersistentVolumeClaimList
+		err = errors.Join(err, set.Live.List(ctx, &claims, client.InNamespace(namespace.Name)))
+		for _, claim := range claims.Items {
+			if holdsVolume(claim) && !set.Cluster.ID().Owns(&claim) {
+				holders = append(holders, client.ObjectKeyFromObject(&claim))
+			}
+		}
+	}
+	return holders, err
 }

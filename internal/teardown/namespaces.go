@@ -29,7 +29,7 @@ import (
 
 // Vacate removes, once the agent has stopped, a tenant's objects outside its control plane's namespace.
 // With keepVolumes, a namespace that has a bound claim or a snapshot is retained, with nothing else in it.
-// Otherwise only the volumes stay that the tenant has set to Retain.
+// Otherwise only what the tenant has asked to keep stays: a volume with Retain, and the namespace of such a snapshot or published object.
 func Vacate(ctx context.Context, set owned.Set, keepVolumes bool) error {
 	if err := removeMarked(ctx, set, &rbacv1.ClusterRoleBindingList{}); err != nil {
 		return err
@@ -41,8 +41,8 @@ func Vacate(ctx context.Context, set owned.Set, keepVolumes bool) error {
 		return err
 	}
 	namespaces, err := marked(ctx, set, &corev1.NamespaceList{})
-	if err == nil && keepVolumes {
-		err = retainVolumes(ctx, set, namespaces)
+	if err == nil {
+		err = retainNamespaces(ctx, set, namespaces, keepVolumes)
 	}
 	namespaces = slices.DeleteFunc(namespaces, func(namespace client.Object) bool { return owned.IsRetained(namespace) })
 	if err != nil || len(namespaces) == 0 {
@@ -66,8 +66,13 @@ func removeElsewhere(ctx context.Context, set owned.Set) (err error) {
 	return err
 }
 
-func retainVolumes(ctx context.Context, set owned.Set, namespaces []client.Object) error {
-	stored, err := clusters.StoredData(ctx, set)
+func retainNamespaces(ctx context.Context, set owned.Set, namespaces []client.Object, keepVolumes bool) (err error) {
+	var stored []client.ObjectKey
+	if keepVolumes {
+		stored, err = clusters.AllStoredData(ctx, set)
+	} else {
+		stored, err = keptByTenant(ctx, set, namespaces)
+	}
 	for _, namespace := range namespaces {
 		holds := slices.ContainsFunc(stored, func(holder client.ObjectKey) bool { return holder.Namespace == namespace.GetName() })
 		if err == nil && holds && !owned.IsRetained(namespace) {

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/keep"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/objects"
@@ -37,6 +38,7 @@ type Controller struct {
 	*kinds.Shared
 	secrets    *kinds.Kind[*corev1.Secret]
 	namespaces *namespaces.Controller
+	notes      keep.Notes
 	tenant     dynamic.Interface
 	resources  []*resource
 }
@@ -55,9 +57,10 @@ type resource struct {
 
 // New returns a controller that sees nothing of the tenant until Run.
 func New(
-	shared *kinds.Shared, secrets *kinds.Kind[*corev1.Secret], granted *namespaces.Controller, host, inTenant dynamic.Interface,
+	shared *kinds.Shared, secrets *kinds.Kind[*corev1.Secret], granted *namespaces.Controller, notes keep.Notes,
+	host, inTenant dynamic.Interface,
 ) *Controller {
-	c := &Controller{Shared: shared, secrets: secrets, namespaces: granted, tenant: inTenant}
+	c := &Controller{Shared: shared, secrets: secrets, namespaces: granted, notes: notes, tenant: inTenant}
 	for _, rules := range c.Limits.Resources {
 		c.resources = append(c.resources, c.newResource(rules, host))
 	}
@@ -82,6 +85,7 @@ func (c *Controller) newResource(rules tenant.Resource, host dynamic.Interface) 
 	r.kind.OnSource(r.queue.AddObject)
 	r.kind.OnHost.OnChange(func(hostNS *hostcache.Namespace, copied object) { r.queue.Add(hostNS.Key(copied.GetName())) })
 	c.namespaces.OnAbsent(func(namespace string) { r.review(r.kind.InTenant.In(namespace)) })
+	c.notes.OnChange(schema.GroupKind{Group: rules.Group, Kind: rules.Kind}, r.queue.Add)
 	r.watchSecrets()
 	return r
 }
@@ -116,10 +120,13 @@ func (r *resource) sync(ctx context.Context, name queue.Key) error {
 		return r.Warn(source, r.namespaces.WhyNoHostNamespace(name.Namespace))
 	}
 	host, err := r.hostObject(ctx, hostNS, source)
-	if err == nil {
-		err = r.act(ctx, decide(r.ID, source, host), hostNS, source, host)
+	if err != nil {
+		return r.Warn(source, err)
 	}
-	return r.Warn(source, err)
+	if isCopyOf(r.ID, host, source) {
+		err = r.notes.Set(ctx, hostNS, host.GroupVersionKind(), host, translate.CheckDeletion(source) != nil)
+	}
+	return errors.Join(err, r.Warn(source, r.act(ctx, decide(r.ID, source, host), hostNS, source, host)))
 }
 
 // hostObject returns the one with the source's name, or nil. It asks the host's API before a deletion, and before a report of a loss.

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/keep"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/objects"
@@ -29,6 +30,8 @@ import (
 
 type snapshot = *snapshotv1.VolumeSnapshot
 
+var snapshotKind = snapshotv1.SchemeGroupVersion.WithKind(translate.SnapshotKind)
+
 // Controller syncs snapshots and their classes.
 type Controller struct {
 	*kinds.Shared
@@ -36,19 +39,21 @@ type Controller struct {
 	snapshots            *kinds.Kind[snapshot]
 	claims               *kinds.Kind[*corev1.PersistentVolumeClaim]
 	namespaces           *namespaces.Controller
+	notes                keep.Notes
 	hostClasses, classes objects.View[class]
 	informers            []cache.SharedIndexInformer
 }
 
 // New returns a controller that sees nothing of the tenant until Run.
 func New(
-	shared *kinds.Shared, claims *kinds.Kind[*corev1.PersistentVolumeClaim], granted *namespaces.Controller, host, tenant Client,
+	shared *kinds.Shared, claims *kinds.Kind[*corev1.PersistentVolumeClaim], granted *namespaces.Controller, notes keep.Notes,
+	host, tenant Client,
 ) *Controller {
 	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 	sources := informers.NewVolumeSnapshotInformer(tenant, metav1.NamespaceAll, 0, byNamespace)
 	hostClasses, classes := informers.NewVolumeSnapshotClassInformer(host, 0, nil), informers.NewVolumeSnapshotClassInformer(tenant, 0, nil)
 	c := &Controller{
-		Shared: shared, host: host, tenant: tenant, claims: claims, namespaces: granted,
+		Shared: shared, host: host, tenant: tenant, claims: claims, namespaces: granted, notes: notes,
 		hostClasses: objects.ViewOf[class](hostClasses), classes: objects.ViewOf[class](classes),
 		informers: []cache.SharedIndexInformer{sources, hostClasses, classes},
 	}
@@ -63,7 +68,14 @@ func New(
 			changed.AddObject(source)
 		}
 	})
-	review := func(class class) { changedClasses.AddObject(class) }
+	notes.OnChange(snapshotKind.GroupKind(), changed.Add)
+	review := func(class class) {
+		changedClasses.AddObject(class)
+		// A class's deletion policy holds for the snapshots that are older than it.
+		for _, source := range c.snapshots.InTenant.All() {
+			changed.AddObject(source)
+		}
+	}
 	c.hostClasses.OnChange(review)
 	c.classes.OnChange(review)
 	return c
@@ -100,7 +112,8 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 		return c.report(ctx, source, obstacle.New("NameTaken",
 			"the host has an earlier VolumeSnapshot %q in this namespace, and keeps it because it holds data; use another name", name.Name))
 	default:
-		return c.setStatus(ctx, source, c.SnapshotStatus(host))
+		err := c.notes.Set(ctx, hostNS, snapshotKind, host, translate.MustKeepSnapshot(source, host, c.allClasses()))
+		return errors.Join(err, c.setStatus(ctx, source, c.SnapshotStatus(host)))
 	}
 }
 
@@ -133,7 +146,7 @@ func (c *Controller) hasSynced() bool {
 
 // reportLeftOver covers a snapshot that went missing without being deleted, as in a restore, or that was to be retained.
 func (c *Controller) reportLeftOver(ctx context.Context, hostNS *hostcache.Namespace, name string) error {
-	gone, err := c.snapshots.LeftOver(ctx, hostNS, name, snapshotv1.SchemeGroupVersion.WithKind(translate.SnapshotKind))
+	gone, err := c.snapshots.LeftOver(ctx, hostNS, name, snapshotKind)
 	if gone != nil {
 		c.Recorder.Eventf(gone, corev1.EventTypeWarning, "SnapshotLeftOver", "the host keeps an earlier VolumeSnapshot %q, "+
 			"because it may hold data; it counts for the quota until the host's admin deletes it", name)
@@ -152,8 +165,12 @@ func (c *Controller) release(ctx context.Context, hostNS *hostcache.Namespace, s
 		return nil
 	}
 	host, err := c.snapshots.HostAPI(hostNS).Get(ctx, source.Name, metav1.GetOptions{})
-	if err == nil && c.StandsFor(host, source) && !translate.MustKeepSnapshot(source, host, c.allClasses()) {
-		err = objects.Remove(ctx, c.snapshots.HostAPI(hostNS), host, nil)
+	if err == nil && c.StandsFor(host, source) {
+		keeps := translate.MustKeepSnapshot(source, host, c.allClasses())
+		err = c.notes.Set(ctx, hostNS, snapshotKind, host, keeps)
+		if err == nil && !keeps {
+			err = objects.Remove(ctx, c.snapshots.HostAPI(hostNS), host, nil)
+		}
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return err

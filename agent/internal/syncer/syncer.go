@@ -20,6 +20,7 @@ import (
 	"nestling.example/nestling/agent/internal/claims"
 	"nestling.example/nestling/agent/internal/crds"
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/keep"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/nodes"
@@ -90,8 +91,9 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 		Nodes:              nodes.New(shared, tenantCache, hostCache, core.Pods.InTenant),
 		ExemptFromWebhooks: startWebhooks(shared, core, tenantCache).sync,
 	})
+	notes := keep.Notes{ID: served.ID, Cached: core.ConfigMaps.OnHost, Host: host.CoreV1()}
 	if served.Limits.HasSnapshots() {
-		s.snapshots = snapshots.New(shared, core.Claims, s.namespaces, clients.Host.Snapshots, clients.Tenant.Snapshots)
+		s.snapshots = snapshots.New(shared, core.Claims, s.namespaces, notes, clients.Host.Snapshots, clients.Tenant.Snapshots)
 	}
 	s.NoteRetain = claims.Start(shared, core.Claims, tenantCache, hostCache, s.namespaces, s.snapshots)
 
@@ -101,7 +103,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 	startBudgets(shared, tenantCache, host)
 	startPolicies(shared, core, s.namespaces.InTenant, host)
 	s.routes = routes.New(shared, core, clients.Host.Gateways, clients.Tenant.Gateways)
-	s.published = published.New(shared, core.Secrets, s.namespaces, clients.Host.Custom, clients.Tenant.Custom)
+	s.published = published.New(shared, core.Secrets, s.namespaces, notes, clients.Host.Custom, clients.Tenant.Custom)
 	startShared(shared, core, tenantCache)
 	startEvents(shared, core, s.published, tenantCache.Core().V1().Events().Informer(), host)
 	startClasses(shared, tenantCache, hostCache)
