@@ -20,7 +20,6 @@ import (
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
-	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/remote"
@@ -64,6 +63,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		if err := r.host.Live.Get(ctx, request.NamespacedName, addon); err != nil {
 			return ctrl.Result{}, client.IgnoreNotFound(err)
 		}
+	}
+	if err := recordOrphaning(ctx, r.host, addon); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	s := &scope{reconciler: r, addon: addon}
 	lifecycle := report.Lifecycle{Object: addon, Summary: clusterv1.ReadyCondition, Ensure: s.ensure, Cleanup: s.cleanup}
@@ -228,7 +230,7 @@ func (t *target) reconcile(ctx context.Context) error {
 	deleted := t.addon.DeletionTimestamp
 	// A nested cluster may sleep for months. It wakes or is deleted, and either ends the wait.
 	isOverdue := deleted != nil && time.Since(deleted.Time) > deletionPatience && !clusters.IsNested(t.cluster)
-	leavesAll := deleted != nil && t.addon.Spec.DeletionPolicy == meta.DeletionPolicyRetain && t.addon.Spec.Builtin != nil
+	leavesAll := deleted != nil && leavesObjects(t.addon) && t.addon.Spec.Builtin != nil
 	if !t.wanted && remote.IsUnreachable(err) && (t.state.Objects == 0 || isOverdue || leavesAll) {
 		return nil
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
-	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/tenant"
@@ -72,7 +71,7 @@ func (t *target) forgetDeparture(ctx context.Context) error {
 // recordDeparture comes after the pruning, and before the inventory is deleted.
 func (t *target) recordDeparture(ctx context.Context) error {
 	set, record := t.departureRecord(t.id())
-	if t.addon.Spec.DeletionPolicy == meta.DeletionPolicyRetain {
+	if leavesObjects(t.addon) {
 		return set.Remove(ctx, record)
 	}
 	found, err := t.hasDeparted(ctx, t.id())

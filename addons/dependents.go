@@ -159,22 +159,24 @@ func (d dependents) owners(ctx context.Context, object metav1.Object) (found []c
 	return found, nil
 }
 
-// claimOwners returns the owners of claims, and theirs in turn. A pod's own claim is meant to end with it.
-func (d dependents) claimOwners(ctx context.Context) (sets.Set[ref], error) {
+// claims returns the owners of claims, and theirs in turn, and the namespaces that have one. A pod's own claim is meant to end with it.
+func (d dependents) claims(ctx context.Context) (sets.Set[ref], sets.Set[string], error) {
 	claims := &metav1.PartialObjectMetadataList{}
 	claims.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaimList"))
 	if err := d.cluster.List(ctx, claims); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var queue []client.Object
+	namespaces := sets.New[string]()
 	for i := range claims.Items {
+		namespaces.Insert(claims.Items[i].Namespace)
 		queue = append(queue, &claims.Items[i])
 	}
 	found := sets.New[ref]()
 	for ; len(queue) > 0; queue = queue[1:] {
 		owners, err := d.owners(ctx, queue[0])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, owner := range owners {
 			if item := refOf(owner); !found.Has(item) && (item.Group != "" || item.Kind != "Pod") {
@@ -183,5 +185,5 @@ func (d dependents) claimOwners(ctx context.Context) (sets.Set[ref], error) {
 			}
 		}
 	}
-	return found, nil
+	return found, namespaces, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,8 +32,16 @@ func (t *target) neighbours(ctx context.Context) (map[string]*addonsv1.NestedAdd
 // planPruning finds out what the other addons want. One that has just been given the cluster may have no inventory yet.
 func (t *target) planPruning(ctx context.Context, keep []ref) (pruning, error) {
 	plan := pruning{needed: sets.New(keep...)}
+	var home corev1.Namespace
+	if t.addon.DeletionTimestamp != nil {
+		// The cache could show the addon's deletion before the namespace's.
+		if err := t.host.Live.Get(ctx, client.ObjectKey{Name: t.addon.Namespace}, &home); err != nil {
+			return plan, err
+		}
+	}
 	plan.unasked = change{
-		selected: t.selected, deleted: t.addon.DeletionTimestamp != nil, applied: t.inventory.Source, present: t.sourceRevision(),
+		withNamespace: home.DeletionTimestamp != nil,
+		selected:      t.selected, deleted: t.addon.DeletionTimestamp != nil, applied: t.inventory.Source, present: t.sourceRevision(),
 		renamesRelease: slices.ContainsFunc(t.inventory.Objects, isEarlierReleaseOf(t.addon)),
 		noPruning:      t.addon.Spec.Prune == addonsv1.PruneDisabled, lacksValues: t.source != nil && t.source.lacksValues,
 	}.whyUnasked()
@@ -72,9 +81,29 @@ func (t *target) planPruning(ctx context.Context, keep []ref) (pruning, error) {
 		plan.needed.Insert(ref{Kind: "Namespace", Name: item.Namespace})
 	}
 	if plan.unasked != "" {
-		plan.claimOwners, err = t.dependents().claimOwners(ctx)
+		return t.withData(ctx, plan)
 	}
-	return plan, err
+	return plan, nil
+}
+
+// withData adds to a plan where the cluster has data.
+func (t *target) withData(ctx context.Context, plan pruning) (_ pruning, err error) {
+	if plan.claimOwners, plan.dataNamespaces, err = t.dependents().claims(ctx); err != nil {
+		return plan, err
+	}
+	for _, item := range t.inventory.Objects {
+		if _, isRelease := item.release(); isRelease || !isCustom(item) || item.Namespace == "" || plan.dataNamespaces.Has(item.Namespace) {
+			continue
+		}
+		live, err := t.find(ctx, item)
+		if err != nil {
+			return plan, err
+		}
+		if live != nil && hasOperator(item, live) {
+			plan.dataNamespaces.Insert(item.Namespace)
+		}
+	}
+	return plan, nil
 }
 
 // sourceRevision is empty unless the cluster's labels can change what the addon holds.

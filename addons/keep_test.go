@@ -20,6 +20,7 @@ func TestOnlyADeletionOrAnEditAsksForDataToGo(t *testing.T) {
 		"and the addon is deleted after that": {change{deleted: true}, deselected},
 		"a variable has another value":        {change{selected: true, applied: "a", present: "a"}, relabelled},
 		"the applied source is not known":     {change{selected: true, present: "a"}, relabelled},
+		"its namespace is deleted":            {change{selected: true, deleted: true, withNamespace: true}, namespaceGone},
 		"the release is renamed":              {change{selected: true, renamesRelease: true}, renamed},
 		"a values file is empty":              {change{selected: true, lacksValues: true}, emptied},
 		"pruning is disabled":                 {change{selected: true, noPruning: true}, unpruned},
@@ -64,6 +65,27 @@ func TestWhatAnAddonKeepsOfWhatItNoLongerHas(t *testing.T) {
 			if why := plan.whyKeep(test.item, &metav1.ObjectMeta{Finalizers: test.finalizers}, test.content); (why != "") != want {
 				t.Errorf("%s, when %q: got %q", name, unasked, why)
 			}
+		}
+	}
+}
+
+func TestAChartsSecretStaysBesideDataThatNobodyAskedToDelete(t *testing.T) {
+	ofChart := map[string]string{"meta.helm.sh/release-name": "shop"}
+	for name, test := range map[string]struct {
+		item        ref
+		annotations map[string]string
+		unasked     string
+		want        bool
+	}{
+		"beside a claim":        {ref{Kind: "Secret", Namespace: "db"}, ofChart, deselected, true},
+		"the addon is deleted":  {ref{Kind: "Secret", Namespace: "db"}, ofChart, "", false},
+		"in another namespace":  {ref{Kind: "Secret", Namespace: "web"}, ofChart, deselected, false},
+		"a copy of the host's":  {ref{Kind: "Secret", Namespace: "db"}, nil, deselected, false},
+		"a ConfigMap beside it": {ref{Kind: "ConfigMap", Namespace: "db"}, ofChart, deselected, false},
+	} {
+		plan := pruning{unasked: test.unasked, dataNamespaces: sets.New("db")}
+		if why := plan.whyKeep(test.item, &metav1.ObjectMeta{Annotations: test.annotations}, ""); (why != "") != test.want {
+			t.Errorf("%s: got %q", name, why)
 		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
-	apimeta "nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/helm"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
@@ -24,7 +23,7 @@ func (t *target) uninstall(ctx context.Context) error {
 	if _, err := t.inventories(ctx); err != nil {
 		return err
 	}
-	if t.addon.Spec.DeletionPolicy != apimeta.DeletionPolicyRetain {
+	if !leavesObjects(t.addon) {
 		if err := t.prune(ctx, nil); err != nil {
 			return err
 		}

@@ -101,11 +101,10 @@ func (t *target) removeEarlierReleases(ctx context.Context) error {
 	if err := t.prune(ctx, kept); err != nil {
 		return err
 	}
-	claimOwners, err := t.dependents().claimOwners(ctx)
+	plan, err := t.withData(ctx, pruning{unasked: renamed})
 	if err != nil {
 		return err
 	}
-	plan := pruning{unasked: renamed, claimOwners: claimOwners}
 	var held []ref
 	for _, item := range kept {
 		live, err := t.find(ctx, item)

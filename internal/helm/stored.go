@@ -84,6 +84,9 @@ func Latest(ctx context.Context, cluster client.Client, release Release) (*Store
 	return stored, nil
 }
 
+// IsFromChart reports whether an object is, or has been, part of a release.
+func IsFromChart(object metav1.Object) bool { return object.GetAnnotations()[nameAnnotation] != "" }
+
 // Mark adds what Helm adds to each object of a release, and leaves out of the stored manifest.
 func Mark(object metav1.Object, release Release) {
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
