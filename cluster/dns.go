@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,7 +29,18 @@ func (s *scope) ensureDNS(ctx context.Context) error {
 	}
 	addon := s.dnsAddon()
 	addon.Spec.Builtin.HostAssignsUser = s.AssignsUsers
-	if err := s.Apply(ctx, addon); err != nil || conditions.IsTrue(addon, clusterv1.ReadyCondition) {
+	if err := s.Apply(ctx, addon); err != nil {
+		return err
+	}
+	if conditions.IsTrue(addon, clusterv1.ReadyCondition) {
+		// Each start makes the condition false, so the tenant is asked once after it and not in every pass.
+		if conditions.IsTrue(s.nested, infrav1.DNSAvailableCondition) {
+			return nil
+		}
+		err := awaitAPIService(ctx, s.options.Pool, s.cluster, s.nested.Status.APIServerIP)
+		if err != nil {
+			s.pass.WakeAt(time.Now().Add(apiServiceRecheck))
+		}
 		return err
 	}
 	var pods corev1.PodList
