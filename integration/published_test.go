@@ -69,6 +69,7 @@ func (c cluster) storeIdentity(name string) string {
 func TestWhatATenantKeepsWithAnOperatorGoesOnlyWhenAskedFor(t *testing.T) {
 	t.Parallel()
 	dev := newTenant(t)
+	dev.home.putVaultKind()
 	dev.home.putStoreKind("v1", "v1")
 	dev.home.offerStores("", withdrawable)
 	dev.putStore("first", "size: 1")
@@ -85,6 +86,9 @@ func TestWhatATenantKeepsWithAnOperatorGoesOnlyWhenAskedFor(t *testing.T) {
 		{"another version", testNewVersion},
 		{"a Secret that cannot be shared", testUnsharedSecret},
 		{"a backend in another namespace", testReferenceGrant},
+		{"a baseline's namespace takes no claim along", testABaselinesNamespaceTakesNoClaimAlong},
+		{"DNS waits for the API's Service", testDNSWaitsForTheAPIService},
+		{"a kept object outlasts its cluster", testAKeptObjectOutlastsItsCluster},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			own := dev

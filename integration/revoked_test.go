@@ -103,6 +103,5 @@ func TestAccessThatHasEndedNeverComesBack(t *testing.T) {
 		home.patch("nestedcredential/"+name, "{metadata: {annotations: {cluster.x-k8s.io/paused: null}}}")
 	}
 	dev.Eventually(func() bool { return dev.accepts(current()) }).Should(gomega.BeTrue(), "the third holder of the name")
-	dev.await("service/kubernetes", "{.spec.clusterIP}", home.get("service/dev-apiserver", "{.spec.clusterIP}"))
 	dev.open()
 }

@@ -118,6 +118,12 @@ func TestATenantUsesTheSnapshotsOfAHostThatHasThem(t *testing.T) {
 		"deletionPolicy: Retain, parameters: {hostClass: daily}}")
 	dev.awaitContaining(put("retained", "own", ofData), problem, "deletionPolicy: Retain of the VolumeSnapshotClass")
 
+	t.Log("the host knows of a Retain that is newer than the snapshots")
+	dev.kubectl("patch", "volumesnapshotclass/daily", "--type=merge", "-p", `{"deletionPolicy": "Retain"}`)
+	dev.awaitKept("first", "second")
+	dev.kubectl("patch", "volumesnapshotclass/daily", "--type=merge", "-p", `{"deletionPolicy": "Delete"}`)
+	dev.awaitKept()
+
 	t.Log("both the agent and the host refuse what is not the tenant's")
 	asAgent, file := "--as=system:serviceaccount:"+home.namespace+":dev-vn-agent", filepath.Join(t.TempDir(), "stolen.yaml")
 	for field, c := range map[string][2]string{"spec.volumeSnapshotClassName": {"costly", ofData}, "spec.source": {"daily", anothers}} {
