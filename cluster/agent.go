@@ -64,12 +64,11 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	if stopped != nil {
 		deployment.Spec.Replicas = new(int32(0))
 	}
-	data, err := s.options.DataSize(ctx, s.Set, s.plane)
+	bounds, err := s.options.MemoryBounds(ctx, s.Set, s.plane, s.policy.ControlPlane.Resources.Memory().Value())
 	if err != nil {
 		return err
 	}
-	ceiling := s.policy.ControlPlane.Resources.Memory().Value()
-	if err := workload.LimitMemory(ctx, s.Set, tenant.Agent, &deployment.Spec.Template.Spec, data, ceiling); err != nil {
+	if err := workload.LimitMemory(ctx, s.Set, tenant.Agent, &deployment.Spec.Template.Spec, bounds); err != nil {
 		return err
 	}
 	outdated, err := s.options.Gate.Apply(ctx, s.Set, tenant.Agent, deployment)

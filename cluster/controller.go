@@ -40,6 +40,7 @@ import (
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/rollout"
 	"nestling.example/nestling/internal/teardown"
+	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
@@ -68,10 +69,10 @@ type Options struct {
 	ConfirmMove func(context.Context, owned.Set, types.UID) error
 	// ConfirmIdle returns nil if a tenant has not been used since the time in its control plane's status.
 	ConfirmIdle func(context.Context, owned.Set, *controlplanev1.NestedControlPlane) error
-	// DataSize returns how many bytes of data a tenant may have.
-	DataSize   func(context.Context, owned.Set, *controlplanev1.NestedControlPlane) (int64, error)
-	Activators *activation.Activators
-	Pool       *remote.Pool
+	// MemoryBounds returns what decides a tenant's memory limits, under the policy's ceiling.
+	MemoryBounds func(context.Context, owned.Set, *controlplanev1.NestedControlPlane, int64) (workload.MemoryBounds, error)
+	Activators   *activation.Activators
+	Pool         *remote.Pool
 }
 
 // Register adds the controller to a manager.

@@ -116,7 +116,7 @@ func (a *actor) annotate(ctx context.Context, change func(map[string]string)) er
 
 // roll applies a workload, whose pod gets its memory limits here. One that has to wait for its turn is observed as outdated.
 func (a *actor) roll(ctx context.Context, set owned.Set, component tenant.Component, wanted client.Object, pod *corev1.PodSpec) error {
-	if err := workload.LimitMemory(ctx, set, component, pod, a.next.Size.Data, a.seen.MemoryCeiling); err != nil {
+	if err := workload.LimitMemory(ctx, set, component, pod, a.next.Memory); err != nil {
 		return err
 	}
 	_, err := a.options.Gate.Apply(ctx, set, component, wanted)

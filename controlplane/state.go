@@ -50,14 +50,16 @@ func ConfirmReadyToMove(ctx context.Context, set owned.Set, plane types.UID) err
 	return err
 }
 
-// DataSize returns how many bytes of data a tenant may have. The cache will do, since a change of the state brings another pass.
-func DataSize(ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane) (int64, error) {
+// MemoryBounds returns what decides a tenant's memory limits. The cache will do, since a change of the state brings another pass.
+func MemoryBounds(
+	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane, ceiling int64,
+) (workload.MemoryBounds, error) {
 	secret, state := &corev1.Secret{ObjectMeta: set.Meta(etcd.StateSecret(set.Cluster))}, plan.State{DefaultQuota: workload.DefaultDataSize}
 	found, err := set.Find(ctx, secret)
 	if found {
 		state, err = plan.ParseState(secret.Name, secret.Data[stateKey])
 	}
-	return plan.DataSize(state, plane), err
+	return plan.MemoryBounds(state, plane, ceiling), err
 }
 
 // loadState takes charge of the keys and volumes, and reads the state or begins one.

@@ -130,8 +130,8 @@ func Run(ctx context.Context, flags Options) error {
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(ctx, manager, host, cluster.Options{
 			Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate,
-			DataSize:    controlplane.DataSize,
-			ConfirmMove: controlplane.ConfirmReadyToMove, ConfirmIdle: controlplane.ConfirmIdle, Activators: activators, Pool: pool,
+			MemoryBounds: controlplane.MemoryBounds,
+			ConfirmMove:  controlplane.ConfirmReadyToMove, ConfirmIdle: controlplane.ConfirmIdle, Activators: activators, Pool: pool,
 		}),
 		netprobe.Register(manager, host, self, image),
 		policy.Register(manager, host),

@@ -39,14 +39,21 @@ func DataThatFits(component tenant.Component, asked corev1.ResourceRequirements,
 	return (limit - use.empty) / use.perByte >> 20 << 20
 }
 
-// LimitMemory gives each container of a component's pod a memory limit that suits a tenant with this many bytes of data,
-// up to the policy's ceiling. Zero is no ceiling.
-func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component, pod *corev1.PodSpec, data, ceiling int64) error {
+// MemoryBounds decide the default memory limits of a tenant's parts.
+type MemoryBounds struct {
+	// Data is how many bytes the tenant may have.
+	Data int64
+	// Ceiling is the most bytes that a part gets. Zero is no ceiling.
+	Ceiling int64
+}
+
+// LimitMemory gives each container of a component's pod a memory limit that suits the tenant's data, up to the ceiling.
+func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component, pod *corev1.PodSpec, bounds MemoryBounds) error {
 	var ranges corev1.LimitRangeList
 	if err := set.List(ctx, &ranges, client.InNamespace(set.Cluster.Namespace)); err != nil {
 		return err
 	}
-	limitMemory(component, pod, data, ceiling, ranges.Items)
+	limitMemory(component, pod, bounds.Data, bounds.Ceiling, ranges.Items)
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
@@ -26,6 +27,7 @@ type Plan struct {
 	// Replicas is how many API servers and controller managers are to run.
 	Replicas int32
 	Size     etcd.Size
+	Memory   workload.MemoryBounds
 	Etcd     EtcdPlan
 	Idle     IdlePlan
 	// Each of these is reported in a condition of its own.
@@ -77,7 +79,7 @@ func Decide(state State, seen Observed) Plan {
 	next.Etcd, next.Members = d.etcd(next.Mode, next.Stopped)
 	next.Version = d.upgrade(next.Stopped)
 	next.Backup = d.backUp(next.Stopped)
-	next.Size, next.State = d.size(), d.State
+	next.Size, next.Memory, next.State = d.size(), d.memoryBounds(), d.State
 	return next
 }
 

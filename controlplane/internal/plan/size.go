@@ -13,10 +13,20 @@ const (
 	smallestDefaultQuota = 64 << 20
 )
 
-// DataSize returns how many bytes of data the parts of a tenant need memory for.
-func DataSize(state State, plane *controlplanev1.NestedControlPlane) int64 {
-	return newDecision(state, Observed{Plane: plane}).size().Data
+// MemoryBounds returns what decides the memory limits of a tenant's parts, under the policy's ceiling.
+func MemoryBounds(state State, plane *controlplanev1.NestedControlPlane, ceiling int64) workload.MemoryBounds {
+	return newDecision(state, Observed{Plane: plane, MemoryCeiling: ceiling}).memoryBounds()
 }
+
+func (d *decision) memoryBounds() workload.MemoryBounds {
+	if d.wasLarger() {
+		return workload.MemoryBounds{Data: d.size().Data} // Under the ceiling its parts might never start again.
+	}
+	return workload.MemoryBounds{Data: d.size().Data, Ceiling: d.seen.MemoryCeiling}
+}
+
+// wasLarger reports whether the default quota has been raised for data that may be there already.
+func (d *decision) wasLarger() bool { return d.DefaultQuota > workload.DefaultDataSize }
 
 // size bounds the tenant's data, and with that the memory of every part that keeps it in a cache.
 func (d *decision) size() etcd.Size {
@@ -29,7 +39,7 @@ func (d *decision) size() etcd.Size {
 		quota = d.spec.Etcd.Quota.Value()
 	case d.spec.Etcd.Storage.Size != nil:
 		quota = room
-	case d.DefaultQuota <= workload.DefaultDataSize: // One that has been raised is for data that is there already.
+	case !d.wasLarger():
 		quota = min(usual, max(smallestDefaultQuota, min(
 			workload.DataThatFits(tenant.Etcd, d.spec.Etcd.Resources, d.seen.MemoryCeiling),
 			workload.DataThatFits(tenant.APIServer, d.spec.APIServer.Resources, d.seen.MemoryCeiling),

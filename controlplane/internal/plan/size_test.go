@@ -58,3 +58,14 @@ func TestAPolicysMemoryCeilingLowersTheDefaultQuota(t *testing.T) {
 		}
 	}
 }
+
+func TestATenantThatWasLargerGoesOnUnderACeiling(t *testing.T) {
+	const ceiling = 1 << 30
+	plane := &controlplanev1.NestedControlPlane{}
+	for defaultQuota, want := range map[int64]int64{256 << 20: ceiling, 600 << 20: 0, formerQuota: 0} {
+		got := MemoryBounds(State{DefaultQuota: defaultQuota}, plane, ceiling)
+		if got.Ceiling != want || got.Data != min(defaultQuota, 2<<30) {
+			t.Errorf("with a default quota of %d MiB: got %+v, want that much data and the ceiling %d", defaultQuota>>20, got, want)
+		}
+	}
+}
