@@ -94,7 +94,8 @@ type NestedAddonSpec struct {
 	DependsOn []meta.Reference `json:"dependsOn,omitempty"`
 
 	// prune says whether objects that the addon no longer has are deleted. The default is Enabled. Helm
-	// always deletes what a chart drops, apart from namespaces, CRDs, claims, volumes and snapshots.
+	// always deletes what a chart drops, apart from CRDs and what may hold data: namespaces, claims and their owners,
+	// volumes, snapshots, and custom resources with a finalizer.
 	// +optional
 	Prune PrunePolicy `json:"prune,omitempty"`
 
