@@ -344,8 +344,9 @@ spec:
                 x-kubernetes-list-type: atomic
               prune:
                 description: |-
-                  prune says whether objects that the addon no longer has are deleted. The default is Enabled. Helm
-                  always deletes what a chart drops, apart from namespaces, CRDs, claims, volumes and snapshots.
+                  prune says whether objects that the addon no longer has are deleted. The default is Enabled. With Disabled, Helm
+                  still deletes what a chart drops, apart from CRDs and what may hold data: namespaces, claims, volumes, snapshots, owners
+                  of claims, custom resources with a finalizer, and Secrets in a namespace that has a claim or such a resource.
                 enum:
                 - Enabled
                 - Disabled

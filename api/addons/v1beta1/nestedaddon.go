@@ -93,9 +93,9 @@ type NestedAddonSpec struct {
 	// +kubebuilder:validation:MaxItems=32
 	DependsOn []meta.Reference `json:"dependsOn,omitempty"`
 
-	// prune says whether objects that the addon no longer has are deleted. The default is Enabled. Helm
-	// always deletes what a chart drops, apart from CRDs and what may hold data: namespaces, claims and their owners,
-	// volumes, snapshots, and custom resources with a finalizer.
+	// prune says whether objects that the addon no longer has are deleted. The default is Enabled. With Disabled, Helm
+	// still deletes what a chart drops, apart from CRDs and what may hold data: namespaces, claims, volumes, snapshots, owners
+	// of claims, custom resources with a finalizer, and Secrets in a namespace that has a claim or such a resource.
 	// +optional
 	Prune PrunePolicy `json:"prune,omitempty"`
 
