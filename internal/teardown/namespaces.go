@@ -76,12 +76,22 @@ func retainNamespaces(ctx context.Context, set owned.Set, namespaces []client.Ob
 	for _, namespace := range namespaces {
 		holds := slices.ContainsFunc(stored, func(holder client.ObjectKey) bool { return holder.Namespace == namespace.GetName() })
 		if err == nil && holds && !owned.IsRetained(namespace) {
-			if err = LeaveOnlyClaims(ctx, set, namespace.GetName()); err == nil {
-				err = set.Uncached().Retain(ctx, namespace)
-			}
+			err = retainNamespace(ctx, set, namespace, keepVolumes)
 		}
 	}
 	return err
+}
+
+func retainNamespace(ctx context.Context, set owned.Set, namespace client.Object, byOwner bool) error {
+	if err := LeaveOnlyClaims(ctx, set, namespace.GetName()); err != nil {
+		return err
+	}
+	if !byOwner {
+		if err := stopAllPods(ctx, set, namespace.GetName()); err != nil {
+			return err
+		}
+	}
+	return set.Uncached().Retain(ctx, namespace)
 }
 
 // LeaveOnlyClaims removes all else that the agent has made in a host namespace, and then its rights there.
