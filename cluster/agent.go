@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -14,6 +15,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -29,6 +31,8 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 		return cmp.Or(s.noPlane, report.Waiting("WaitingForCertificates", "waiting for the control plane's certificates"))
 	}
 	namespaces, err := s.hostNamespaces(ctx, s.Client)
+	// A retained namespace is an earlier cluster's.
+	maps.DeleteFunc(namespaces, func(_ string, namespace *corev1.Namespace) bool { return owned.IsRetained(namespace) })
 	held := whyNoFirstPod(s.network.probe, s.policy.Enforce.NetworkIsolation, len(namespaces))
 	if err := cmp.Or(err, held); err != nil && stopped == nil {
 		return err

@@ -26,9 +26,12 @@ func keptOf(current, last []infrav1.NestedPolicy) (kept []infrav1.NestedPolicy, 
 		if hasNew {
 			spec.Enforce = infrav1.Enforcement{}
 		}
-		// No running tenant needs this, and it would go on admitting new ones to a host that does not isolate them.
+		// These two waive a protection, which must not outlast the policy.
 		if spec.Enforce.NetworkIsolation == infrav1.NetworkIsolationOptional {
 			spec.Enforce.NetworkIsolation = ""
+		}
+		if spec.Enforce.NetworkWait == infrav1.NetworkWaitNever {
+			spec.Enforce.NetworkWait = ""
 		}
 	}
 	if !keepsLimits && !slices.ContainsFunc(kept, enforcesAnything) {

@@ -30,6 +30,7 @@ func TestWhatAPolicyEnforcedOutlastsItUntilANewOnePicksTheNamespace(t *testing.T
 		gold    = madeAt(t, 4, "gold", "{limits: {quota: {pods: 7}}, enforce: {workloads: {runtimeClassName: gold}}}")
 		fast    = madeAt(t, 5, "fast", "{enforce: {workloads: {runtimeClassName: fast}}}")
 		trusted = madeAt(t, 6, "trusted", "{enforce: {networkIsolation: Optional}}")
+		hasty   = madeAt(t, 6, "hasty", "{enforce: {networkWait: Never}}")
 		strict  = madeAt(t, 6, "strict", "{priority: 1, enforce: {networkIsolation: Required}}")
 	)
 	const (
@@ -56,6 +57,7 @@ func TestWhatAPolicyEnforcedOutlastsItUntilANewOnePicksTheNamespace(t *testing.T
 		"a move in two steps":         {[]policies{{all, safe}, {all}, {all, fast}}, "all 9 fast 0 ", ""},
 		"to a tier without limits":    {[]policies{{gold}, {fast}}, "gold 7 fast 0 ", `the limits of NestedPolicy "gold"`},
 		"isolation was optional":      {[]policies{{all, trusted}, {all}}, "all 9  0 ", ""},
+		"pods did not wait":           {[]policies{{all, hasty}, {all}}, "all 9  0 ", ""},
 		"isolation was required":      {[]policies{{strict, trusted}, {trusted}}, "trusted 500  0 Required", ofStrict},
 	} {
 		p := pickedInTurn(t, nil, c.steps...)

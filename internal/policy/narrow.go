@@ -27,7 +27,7 @@ func (p Policy) Narrow(saved, current tenant.Limits) tenant.Limits {
 	narrowed.Hostnames = intersect(saved.Hostnames, current.Hostnames)
 	narrowed.Images = intersect(saved.Images, current.Images)
 	narrowed.TolerationKeys = intersect(saved.TolerationKeys, current.TolerationKeys)
-	narrowed.Namespaces = min(saved.Namespaces, current.Namespaces)
+	narrowed.Namespaces = min(cmp.Or(saved.Namespaces, current.Namespaces), current.Namespaces)
 	narrowed.DrainBlockSeconds = min(saved.DrainBlockSeconds, current.DrainBlockSeconds)
 	narrowed.AwaitNetwork = saved.AwaitNetwork || current.AwaitNetwork
 	narrowed.IngressClassName = cmp.Or(current.IngressClassName, saved.IngressClassName)

@@ -19,8 +19,9 @@ func MemoryBounds(state State, plane *controlplanev1.NestedControlPlane, ceiling
 }
 
 func (d *decision) memoryBounds() workload.MemoryBounds {
-	if d.wasLarger() {
-		return workload.MemoryBounds{Data: d.size().Data} // Under the ceiling its parts might never start again.
+	if d.wasLarger() && d.seen.MemoryCeiling > 0 {
+		// Under the ceiling its parts might never start again. So they keep what they had, and get no more.
+		return workload.MemoryBounds{Data: min(d.size().Data, d.DefaultQuota)}
 	}
 	return workload.MemoryBounds{Data: d.size().Data, Ceiling: d.seen.MemoryCeiling}
 }

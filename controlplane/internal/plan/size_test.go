@@ -3,6 +3,7 @@ package plan
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -67,5 +68,9 @@ func TestATenantThatWasLargerGoesOnUnderACeiling(t *testing.T) {
 		if got.Ceiling != want || got.Data != min(defaultQuota, 2<<30) {
 			t.Errorf("with a default quota of %d MiB: got %+v, want that much data and the ceiling %d", defaultQuota>>20, got, want)
 		}
+	}
+	plane.Spec.Etcd.Quota = new(resource.MustParse("2Gi"))
+	if got := MemoryBounds(State{DefaultQuota: 600 << 20}, plane, ceiling); got.Data != 600<<20 {
+		t.Errorf("a higher quota in the spec has raised the limits: %+v", got)
 	}
 }
