@@ -125,6 +125,7 @@ func (r *resource) sync(ctx context.Context, name queue.Key) error {
 	}
 	if isCopyOf(r.ID, host, source) {
 		err = r.notes.Set(ctx, hostNS, host.GroupVersionKind(), host, translate.CheckDeletion(source) != nil)
+		err = r.Warn(source, r.HostRefusal(err))
 	}
 	return errors.Join(err, r.Warn(source, r.act(ctx, decide(r.ID, source, host), hostNS, source, host)))
 }

@@ -113,7 +113,7 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 			"the host has an earlier VolumeSnapshot %q in this namespace, and keeps it because it holds data; use another name", name.Name))
 	default:
 		err := c.notes.Set(ctx, hostNS, snapshotKind, host, translate.MustKeepSnapshot(source, host, c.allClasses()))
-		return errors.Join(err, c.setStatus(ctx, source, c.SnapshotStatus(host)))
+		return errors.Join(c.Warn(source, c.HostRefusal(err)), c.setStatus(ctx, source, c.SnapshotStatus(host)))
 	}
 }
 
@@ -167,7 +167,7 @@ func (c *Controller) release(ctx context.Context, hostNS *hostcache.Namespace, s
 	host, err := c.snapshots.HostAPI(hostNS).Get(ctx, source.Name, metav1.GetOptions{})
 	if err == nil && c.StandsFor(host, source) {
 		keeps := translate.MustKeepSnapshot(source, host, c.allClasses())
-		err = c.notes.Set(ctx, hostNS, snapshotKind, host, keeps)
+		err = c.Warn(source, c.HostRefusal(c.notes.Set(ctx, hostNS, snapshotKind, host, keeps)))
 		if err == nil && !keeps {
 			err = objects.Remove(ctx, c.snapshots.HostAPI(hostNS), host, nil)
 		}
