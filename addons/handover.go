@@ -39,8 +39,9 @@ func (t *target) planPruning(ctx context.Context, keep []ref) (pruning, error) {
 			return plan, err
 		}
 	}
+	plan.withNamespace = home.DeletionTimestamp != nil
 	plan.unasked = change{
-		withNamespace: home.DeletionTimestamp != nil,
+		withNamespace: plan.withNamespace,
 		selected:      t.selected, deleted: t.addon.DeletionTimestamp != nil, applied: t.inventory.Source, present: t.sourceRevision(),
 		renamesRelease: slices.ContainsFunc(t.inventory.Objects, isEarlierReleaseOf(t.addon)),
 		noPruning:      t.addon.Spec.Prune == addonsv1.PruneDisabled, lacksValues: t.source != nil && t.source.lacksValues,

@@ -14,6 +14,8 @@ type pruning struct {
 	needed sets.Set[ref]
 	// unasked says why data must stay. It is empty if someone has deleted the addon, or taken objects out of it.
 	unasked string
+	// withNamespace is set if the addon's own namespace is being deleted.
+	withNamespace bool
 	// claimOwners are those whose deletion would take a claim along. They are looked for only if unasked is set.
 	claimOwners sets.Set[ref]
 	// dataNamespaces have a claim, or a custom resource of the addon's with a finalizer. They too are looked for only then.

@@ -44,8 +44,9 @@ func (t *target) prune(ctx context.Context, keep []ref) error {
 		return err
 	}
 	// A release goes first, since its hooks may need the Secrets that were copied for it.
+	// Helm's Job cannot start in a namespace that is being deleted, so there the release stays installed.
 	for _, item := range t.inventory.Objects {
-		if release, isRelease := item.release(); isRelease && !plan.needed.Has(item) {
+		if release, isRelease := item.release(); isRelease && !plan.needed.Has(item) && !plan.withNamespace {
 			if err := t.removeRelease(ctx, release); err != nil {
 				return err
 			}

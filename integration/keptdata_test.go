@@ -49,12 +49,17 @@ func testAKeptObjectOutlastsItsCluster(dev nested) {
 		return kept.onHost().kubectl("get", "vault/data", "-o", "jsonpath={.metadata.uid}{.metadata.deletionTimestamp}")
 	}
 	before := identity()
+	const operatorsPod = `{apiVersion: v1, kind: Pod, metadata: {name: vault}, spec: {containers: [{name: c, image: app.test/app,
+		resources: {limits: {cpu: 10m, memory: 16Mi, ephemeral-storage: 1Mi}}}]}}`
+	kept.onHost().apply(operatorsPod)
 
 	home.delete(capiCluster, foreground)
 	home.awaitGone(capiCluster, etcdClaim, "namespace/"+freed.onHost().namespace)
 	dev.Expect(identity()).To(gomega.Equal(before))
 	left := "namespace/" + kept.onHost().namespace
 	dev.Expect(home.get(left, "{.status.phase} {.metadata.annotations}")).To(hold("Active", owned.RetainedAnnotation))
+	kept.onHost().awaitGone("pod/vault")
+	dev.Expect(kept.onHost().submit(operatorsPod)).To(gomega.MatchError(gomega.ContainSubstring("exceeded quota")))
 	home.delete(left)
 }
 
@@ -138,17 +143,19 @@ func TestADeselectedChartKeepsThePasswordOfItsData(t *testing.T) {
 }
 
 func testABaselinesNamespaceTakesNoClaimAlong(dev nested) {
-	admin := newHome(dev.t, "")
-	dev = dev.newNamespace("fleet")
-	admin.apply(`{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedPolicy, metadata: {name: %s}, spec: {
-		namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}, enforce: {addons: [{name: fleet, namespace: %[1]s}]}}}`,
-		admin.namespace, dev.home.namespace)
-	admin.setSource("fleet", claimDocument("fleet", "data")+configMap("fleet", "settings", "v"))
-	admin.apply("%s", addon("fleet", "baseline: {maxConcurrent: 1}, manifests: [{configMapRef: {name: fleet}}]"))
-	admin.awaitInstalled("fleet")
-	before := dev.identity(dataClaim)
-	admin.delete("namespace/" + admin.namespace)
-	admin.awaitGone("nestedaddon/fleet")
-	dev.Expect(dev.exists("configmap/settings")).To(gomega.BeFalse())
-	dev.Expect(dev.identity(dataClaim)).To(gomega.Equal(before))
+	for form, install := range addonForms {
+		admin, name := newHome(dev.t, ""), unique("fleet")
+		in := dev.newNamespace(name)
+		admin.apply(`{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedPolicy, metadata: {name: %s}, spec: {
+			namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}, enforce: {addons: [{name: %s, namespace: %[1]s}]}}}`,
+			admin.namespace, dev.home.namespace, name)
+		objects := claimDocument(name, "data") + configMap(name, "settings", "v")
+		admin.apply("%s", addon(name, "baseline: {maxConcurrent: 1}, "+install(admin, objects)))
+		admin.awaitInstalled(name)
+		before := in.identity(dataClaim)
+		admin.delete("namespace/" + admin.namespace)
+		admin.awaitGone("nestedaddon/" + name)
+		in.Expect(in.exists("configmap/settings")).To(gomega.Equal(form == "a chart"), "only a release stays installed")
+		in.Expect(in.identity(dataClaim)).To(gomega.Equal(before))
+	}
 }

@@ -94,6 +94,10 @@ func randomStoreSteps(random *rand.Rand) (steps []string) {
 	if isHeld {
 		steps = append(steps, releaseStore)
 	}
+	// The operator works only during a sequence, so a Store that stayed would hold its namespace for good.
+	if exists && !isDeleted {
+		steps = append(steps, inBackground)
+	}
 	return steps
 }
 
