@@ -40,9 +40,14 @@ linters:
         agent-is-apart-from-the-manager:
           files: ["**/agent/**", "!$test"]
           list-mode: lax
-          allow: [nestling.example/nestling/agent, nestling.example/nestling/tenant]
+          allow:
+            - nestling.example/nestling/agent
+            - nestling.example/nestling/internal/patch
+            - nestling.example/nestling/internal/serve
+            - nestling.example/nestling/internal/served
+            - nestling.example/nestling/tenant
           deny:
-            - {pkg: nestling.example/nestling, desc: the agent shares only package tenant with the manager}
+            - {pkg: nestling.example/nestling, desc: the agent shares only package tenant and a few small libraries with the manager}
         shared-code-is-below-its-users:
           files: ["${base-path}/internal/**", "!$test"]
           list-mode: lax
@@ -50,15 +55,15 @@ linters:
           deny:
             - {pkg: nestling.example/nestling, desc: "the top internal/ imports only api, config and tenant"}
         controllers-are-apart:
-          files: ["${base-path}/access/**", "${base-path}/addons/**", "${base-path}/certs/**", "${base-path}/cluster/**", "${base-path}/controlplane/**", "${base-path}/pools/**"]
+          files: ["${base-path}/manager/*/**", "${base-path}/certs/**", "${base-path}/controlplane/**"]
           deny:
-            - {pkg: nestling.example/nestling/access$, desc: only package manager and the command line join the controllers}
-            - {pkg: nestling.example/nestling/addons$, desc: only package manager and the command line join the controllers}
             - {pkg: nestling.example/nestling/cli$, desc: only package manager and the command line join the controllers}
-            - {pkg: nestling.example/nestling/cluster$, desc: only package manager and the command line join the controllers}
             - {pkg: nestling.example/nestling/controlplane$, desc: only package manager and the command line join the controllers}
             - {pkg: nestling.example/nestling/manager$, desc: only package manager and the command line join the controllers}
-            - {pkg: nestling.example/nestling/pools$, desc: only package manager and the command line join the controllers}
+            - {pkg: nestling.example/nestling/manager/access$, desc: only package manager and the command line join the controllers}
+            - {pkg: nestling.example/nestling/manager/addons$, desc: only package manager and the command line join the controllers}
+            - {pkg: nestling.example/nestling/manager/cluster$, desc: only package manager and the command line join the controllers}
+            - {pkg: nestling.example/nestling/manager/pools$, desc: only package manager and the command line join the controllers}
         manager-is-apart-from-the-agent:
           files: ["!**/agent/**", "!**/cli/*.go", "!**/integration/**", "!$test"]
           deny:

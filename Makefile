@@ -47,7 +47,7 @@ build-linux:
 
 # This compiles nearly all that the integration suite imports, and links nothing.
 build-race:
-	CGO_ENABLED=1 go build $(RACE) ./integration/internal/host
+	CGO_ENABLED=1 go build $(RACE) ./test/integration/internal/host
 
 programs: ## Build the sandbox's larger programs now, and not when a test first needs them
 	go run ./hack/programs
@@ -59,7 +59,7 @@ unit: ## Run the quick tests, which need no cluster
 
 integration: build ## Run the tests that need API servers but no container or root; takes RUN, SEQUENCES and SEED
 	$(RACE_TEST) ./agent/internal/integration
-	$(RACE_TEST) ./integration -timeout=3h -parallel=6 -sequences=$(or $(SEQUENCES),6) -seed=$(SEED)
+	$(RACE_TEST) ./test/integration -timeout=3h -parallel=6 -sequences=$(or $(SEQUENCES),6) -seed=$(SEED)
 
 e2e: build ## Run the end-to-end tests; KUBERNETES=1.37 picks the host, and RUN=regexp some tests
 	$(E2E) $(if $(value RUN),-run='$(value RUN)',-skip='$(LONG_TESTS)')
@@ -77,7 +77,7 @@ bench: build ## Run the benchmarks, and write bin/bench.md and bin/bench.svg; RU
 	go test ./e2e -count=1 -v -timeout=2h -run='^$$' -bench='$(or $(value RUN),.)' -benchtime=1x -report='$(CURDIR)/bin/bench' $(if $(SHORT),-short)
 
 scale: ## Run one manager against TENANTS sleeping tenants, and a tenth of them, and time its return after an outage of the host
-	go test ./integration -count=1 -v -timeout=2h -run='^$$' -bench='Outage|Scale' -benchtime=1x -tenants=$(TENANTS)
+	go test ./test/integration -count=1 -v -timeout=2h -run='^$$' -bench='Outage|Scale' -benchtime=1x -tenants=$(TENANTS)
 
 conformance: build ## Run Kubernetes' conformance tests on a host and in a tenant; RUN=regexp picks some, RESUME=1 leaves out what has passed, PLACES=dedicated runs them on a tenant's own nodes
 	go run ./hack/conformance -places='$(PLACES)' -run='$(value RUN)' $(if $(RESUME),-resume)

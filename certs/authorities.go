@@ -74,7 +74,7 @@ func LoadAuthorities(ctx context.Context, set owned.Set) (Authorities, error) {
 // findKeys accepts a Secret that the user made, if it is labelled for this cluster as Cluster API asks.
 func findKeys(ctx context.Context, set owned.Set, name Name) (*corev1.Secret, error) {
 	secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
-	found, err := set.Find(ctx, secret)
+	found, err := set.Host.Find(ctx, secret)
 	switch {
 	case err != nil:
 		return nil, err
@@ -134,7 +134,7 @@ func (a Authorities) RequireSeparate() error {
 func (a Authorities) AwaitTrust(ctx context.Context, set owned.Set) error {
 	wanted := a.TrustBundles(set)
 	published := &corev1.ConfigMap{ObjectMeta: wanted.ObjectMeta}
-	if _, err := set.Find(ctx, published); err != nil || maps.Equal(published.Data, wanted.Data) {
+	if _, err := set.Host.Find(ctx, published); err != nil || maps.Equal(published.Data, wanted.Data) {
 		return err
 	}
 	return report.Waiting("WaitingForCertificates", "waiting for the ConfigMap %q to have the current CAs", wanted.Name)

@@ -45,7 +45,7 @@ func (a Authorities) ensureWithCertManager(ctx context.Context, set owned.Set, l
 	case err != nil:
 	case pair.Certificate.CheckSignatureFrom(signer.Certificate) != nil:
 		// cert-manager does not notice that a CA has changed, but does that a Secret is gone.
-		err = set.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
+		err = set.Host.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
 		err = cmp.Or(client.IgnoreNotFound(err), errPending(certificate))
 	case !pair.Fulfils(leaf.request, signer):
 		err = errPending(certificate)
@@ -71,10 +71,10 @@ func EnsureExternal(ctx context.Context, set owned.Set, issuer controlplanev1.Is
 func RemoveExternal(ctx context.Context, set owned.Set, called bool) error {
 	name := set.Meta(External.Secret(set.Cluster))
 	secret := &corev1.Secret{ObjectMeta: name}
-	if err := set.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil && !called {
+	if err := set.Host.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil && !called {
 		return client.IgnoreNotFound(err)
 	}
-	if err := set.Remove(ctx, &certmanagerv1.Certificate{ObjectMeta: name}, secret); !meta.IsNoMatchError(err) {
+	if err := set.Uncached().Remove(ctx, &certmanagerv1.Certificate{ObjectMeta: name}, secret); !meta.IsNoMatchError(err) {
 		return err
 	}
 	return nil
@@ -110,7 +110,7 @@ func newCertificate(set owned.Set, leaf Leaf, issuer cmmeta.IssuerReference) *ce
 
 func awaitCertificate(ctx context.Context, set owned.Set, certificate *certmanagerv1.Certificate) (*corev1.Secret, pki.Pair, error) {
 	secret := &corev1.Secret{ObjectMeta: set.Meta(certificate.Spec.SecretName)}
-	found, err := set.Find(ctx, secret)
+	found, err := set.Host.Find(ctx, secret)
 	if found && !set.Cluster.ID().Owns(secret) {
 		_, err = set.Load(ctx, secret) // This says that the name is taken. cert-manager would overwrite it.
 	}

@@ -117,7 +117,7 @@ func (a Authorities) Expiry(ctx context.Context, set owned.Set, issued Issued) m
 	}
 	for _, name := range []Name{Agent, External} {
 		var secret corev1.Secret
-		_ = set.Get(ctx, client.ObjectKey{Namespace: set.Cluster.Namespace, Name: name.Secret(set.Cluster)}, &secret)
+		_ = set.Host.Get(ctx, client.ObjectKey{Namespace: set.Cluster.Namespace, Name: name.Secret(set.Cluster)}, &secret)
 		if pair, err := parse(&secret); err == nil {
 			expiry[name] = pair.Certificate.NotAfter
 		}

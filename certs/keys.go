@@ -75,7 +75,7 @@ func HasAuthorities(ctx context.Context, set owned.Set) (bool, error) {
 
 func hasKey(ctx context.Context, set owned.Set, name Name) (bool, error) {
 	secret := &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))}
-	found, err := set.Find(ctx, secret)
+	found, err := set.Host.Find(ctx, secret)
 	if found && set.Cluster.ID().Owns(secret) {
 		_, err = set.Load(ctx, secret) // An earlier cluster of this name must not hand down its keys.
 	}

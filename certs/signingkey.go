@@ -47,7 +47,7 @@ func (k TokenKey) AcceptsAllOf(keys Keys) bool {
 // TokensFrom returns the Unix time since which a rotated key signs every token, or zero. Older tokens are to be replaced.
 func TokensFrom(ctx context.Context, set owned.Set) (int64, error) {
 	var secret corev1.Secret
-	err := set.Get(ctx, client.ObjectKey{Namespace: set.Cluster.Namespace, Name: SigningKey.Secret(set.Cluster)}, &secret)
+	err := set.Host.Get(ctx, client.ObjectKey{Namespace: set.Cluster.Namespace, Name: SigningKey.Secret(set.Cluster)}, &secret)
 	return tenant.TokensFrom(&secret), client.IgnoreNotFound(err)
 }
 

@@ -184,13 +184,13 @@ func (h *host) prepareMove(ctx context.Context, plane *controlplanev1.NestedCont
 			return err
 		}
 	}
-	obstacles := []string{
+	blocking := []string{
 		controlplanev1.BoundClaimsReason, controlplanev1.NoBackupStoreReason, controlplanev1.InputUnusableReason,
 		controlplanev1.ImmovableReason, controlplanev1.JobFailedReason,
 	}
 	return h.follow(ctx, plane, controlplanev1.MovableCondition, timeout, func() (bool, error) {
 		movable := conditions.Get(plane, controlplanev1.MovableCondition)
-		if movable != nil && slices.Contains(obstacles, movable.Reason) {
+		if movable != nil && slices.Contains(blocking, movable.Reason) {
 			cancelErr := h.ask(ctx, plane, controlplanev1.PrepareMoveAnnotation, "")
 			return false, cmp.Or(cancelErr, errors.New("the cluster stays where it is: "+movable.Message))
 		}

@@ -12,17 +12,18 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/activator"
 	"nestling.example/nestling/agent"
 	"nestling.example/nestling/cli/internal/doctor"
 	"nestling.example/nestling/controlplane"
-	"nestling.example/nestling/dedicated"
 	"nestling.example/nestling/internal/helm"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/internal/version"
-	"nestling.example/nestling/issuer"
 	"nestling.example/nestling/manager"
-	"nestling.example/nestling/stats"
+	"nestling.example/nestling/servers/activator"
+	"nestling.example/nestling/servers/front"
+	"nestling.example/nestling/servers/issuer"
+	"nestling.example/nestling/servers/relay"
+	"nestling.example/nestling/servers/stats"
 )
 
 func daemonCommand(name, short string, run func(context.Context) error) *cobra.Command {
@@ -120,20 +121,20 @@ func activatorCommand() *cobra.Command {
 }
 
 func frontCommand() *cobra.Command {
-	var front dedicated.Front
-	command := daemonCommand("front", "Share an API server's port with konnectivity", front.Run)
-	command.Flags().StringVar(&front.CertFile, "tls-cert", "", "the API server's certificate")
-	command.Flags().StringVar(&front.KeyFile, "tls-key", "", "the key of that certificate")
-	command.Flags().StringVar(&front.Kubeconfig, "kubeconfig", "", "the login with which it approves the kubelets' certificates")
-	command.Flags().StringSliceVar(&front.ServiceRanges, "service-ranges", nil, "the tenant's, of which no kubelet gets an address")
+	var server front.Front
+	command := daemonCommand("front", "Share an API server's port with konnectivity", server.Run)
+	command.Flags().StringVar(&server.CertFile, "tls-cert", "", "the API server's certificate")
+	command.Flags().StringVar(&server.KeyFile, "tls-key", "", "the key of that certificate")
+	command.Flags().StringVar(&server.Kubeconfig, "kubeconfig", "", "the login with which it approves the kubelets' certificates")
+	command.Flags().StringSliceVar(&server.ServiceRanges, "service-ranges", nil, "the tenant's, of which no kubelet gets an address")
 	return hidden(command)
 }
 
 func relayCommand() *cobra.Command {
-	var relay dedicated.Relay
-	command := daemonCommand("relay", "Lead a dedicated node's pods to their API", relay.Run)
-	command.Flags().StringVar(&relay.Server, "server", "", "the tenant's endpoint")
-	command.Flags().StringVar(&relay.CAFile, "ca", "", "the tenant's CA certificates")
+	var server relay.Relay
+	command := daemonCommand("relay", "Lead a dedicated node's pods to their API", server.Run)
+	command.Flags().StringVar(&server.Server, "server", "", "the tenant's endpoint")
+	command.Flags().StringVar(&server.CAFile, "ca", "", "the tenant's CA certificates")
 	return hidden(command)
 }
 

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/internal/teardown"
+	"nestling.example/nestling/manager/teardown"
 )
 
 func deleteCommand() *cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"nestling.example/nestling/internal/install"
 	"nestling.example/nestling/internal/manifest"
 	"nestling.example/nestling/internal/owned"
-	"nestling.example/nestling/internal/policy"
+	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/templates"
 )
 

@@ -20,7 +20,7 @@ import (
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/manifest"
 	"nestling.example/nestling/internal/owned"
-	"nestling.example/nestling/internal/teardown"
+	"nestling.example/nestling/manager/teardown"
 )
 
 func uninstallCommand() *cobra.Command {

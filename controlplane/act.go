@@ -50,7 +50,7 @@ func (a *actor) act(ctx context.Context) {
 	)
 
 	if a.next.Etcd.Ready && a.next.Members.Problem != nil {
-		a.pass.WakeAt(time.Now().Add(recheckMembers))
+		a.pass.RequeueAt(time.Now().Add(recheckMembers))
 	}
 	a.pass.Record(controlplanev1.EtcdMembersReadyCondition, a.take(ctx, a.next.Members))
 	a.pass.Record(controlplanev1.EtcdSpaceAvailableCondition, a.tendEtcd(ctx))
@@ -88,7 +88,7 @@ func (a *actor) do(ctx context.Context, action plan.Action) error {
 	case plan.RemoveClaim:
 		return a.removeClaim(ctx, action)
 	case plan.RestartMember:
-		return client.IgnoreNotFound(a.Delete(ctx, a.etcdPod(action.Ordinal)))
+		return client.IgnoreNotFound(a.Host.Delete(ctx, a.etcdPod(action.Ordinal)))
 	case plan.ChangeMember:
 		return a.changeMember(ctx, action)
 	case plan.BlockMove:
@@ -111,7 +111,7 @@ func (a *actor) annotate(ctx context.Context, change func(map[string]string)) er
 	if change(changed.Annotations); maps.Equal(changed.Annotations, a.plane.Annotations) {
 		return nil
 	}
-	return a.Patch(ctx, changed, client.MergeFrom(a.plane))
+	return a.Host.Patch(ctx, changed, client.MergeFrom(a.plane))
 }
 
 // roll applies a workload, whose pod gets its memory limits here. One that has to wait for its turn is observed as outdated.

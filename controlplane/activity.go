@@ -33,17 +33,17 @@ const (
 
 func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, nested *infrav1.NestedCluster, seen *plan.Observed) {
 	sleepIsDemanded := c.policy.SleepAfterIdleSeconds > 0
-	if !nested.Spec.Lifecycle.DependsOnActivity() || !state.CountsIdleTime(clusters.WaitsInPool(ctx, c, c.cluster), sleepIsDemanded) {
+	if !nested.Spec.Lifecycle.DependsOnActivity() || !state.CountsIdleTime(clusters.WaitsInPool(ctx, c.Host, c.cluster), sleepIsDemanded) {
 		return
 	}
 	seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNone(ctx)
 	endpoint := nested.Spec.ControlPlaneEndpoint
 	if endpoint.IsValid() && !strings.HasPrefix(endpoint.Host, c.Cluster.ServiceHost(tenant.APIServer)) {
-		seen.NoWaking = report.Resting("OwnEndpoint", "Cluster API would wake it at once, since its probes cannot be told from "+
+		seen.NoWaking = report.Stalled("OwnEndpoint", "Cluster API would wake it at once, since its probes cannot be told from "+
 			"a user's request behind spec.controlPlaneEndpoint; leave that field out, and use spec.expose")
 	}
 	if conditions.IsFalse(nested, infrav1.EndpointReadyCondition) {
-		seen.NoWaking = report.Resting("NoEndpoint", "no request would wake it while its NestedCluster's endpoint is not ready")
+		seen.NoWaking = report.Stalled("NoEndpoint", "no request would wake it while its NestedCluster's endpoint is not ready")
 	}
 	if cached, found := c.activities.Get(c.plane.UID); found && !state.Asleep {
 		seen.Activity = cached.(plan.Activity)
@@ -58,7 +58,7 @@ func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, ne
 // askAgents joins what all of them know, since the API server may send its events to either.
 func askAgents(ctx context.Context, set owned.Set) (all tenant.Activity, _ error) {
 	pods, podsErr := workload.Pods(ctx, set, tenant.Agent)
-	login, err := certs.AgentClient(ctx, set, set.Cluster)
+	login, err := certs.AgentClient(ctx, set.Host, set.Cluster)
 	if errors.Join(podsErr, err) != nil {
 		pods = nil
 	}
@@ -72,7 +72,7 @@ func askAgents(ctx context.Context, set owned.Set) (all tenant.Activity, _ error
 		}
 		told, err := askAgent(ctx, agents, pod.Status.PodIP)
 		if err != nil {
-			return tenant.Activity{}, report.Resting("NoAnswer", "the agent %s does not say whether the cluster is in use", pod.Name)
+			return tenant.Activity{}, report.Stalled("NoAnswer", "the agent %s does not say whether the cluster is in use", pod.Name)
 		}
 		if told.UsedAt.After(all.UsedAt) {
 			all.UsedAt, all.Cause = told.UsedAt, fmt.Sprintf("%.500s", told.Cause)
@@ -82,7 +82,7 @@ func askAgents(ctx context.Context, set owned.Set) (all tenant.Activity, _ error
 		}
 	}
 	if all.WatchedSince.IsZero() {
-		return all, report.Resting("NotWatched", "no ready agent gets the API server's audit events yet")
+		return all, report.Stalled("NotWatched", "no ready agent gets the API server's audit events yet")
 	}
 	return all, nil
 }
@@ -112,7 +112,7 @@ func ConfirmIdle(ctx context.Context, set owned.Set, plane *controlplanev1.Neste
 	if err == nil && !saved.state.Asleep {
 		told, err = askAgents(ctx, set)
 	}
-	if err := errors.Join(err, set.Live.Get(ctx, client.ObjectKeyFromObject(plane), &latest)); err != nil {
+	if err := errors.Join(err, set.Host.Live.Get(ctx, client.ObjectKeyFromObject(plane), &latest)); err != nil {
 		return err
 	}
 	last, request := saved.state.LastUse(told).Time, latest.Annotations[controlplanev1.WakeAnnotation]
@@ -125,7 +125,7 @@ func ConfirmIdle(ctx context.Context, set owned.Set, plane *controlplanev1.Neste
 
 func (a *actor) reportActivity() {
 	a.plane.Status.LastActivity = a.next.State.Idle.LastUse
-	a.pass.WakeAt(a.next.Idle.RecheckAt)
+	a.pass.RequeueAt(a.next.Idle.RecheckAt)
 	record := func(condition string, matters bool, problem error) {
 		if matters {
 			a.pass.Record(condition, problem)

@@ -21,9 +21,9 @@ import (
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/platform"
-	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/manager/policy"
 )
 
 func (r *reconciler) check(ctx context.Context, plane, old *controlplanev1.NestedControlPlane) (admit.Verdict, error) {

@@ -16,8 +16,8 @@ import (
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/plan"
-	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/tenant"
 )
 

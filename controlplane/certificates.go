@@ -76,7 +76,7 @@ func (a *actor) ensureCertificates(ctx context.Context) (result certificates, er
 		leaves = append(leaves, certs.ForDedicatedNodes()...)
 	}
 	issued, err := result.authorities.Ensure(ctx, a.Set, a.settings.Certificates, leaves...)
-	a.pass.WakeAt(issued.RecheckAt)
+	a.pass.RequeueAt(issued.RecheckAt)
 	if err != nil {
 		return result, err
 	}
@@ -89,11 +89,11 @@ func (a *actor) ensureCertificates(ctx context.Context) (result certificates, er
 }
 
 func (c *controlPlane) findAddresses(ctx context.Context) (addresses, error) {
-	nested, err := clusters.Infrastructure(ctx, c.Client, c.cluster)
+	nested, err := clusters.Infrastructure(ctx, c.Host.Client, c.cluster)
 	if err != nil {
 		return addresses{}, err
 	}
-	if _, owner, _ := clusters.OwnerOfPart(ctx, c.Client, nested.ObjectMeta, infrav1.NestedClusterKind); owner != c.Cluster {
+	if _, owner, _ := clusters.OwnerOfPart(ctx, c.Host.Client, nested.ObjectMeta, infrav1.NestedClusterKind); owner != c.Cluster {
 		return addresses{}, report.Waiting("WaitingForEndpoint", "waiting for NestedCluster %q to belong to this Cluster", nested.Name)
 	}
 	endpoint, status := nested.Spec.ControlPlaneEndpoint, nested.Status
@@ -104,7 +104,7 @@ func (c *controlPlane) findAddresses(ctx context.Context) (addresses, error) {
 	if nested.IsDedicated() {
 		network, err = clusters.NetworkOf(c.cluster)
 	} else {
-		network.Services, err = clusters.ServiceRanges(ctx, c.Client)
+		network.Services, err = clusters.ServiceRanges(ctx, c.Host.Client)
 	}
 	if err != nil {
 		return addresses{}, err
@@ -137,7 +137,7 @@ func (a *actor) ensureExternalCertificate(ctx context.Context, nested *infrav1.N
 			return nil
 		}
 	case nested.IsDedicated():
-		err = report.Resting("DedicatedNodes", "the nodes trust only the cluster's own CA; remove spec.certificates.externalIssuerRef")
+		err = report.Stalled("DedicatedNodes", "the nodes trust only the cluster's own CA; remove spec.certificates.externalIssuerRef")
 	case hostname == "":
 		err = report.Waiting("NoHostname",
 			"spec.certificates.externalIssuerRef has no name to sign; set the NestedCluster's spec.expose.hostname")

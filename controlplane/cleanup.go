@@ -20,7 +20,7 @@ func (c *controlPlane) cleanup(ctx context.Context) error {
 	if c.Cluster.Name == "" {
 		return nil
 	}
-	if err := c.Uncached().Keep(ctx, append(c.claims(), c.lastingSecrets()...)...); err != nil {
+	if err := c.Uncached().Edit(ctx, owned.Keep, append(c.claims(), c.lastingSecrets()...)...); err != nil {
 		return err
 	}
 	if err := c.blockMoveWhileGone(ctx); err != nil {
@@ -31,7 +31,7 @@ func (c *controlPlane) cleanup(ctx context.Context) error {
 	}
 	// An API server whose etcd went first would use up its whole grace period.
 	for _, component := range []tenant.Component{tenant.ControllerManager, tenant.APIServer} {
-		if err := c.Remove(ctx, &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(component))}); err != nil {
+		if err := c.Uncached().Remove(ctx, &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(component))}); err != nil {
 			return err
 		}
 	}

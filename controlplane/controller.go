@@ -33,11 +33,11 @@ import (
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
-	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/internal/rollout"
-	"nestling.example/nestling/internal/teardown"
+	"nestling.example/nestling/manager/policy"
+	"nestling.example/nestling/manager/rollout"
+	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
 
@@ -76,7 +76,7 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 		return err
 	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&controlplanev1.NestedControlPlane{})
-	wake := clusters.Wake(host, controlplanev1.NestedControlPlaneKind)
+	wake := clusters.Enqueue(host, controlplanev1.NestedControlPlaneKind)
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &appsv1.Deployment{}, &appsv1.StatefulSet{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{}, &corev1.Pod{},
@@ -154,7 +154,7 @@ func (c *controlPlane) ensure(ctx context.Context, pass *report.Pass) {
 		return
 	}
 	next := plan.Decide(saved.state, seen)
-	next.State.HasGrants = next.State.HasGrants || hasGrants(ctx, c.Client, c.Cluster)
+	next.State.HasGrants = next.State.HasGrants || hasGrants(ctx, c.Host.Client, c.Cluster)
 	if err := c.saveState(ctx, saved, next.State); err != nil {
 		pass.Record(clusterv1.AvailableCondition, err)
 		return

@@ -72,7 +72,7 @@ func (a *actor) whyNoVolume(ctx context.Context) error {
 		return report.Waiting("NoStorageClass", "etcd has no volume, because the host has no default StorageClass; "+
 			"mark one as the default, or create the cluster with spec.etcd.storage.storageClassName")
 	}
-	if warning := workload.LastWarning(ctx, a.Live, first); warning != "" {
+	if warning := workload.LastWarning(ctx, a.Host.Live, first); warning != "" {
 		return report.Waiting("VolumeUnavailable", "etcd has no volume: %s", warning)
 	}
 	return nil
@@ -126,7 +126,7 @@ func (c *controlPlane) dialEtcd(ctx context.Context, addresses ...string) (*etcd
 		return nil, err
 	}
 	pair := &corev1.Secret{ObjectMeta: c.Meta(certs.EtcdClient.Secret(c.Cluster))}
-	if _, err := c.Find(ctx, pair); err != nil {
+	if _, err := c.Host.Find(ctx, pair); err != nil {
 		return nil, err
 	}
 	trust := []byte(authorities.Trust(certs.EtcdCA))

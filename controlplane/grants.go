@@ -50,16 +50,16 @@ func (a *actor) revokeBeforeStart(ctx context.Context) error {
 	connection, err := a.dialMembers(ctx, a.seen)
 	if err == nil {
 		defer connection.Close()
-		revoked, err = revoke.Ended(ctx, connection, a.inputs.copies[encryptionInput], a.Live, a.Cluster)
+		revoked, err = revoke.Ended(ctx, connection, a.inputs.copies[encryptionInput], a.Host.Live, a.Cluster)
 	}
 	for _, name := range revoked {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: grant.NamePrefix + name}}
-		a.Reporter.Record(ctx, a.cluster, report.Event{
+		a.Host.Reporter.Record(ctx, a.cluster, report.Event{
 			Reason: "Revoked", Message: "Revoked the access of " + name + ", which ended while the cluster was stopped", Related: account,
 		})
 	}
 	if err != nil {
-		a.pass.WakeAt(time.Now().Add(recheckMembers))
+		a.pass.RequeueAt(time.Now().Add(recheckMembers))
 		return report.Waiting("RevokingAccess", "it starts once the manager has removed from etcd any access that has ended: %v", err)
 	}
 	return nil

@@ -109,7 +109,7 @@ func (c *controlPlane) sources(state plan.State) (sources []source) {
 // copyInputs fails only if the copies cannot be read or saved. A source that cannot be used is a problem in the result.
 func (c *controlPlane) copyInputs(ctx context.Context, pass *report.Pass, state plan.State) (inputs, error) {
 	sources, saved := c.sources(state), &corev1.Secret{ObjectMeta: c.Meta(c.inputsName())}
-	if len(sources) == 0 && apierrors.IsNotFound(c.Get(ctx, client.ObjectKeyFromObject(saved), saved)) {
+	if len(sources) == 0 && apierrors.IsNotFound(c.Host.Get(ctx, client.ObjectKeyFromObject(saved), saved)) {
 		return inputs{}, nil
 	}
 	// A stale copy could lack a key that is in use.
@@ -118,7 +118,7 @@ func (c *controlPlane) copyInputs(ctx context.Context, pass *report.Pass, state 
 	}
 	result := inputs{copies: map[string][]byte{}}
 	for _, source := range sources {
-		pass.WakeAt(time.Now().Add(recheckInputs))
+		pass.RequeueAt(time.Now().Add(recheckInputs))
 		content, err := source.read(ctx)
 		if err == nil && source.key == encryptionInput {
 			err = c.requireKeysInUse(ctx, state, saved.Data[source.key], content)
@@ -150,7 +150,7 @@ func (i *inputs) add(from source, content, last []byte, err error) {
 
 // values reads a ConfigMap, or a Secret whose owner has released it: the spec's author need not be able to read it.
 func (c *controlPlane) values(ctx context.Context, name string, into client.Object) (map[string][]byte, error) {
-	if err := c.Live.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: name}, into); err != nil {
+	if err := c.Host.Live.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: name}, into); err != nil {
 		return nil, err
 	}
 	if configMap, ok := into.(*corev1.ConfigMap); ok {

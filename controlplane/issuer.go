@@ -69,7 +69,7 @@ func (a *actor) publishIssuer(ctx context.Context, certificates certificates) er
 	}
 	switch {
 	case a.settings.APIServer.ServiceAccountIssuer == nil || len(urls) == 0 || a.next.Mode == controlplanev1.ModeReadyToMove:
-		return a.Prune(ctx, record)
+		return a.Remove(ctx, record)
 	case !certificates.areIssued:
 		return errNoCertificates
 	}
@@ -91,7 +91,7 @@ func (a *actor) reportIssuer(problem error) {
 		conditions.Delete(a.plane, condition)
 		return
 	case a.seen.Issuer == "":
-		problem = report.Resting("NotAllowed", "spec.apiServer.serviceAccountIssuer is not published; %s allows only these issuers: %s",
+		problem = report.Stalled("NotAllowed", "spec.apiServer.serviceAccountIssuer is not published; %s allows only these issuers: %s",
 			a.policy, tenant.Allowed(a.policy.Issuers(a.Cluster)))
 	case !slices.Contains(a.next.State.Issuers.Accepted, wanted):
 		problem = report.Waiting(controlplanev1.RestoringReason, "waiting for the backup, which decides the issuer")

@@ -15,7 +15,7 @@ import (
 	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/controlplane/internal/backup"
 	"nestling.example/nestling/controlplane/internal/plan"
-	"nestling.example/nestling/internal/teardown"
+	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
 
@@ -70,7 +70,7 @@ func (a *actor) startJob(ctx context.Context, action plan.StartJob) error {
 	var grants *backup.Grants
 	if action.Purpose == plan.Restoring && !a.next.State.Restore.IsOnArrival() {
 		var err error
-		if grants, err = currentGrants(ctx, a.Live, a.Cluster); err != nil {
+		if grants, err = currentGrants(ctx, a.Host.Live, a.Cluster); err != nil {
 			return err
 		}
 		if err := teardown.RetainUntilSynced(ctx, a.Set); err != nil {
@@ -83,7 +83,7 @@ func (a *actor) startJob(ctx context.Context, action plan.StartJob) error {
 
 func (c *controlPlane) listJobs(ctx context.Context) ([]batchv1.Job, error) {
 	var jobs batchv1.JobList
-	err := c.List(ctx, &jobs, client.InNamespace(c.Cluster.Namespace), client.MatchingLabels(c.Cluster.Selector(tenant.Backup)))
+	err := c.Host.List(ctx, &jobs, client.InNamespace(c.Cluster.Namespace), client.MatchingLabels(c.Cluster.Selector(tenant.Backup)))
 	return jobs.Items, err
 }
 
@@ -107,7 +107,7 @@ func (a *actor) ensureBackups(ctx context.Context) error {
 func (a *actor) ensureSchedule(ctx context.Context) error {
 	schedule := &batchv1.CronJob{ObjectMeta: a.Meta(a.Cluster.ObjectName(tenant.Backup))}
 	if a.seen.NoBackupStore != nil || a.settings.Backup.Schedule == "" || a.next.State.Versions.Started == "" {
-		return a.Prune(ctx, schedule)
+		return a.Remove(ctx, schedule)
 	}
 	schedule.Spec = batchv1.CronJobSpec{
 		Schedule: a.settings.Backup.Schedule, TimeZone: new("Etc/UTC"), ConcurrencyPolicy: batchv1.ForbidConcurrent,

@@ -28,7 +28,7 @@ func (a *actor) publishKubeconfigs(ctx context.Context, certificates certificate
 	if endpoints := certificates.nested.Status.ExternalEndpoints; len(endpoints) > 0 {
 		return a.publishKubeconfig(ctx, external.Name, endpoints[0], certificates.trustFor(endpoints[0]), admin)
 	}
-	return a.Prune(ctx, external)
+	return a.Remove(ctx, external)
 }
 
 func (a *actor) publishKubeconfig(ctx context.Context, name string, endpoint clusterv1.APIEndpoint, trust []byte, admin pki.Pair) error {

@@ -57,7 +57,7 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inp
 	if seen.Jobs, err = c.observeJobs(ctx, state, inputs); err != nil {
 		return seen, err
 	}
-	nested, err := clusters.Infrastructure(ctx, c.Client, c.cluster)
+	nested, err := clusters.Infrastructure(ctx, c.Host.Client, c.cluster)
 	if err != nil && !report.IsWaiting(err) {
 		return seen, err
 	}
@@ -70,7 +70,7 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inp
 func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse bool) (plan.Member, error) {
 	var pod corev1.Pod
 	key := client.ObjectKey{Namespace: c.Cluster.Namespace, Name: etcd.PodName(c.Cluster, ordinal)}
-	if err := client.IgnoreNotFound(c.Get(ctx, key, &pod)); err != nil {
+	if err := client.IgnoreNotFound(c.Host.Get(ctx, key, &pod)); err != nil {
 		return plan.Member{}, err
 	}
 	member := plan.Member{
@@ -87,7 +87,7 @@ func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse b
 	switch {
 	case c.isEphemeral():
 	case !isInUse:
-		err = client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(claim), claim))
+		err = client.IgnoreNotFound(c.Host.Get(ctx, client.ObjectKeyFromObject(claim), claim))
 		found = c.Cluster.ID().Owns(claim)
 	case member.Ready:
 		found, err = c.Load(ctx, claim)
@@ -123,7 +123,7 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 	for component, object := range map[tenant.Component]client.Object{
 		tenant.Etcd: &appsv1.StatefulSet{}, tenant.APIServer: &appsv1.Deployment{}, tenant.ControllerManager: manager,
 	} {
-		err := c.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: c.Cluster.ObjectName(component)}, object)
+		err := c.Host.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: c.Cluster.ObjectName(component)}, object)
 		if err == nil {
 			seen.Outdated = cmp.Or(seen.Outdated, c.options.Gate.Outdated(object))
 		} else if !apierrors.IsNotFound(err) {
@@ -188,7 +188,7 @@ func (c *controlPlane) awaitVacated(ctx context.Context) error {
 		bindings   rbacv1.ClusterRoleBindingList
 	)
 	marked := client.MatchingLabels(c.Labels())
-	err := errors.Join(c.List(ctx, &namespaces, marked), c.List(ctx, &bindings, marked))
+	err := errors.Join(c.Host.List(ctx, &namespaces, marked), c.Host.List(ctx, &bindings, marked))
 	if len(namespaces.Items)+len(bindings.Items) > 0 {
 		return report.Waiting("Vacating", "waiting for the tenant's pods and namespaces to leave this host")
 	}

@@ -17,7 +17,7 @@ import (
 // narrowWhilePaused stops publishing the issuers that the policy no longer allows, or an owner could keep one by pausing.
 func (c *controlPlane) narrowWhilePaused(ctx context.Context, _ *report.Pass) error {
 	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: c.options.Namespace, Name: c.Cluster.ID().IssuerConfigMap()}}
-	if err := c.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil || c.cluster == nil {
+	if err := c.Host.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil || c.cluster == nil {
 		return client.IgnoreNotFound(err)
 	}
 	published := strings.Fields(record.Data[tenant.IssuerURLsKey])
@@ -30,8 +30,8 @@ func (c *controlPlane) narrowWhilePaused(ctx context.Context, _ *report.Pass) er
 	case len(published):
 		return nil
 	case 0:
-		return c.Remove(ctx, record)
+		return c.Uncached().Remove(ctx, record)
 	}
 	record.Data[tenant.IssuerURLsKey] = strings.Join(allowed, "\n")
-	return c.Update(ctx, record)
+	return c.Host.Update(ctx, record)
 }

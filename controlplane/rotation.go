@@ -37,7 +37,7 @@ func (a *actor) rotateCA(ctx context.Context, certificates certificates) error {
 		}
 		for _, component := range components {
 			deployment := &appsv1.Deployment{ObjectMeta: a.Meta(a.Cluster.ObjectName(component))}
-			found, err := a.Find(ctx, deployment)
+			found, err := a.Host.Find(ctx, deployment)
 			if err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ func (a *actor) tendEtcd(ctx context.Context) error {
 		last = a.measureEtcd(ctx)
 	}
 	a.spaceReports.Add(a.plane.UID, last)
-	a.pass.WakeAt(last.due)
+	a.pass.RequeueAt(last.due)
 	return last.problem
 }
 

@@ -12,7 +12,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/internal/teardown"
+	"nestling.example/nestling/manager/teardown"
 )
 
 // standAlone gives a control plane over another provider's infrastructure the NestedCluster that exposes it, unless the user has
@@ -22,7 +22,7 @@ func (c *controlPlane) standAlone(ctx context.Context) error {
 		return nil
 	}
 	nested := &infrav1.NestedCluster{ObjectMeta: c.Meta(c.plane.Name)}
-	found, err := c.Find(ctx, nested)
+	found, err := c.Host.Find(ctx, nested)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (c *controlPlane) standAlone(ctx context.Context) error {
 	if !found {
 		nested.Labels = map[string]string{clusterv1.ClusterNameLabel: c.Cluster.Name}
 		nested.Spec.Nodes.Type, nested.Spec.Expose.Type = infrav1.DedicatedNodes, infrav1.ExposeLoadBalancer
-		if err := c.Create(ctx, nested); apierrors.IsInvalid(err) {
+		if err := c.Host.Create(ctx, nested); apierrors.IsInvalid(err) {
 			return report.Waiting("NotAllowed", "under another provider's infrastructure it needs dedicated nodes and an address: %v", err)
 		} else if err != nil {
 			return err
@@ -46,10 +46,10 @@ func (c *controlPlane) standAlone(ctx context.Context) error {
 	}
 	if owner.Name == "" {
 		before := nested.DeepCopy()
-		if err := controllerutil.SetOwnerReference(c.cluster, nested, c.Scheme()); err != nil {
+		if err := controllerutil.SetOwnerReference(c.cluster, nested, c.Host.Scheme()); err != nil {
 			return err
 		}
-		return c.Patch(ctx, nested, client.MergeFrom(before))
+		return c.Host.Patch(ctx, nested, client.MergeFrom(before))
 	}
 	return c.publishEndpoint(ctx, nested.Spec.ControlPlaneEndpoint)
 }
@@ -61,7 +61,7 @@ func (c *controlPlane) publishEndpoint(ctx context.Context, endpoint clusterv1.A
 	// The answer would overwrite the status gathered so far, so the patch goes to a copy.
 	changed := c.plane.DeepCopy()
 	changed.Spec.ControlPlaneEndpoint = endpoint
-	if err := c.Patch(ctx, changed, client.MergeFrom(c.plane)); err != nil {
+	if err := c.Host.Patch(ctx, changed, client.MergeFrom(c.plane)); err != nil {
 		return fmt.Errorf("set spec.controlPlaneEndpoint: %w", err)
 	}
 	return nil
@@ -73,8 +73,8 @@ func (c *controlPlane) removeOwnCluster(ctx context.Context) error {
 		return nil
 	}
 	nested := &infrav1.NestedCluster{ObjectMeta: c.Meta(c.plane.Name)}
-	if found, err := c.Find(ctx, nested); !found || clusters.OwnerTenant(nested) != c.Cluster {
+	if found, err := c.Host.Find(ctx, nested); !found || clusters.OwnerTenant(nested) != c.Cluster {
 		return err
 	}
-	return client.IgnoreNotFound(c.Delete(ctx, nested, client.Preconditions{UID: &nested.UID}))
+	return client.IgnoreNotFound(c.Host.Delete(ctx, nested, client.Preconditions{UID: &nested.UID}))
 }

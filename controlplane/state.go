@@ -55,7 +55,7 @@ func MemoryBounds(
 	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane, ceiling int64,
 ) (workload.MemoryBounds, error) {
 	secret, state := &corev1.Secret{ObjectMeta: set.Meta(etcd.StateSecret(set.Cluster))}, plan.State{DefaultQuota: workload.DefaultDataSize}
-	found, err := set.Find(ctx, secret)
+	found, err := set.Host.Find(ctx, secret)
 	if found {
 		state, err = plan.ParseState(secret.Name, secret.Data[stateKey])
 	}
@@ -70,10 +70,10 @@ func (c *controlPlane) loadState(ctx context.Context) (savedState, error) {
 	if err := c.whyRetained(ctx); err != nil {
 		return savedState{}, err
 	}
-	if err := c.Lasting().Adopt(ctx, append(c.lastingSecrets(), c.claims()...)...); err != nil {
+	if err := c.Edit(ctx, owned.AdoptLasting, append(c.lastingSecrets(), c.claims()...)...); err != nil {
 		return savedState{}, err
 	}
-	if err := c.Keep(ctx, c.lastingSecrets()...); err != nil {
+	if err := c.Edit(ctx, owned.Keep, c.lastingSecrets()...); err != nil {
 		return savedState{}, err
 	}
 	saved, found, err := readState(ctx, c.Set)
@@ -92,7 +92,7 @@ func (c *controlPlane) beginState(ctx context.Context) (plan.State, error) {
 	state := plan.NewState(c.Cluster, c.plane, left)
 	isNew := state.Restore != nil || !state.Etcd.HasServed
 	// Admission cannot count those that are made at the same time.
-	if err := c.policy.WhyTooMany(ctx, c.Live, c.plane, &controlplanev1.NestedControlPlaneList{}); err != nil && isNew {
+	if err := c.policy.WhyTooMany(ctx, c.Host.Live, c.plane, &controlplanev1.NestedControlPlaneList{}); err != nil && isNew {
 		return plan.State{}, err
 	}
 	if state.Restore != nil {
@@ -152,13 +152,13 @@ func (c *controlPlane) saveState(ctx context.Context, saved savedState, next pla
 		}
 	}
 	for _, change := range plan.Changes(saved.state, next) {
-		c.Reporter.Record(ctx, c.plane, change)
+		c.Host.Reporter.Record(ctx, c.plane, change)
 	}
 	// clusterctl move runs no finalizer. It deletes the state, and the volumes are in the move's backup.
 	if next.IsReadyToMove(c.plane.UID) {
-		return c.Tie(ctx, secret, c.claims()...)
+		return c.Edit(ctx, owned.SetOwner(secret), c.claims()...)
 	}
-	return c.Keep(ctx, c.claims()...)
+	return c.Edit(ctx, owned.Keep, c.claims()...)
 }
 
 // lastingSecrets are those without which the volumes are of no use.
@@ -177,7 +177,7 @@ func (c *controlPlane) claims() (claims []client.Object) {
 // whyRetained holds a cluster up until all that an earlier one of its name has left is gone, or is handed to it.
 func (c *controlPlane) whyRetained(ctx context.Context) error {
 	for i, left := range append(c.claims(), c.lastingSecrets()...) {
-		switch exists := c.Get(ctx, client.ObjectKeyFromObject(left), left) == nil; {
+		switch exists := c.Host.Get(ctx, client.ObjectKeyFromObject(left), left) == nil; {
 		case exists && owned.IsRetained(left):
 			return report.Waiting("VolumeRetained", "an earlier cluster of this name has left its data; to go on with it, "+
 				"remove the annotation %s from the PersistentVolumeClaim %q, or else delete the claims and Secrets that have it",

@@ -44,7 +44,7 @@ func (c *controlPlane) bucketOf(ctx context.Context, spec controlplanev1.S3) (st
 	if ref := spec.ServiceAccountRef; ref != nil {
 		var account corev1.ServiceAccount
 		store.ServiceAccount = ref.Name
-		if err := c.Live.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: ref.Name}, &account); err != nil {
+		if err := c.Host.Live.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: ref.Name}, &account); err != nil {
 			return store, err
 		}
 		return store, clusters.RequireReleased("ServiceAccount", &account, c.Cluster)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"nestling.example/nestling/internal/manual"
 	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/test/manual"
 )
 
 // meanwhile runs nestling in the background, and returns a function that waits for what it prints.

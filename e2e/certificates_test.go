@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"nestling.example/nestling/internal/manual"
 	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/test/manual"
 )
 
 func (c *cluster) createCA(t testing.TB, name, cluster string) pki.Pair {

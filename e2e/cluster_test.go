@@ -25,9 +25,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/scheme"
-	"nestling.example/nestling/internal/testcondition"
 	"nestling.example/nestling/internal/tunnel"
 	"nestling.example/nestling/sandbox"
+	"nestling.example/nestling/test/testcondition"
 )
 
 const (

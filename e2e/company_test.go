@@ -22,9 +22,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
-	"nestling.example/nestling/internal/manual"
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/sandbox/node"
+	"nestling.example/nestling/test/manual"
 )
 
 const encrypted = "encryption: {secretKeyRef: {name: encryption, key: config.yaml}}"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"nestling.example/nestling/internal/manual"
+	"nestling.example/nestling/test/manual"
 )
 
 // example returns a manifest from the docs, for this tenant and with the given pairs of replacements.

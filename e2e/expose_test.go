@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"nestling.example/nestling/internal/manual"
+	"nestling.example/nestling/test/manual"
 )
 
 // outside waits until the tenant's external kubeconfig has the address, and works.

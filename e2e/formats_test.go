@@ -18,7 +18,7 @@ import (
 
 const (
 	// Each folder here is what a release stored in a namespace named after the folder.
-	formatsDir = "../testdata/formats"
+	formatsDir = "../test/testdata/formats"
 	// frozenKubernetes is the version of the frozen clusters.
 	frozenKubernetes = "v1.34.3"
 	frozenAddon      = `{apiVersion: v1, kind: ConfigMap, metadata: {name: kept}, data: {by: addon}}`

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"nestling.example/nestling/internal/manual"
+	"nestling.example/nestling/test/manual"
 )
 
 func TestTheGuidesWorkAsWritten(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"nestling.example/nestling/internal/manual"
+	"nestling.example/nestling/test/manual"
 )
 
 // metricsAccess returns the address of the manager's metrics, and the token of an account with the shipped role.

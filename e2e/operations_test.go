@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/controlplane/etcd"
-	"nestling.example/nestling/internal/manual"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/test/manual"
 )
 
 // This one is not parallel, because its parts crash the manager.

@@ -13,9 +13,9 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
-	"nestling.example/nestling/internal/manual"
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/sandbox/node"
+	"nestling.example/nestling/test/manual"
 )
 
 // These names resolve nowhere. Only the proxy knows them.

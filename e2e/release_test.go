@@ -14,8 +14,8 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	"nestling.example/nestling/internal/manual"
 	"nestling.example/nestling/sandbox/programs"
+	"nestling.example/nestling/test/manual"
 )
 
 // shell is a user's terminal, in a folder outside the checkout.

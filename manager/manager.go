@@ -32,26 +32,26 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"nestling.example/nestling/access"
-	"nestling.example/nestling/addons"
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/cluster"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/clusters"
-	"nestling.example/nestling/internal/netprobe"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/platform"
-	"nestling.example/nestling/internal/policy"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/internal/rollout"
 	"nestling.example/nestling/internal/scheme"
-	"nestling.example/nestling/internal/teardown"
-	"nestling.example/nestling/pools"
+	"nestling.example/nestling/manager/access"
+	"nestling.example/nestling/manager/addons"
+	"nestling.example/nestling/manager/cluster"
+	"nestling.example/nestling/manager/netprobe"
+	"nestling.example/nestling/manager/policy"
+	"nestling.example/nestling/manager/pools"
+	"nestling.example/nestling/manager/rollout"
+	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
 
@@ -103,7 +103,7 @@ func Run(ctx context.Context, flags Options) error {
 		return err
 	}
 	host := owned.NewHost(manager.GetClient(), manager.GetAPIReader())
-	host.Reporter = report.NewReporter(host.Client, manager.GetEventRecorder(config.ManagerName))
+	host.Reporter = report.NewReporter(host.Client, manager.GetEventRecorder(config.ManagerName), host.Clock)
 	host.Namespace, host.OwnNamespace, agents.host = flags.Namespace, self.Namespace, host
 	image, err := ownImage(ctx, host, self)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"nestling.example/nestling/internal/seeded"
+	"nestling.example/nestling/test/seeded"
 )
 
 func FuzzNames(f *testing.F) {

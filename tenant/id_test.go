@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
-	_ "nestling.example/nestling/internal/seeded"
+	_ "nestling.example/nestling/test/seeded"
 )
 
 // These values are stored on hosts, so they may never change.

@@ -12,8 +12,8 @@ import (
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/config"
-	"nestling.example/nestling/internal/netprobe"
 	"nestling.example/nestling/internal/scheme"
+	"nestling.example/nestling/manager/netprobe"
 )
 
 // acceptMissingIsolation lets the demo go on where the kernel lacks what kind's network plugin needs for NetworkPolicies.

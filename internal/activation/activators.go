@@ -52,14 +52,14 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, names
 	})
 	return a, errors.Join(manager.Add(own), own.IndexField(ctx, &discoveryv1.EndpointSlice{}, sleeperLabel, sleeperOf),
 		ctrl.NewControllerManagedBy(manager).Named("activation").
-			WatchesRawSource(source.Kind(manager.GetCache(), client.Object(&corev1.ConfigMap{}), clusters.WakeOne, isOurs)).
-			WatchesRawSource(source.Kind(own, client.Object(&corev1.Pod{}), clusters.WakeOne)).Complete(a))
+			WatchesRawSource(source.Kind(manager.GetCache(), client.Object(&corev1.ConfigMap{}), clusters.EnqueueOne, isOurs)).
+			WatchesRawSource(source.Kind(own, client.Object(&corev1.Pod{}), clusters.EnqueueOne)).Complete(a))
 }
 
 // Watch has the NestedClusters' controller wake all when an activator changes, and one when an EndpointSlice of its own does.
 func (a *Activators) Watch(controller *ctrl.Builder) {
-	all := clusters.WakeAll(a.host, &infrav1.NestedClusterList{})
-	one := clusters.WakeByLabel(a.host, infrav1.NestedClusterKind, sleeperLabel)
+	all := clusters.EnqueueAll(a.host, &infrav1.NestedClusterList{})
+	one := clusters.EnqueueByLabel(a.host, infrav1.NestedClusterKind, sleeperLabel)
 	controller.WatchesRawSource(source.Kind(a.cache, client.Object(&corev1.Pod{}), all, predicate.NewPredicateFuncs(a.isActivator))).
 		WatchesRawSource(source.Kind(a.cache, client.Object(&discoveryv1.EndpointSlice{}), one))
 }
@@ -95,7 +95,7 @@ func (a *Activators) readySince(ctx context.Context) (since time.Time) {
 // WhyNone returns nil if a request would wake a sleeping tenant.
 func (a *Activators) WhyNone(ctx context.Context) error {
 	if a.readySince(ctx).IsZero() {
-		return report.Resting("NoActivator", "the Deployment %s/%s has no ready pod, so no request would wake it", a.namespace, Name)
+		return report.Stalled("NoActivator", "the Deployment %s/%s has no ready pod, so no request would wake it", a.namespace, Name)
 	}
 	return nil
 }

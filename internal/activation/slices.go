@@ -131,7 +131,7 @@ func (a *Activators) ListeningSince(ctx context.Context, id tenant.ID, least int
 	existing, alive, err := a.living(ctx, id)
 	isDead := func(ready []discoveryv1.Endpoint) bool { return len(ready) == 0 }
 	if err != nil || len(existing) < least || slices.ContainsFunc(alive, isDead) {
-		return since, cmp.Or(err, report.Resting("NoActivator", "not all of its Services lead to an activator, so a use would go unseen"))
+		return since, cmp.Or(err, report.Stalled("NoActivator", "not all of its Services lead to an activator, so a use would go unseen"))
 	}
 	since = a.readySince(ctx)
 	for _, slice := range existing {

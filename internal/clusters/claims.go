@@ -23,7 +23,7 @@ import (
 // which does not have them.
 func BoundClaims(ctx context.Context, set owned.Set, options ...client.ListOption) ([]corev1.PersistentVolumeClaim, error) {
 	var claims corev1.PersistentVolumeClaimList
-	err := set.Live.List(ctx, &claims, append(options, client.MatchingLabels{tenant.Label: string(set.Cluster.ID())})...)
+	err := set.Host.Live.List(ctx, &claims, append(options, client.MatchingLabels{tenant.Label: string(set.Cluster.ID())})...)
 	return slices.DeleteFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
 		return claim.Namespace == set.Cluster.Namespace || !holdsVolume(claim)
 	}), err
@@ -51,9 +51,9 @@ func StoredData(ctx context.Context, set owned.Set, options ...client.ListOption
 		holders = append(holders, client.ObjectKeyFromObject(&claim))
 	}
 	var snapshots snapshotv1.VolumeSnapshotList
-	served, err := platform.HasSnapshots(ctx, set)
+	served, err := platform.HasSnapshots(ctx, set.Host)
 	if served {
-		err = set.Live.List(ctx, &snapshots, append(options, client.MatchingLabels{tenant.Label: string(set.Cluster.ID())})...)
+		err = set.Host.Live.List(ctx, &snapshots, append(options, client.MatchingLabels{tenant.Label: string(set.Cluster.ID())})...)
 	}
 	for _, snapshot := range snapshots.Items {
 		if snapshot.DeletionTimestamp == nil {
@@ -61,7 +61,7 @@ func StoredData(ctx context.Context, set owned.Set, options ...client.ListOption
 		}
 	}
 	var backstops corev1.ResourceQuotaList
-	err = errors.Join(err, set.Live.List(ctx, &backstops, append(options, client.MatchingLabels(set.Labels()))...))
+	err = errors.Join(err, set.Host.Live.List(ctx, &backstops, append(options, client.MatchingLabels(set.Labels()))...))
 	for _, backstop := range backstops.Items {
 		for _, name := range slices.Sorted(maps.Keys(PublishedObjects(backstop))) {
 			kind := strings.TrimPrefix(string(name), tenant.CountPrefix)
@@ -76,10 +76,10 @@ func StoredData(ctx context.Context, set owned.Set, options ...client.ListOption
 func AllStoredData(ctx context.Context, set owned.Set) ([]client.ObjectKey, error) {
 	holders, err := StoredData(ctx, set)
 	var namespaces corev1.NamespaceList
-	err = errors.Join(err, set.Live.List(ctx, &namespaces, client.MatchingLabels(set.Labels())))
+	err = errors.Join(err, set.Host.Live.List(ctx, &namespaces, client.MatchingLabels(set.Labels())))
 	for _, namespace := range namespaces.Items {
 		var claims corev1.PersistentVolumeClaimList
-		err = errors.Join(err, set.Live.List(ctx, &claims, client.InNamespace(namespace.Name)))
+		err = errors.Join(err, set.Host.Live.List(ctx, &claims, client.InNamespace(namespace.Name)))
 		for _, claim := range claims.Items {
 			if holdsVolume(claim) && !set.Cluster.ID().Owns(&claim) {
 				holders = append(holders, client.ObjectKeyFromObject(&claim))

@@ -46,17 +46,17 @@ func NetworkOf(cluster *clusterv1.Cluster) (Network, error) {
 	}
 	for _, text := range slices.Concat(network.Services, network.Pods) {
 		if prefix, err := netip.ParsePrefix(text); err != nil || prefix != prefix.Masked() || !prefix.Addr().Is4() || prefix.Bits() > 24 {
-			return Network{}, report.Resting("InvalidNetwork",
+			return Network{}, report.Stalled("InvalidNetwork",
 				"the Cluster's spec.clusterNetwork has %q, and needs IPv4 ranges such as 10.96.0.0/16 with at least 256 addresses", text)
 		}
 	}
 	// Kubernetes takes a second range only if it is of the other family.
 	if len(network.Services) > 1 || len(network.Pods) > 1 {
-		return Network{}, report.Resting("InvalidNetwork",
+		return Network{}, report.Stalled("InvalidNetwork",
 			"the Cluster's spec.clusterNetwork has several ranges in pods.cidrBlocks or services.cidrBlocks; give each only one")
 	}
 	if domain := ServiceDomain(cluster); len(validation.IsDNS1123Subdomain(domain)) > 0 {
-		return Network{}, report.Resting("InvalidNetwork", "the Cluster's spec.clusterNetwork.serviceDomain %q is no DNS name", domain)
+		return Network{}, report.Stalled("InvalidNetwork", "the Cluster's spec.clusterNetwork.serviceDomain %q is no DNS name", domain)
 	}
 	address := netip.MustParsePrefix(network.Services[0]).Addr()
 	for range 10 {

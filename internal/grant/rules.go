@@ -75,7 +75,7 @@ func CheckResources(ctx context.Context, cluster *discovery.DiscoveryClient, rul
 		}
 		for _, name := range rule.Resources {
 			if known, advice := lookUp(served, rule.APIGroups, name); !known {
-				return report.Resting(UnknownResourceReason, "spec.rules[%d].resources: the cluster has no %q in the groups %q; %s",
+				return report.Stalled(UnknownResourceReason, "spec.rules[%d].resources: the cluster has no %q in the groups %q; %s",
 					i, name, rule.APIGroups, advice)
 			}
 		}

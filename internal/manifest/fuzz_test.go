@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"nestling.example/nestling/internal/seeded"
+	"nestling.example/nestling/test/seeded"
 )
 
 func FuzzDecode(f *testing.F) {

@@ -38,7 +38,7 @@ func (s Set) apply(ctx context.Context, object client.Object) error {
 		return err
 	}
 	declared := fingerprint(wanted)
-	entry, _ := s.applied.Get(object.GetUID())
+	entry, _ := s.Host.applied.Get(object.GetUID())
 	last, _ := entry.(application)
 	// The same object can read differently in the cache's protobuf and in an answer's JSON.
 	untouched := last.resourceVersion == object.GetResourceVersion() || last.stored == fingerprint(object)
@@ -47,12 +47,12 @@ func (s Set) apply(ctx context.Context, object client.Object) error {
 			return fmt.Errorf("apply %s: %w", s.describe(wanted), err)
 		}
 	}
-	s.applied.Add(object.GetUID(), application{declared, fingerprint(object), object.GetResourceVersion()})
+	s.Host.applied.Add(object.GetUID(), application{declared, fingerprint(object), object.GetResourceVersion()})
 	return nil
 }
 
 func (s Set) send(ctx context.Context, wanted, stored client.Object) error {
-	kind, kindErr := s.GroupVersionKindFor(wanted)
+	kind, kindErr := s.Host.GroupVersionKindFor(wanted)
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
 	if err := errors.Join(kindErr, err); err != nil {
 		return err
@@ -60,7 +60,7 @@ func (s Set) send(ctx context.Context, wanted, stored client.Object) error {
 	delete(fields, "status")
 	declaration := &unstructured.Unstructured{Object: fields}
 	declaration.SetGroupVersionKind(kind)
-	if err := s.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(declaration), client.ForceOwnership); err != nil {
+	if err := s.Host.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(declaration), client.ForceOwnership); err != nil {
 		return err
 	}
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(declaration.Object, stored)

@@ -1,15 +1,13 @@
 package owned
 
 import (
-	"context"
-	"fmt"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nestling.example/nestling/tenant"
 )
@@ -44,65 +42,37 @@ func makeLasting(object client.Object) {
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{LastingLabel: ""}))
 }
 
-// Keep makes those of the objects lasting that belong to the set and are not retained.
-func (s Set) Keep(ctx context.Context, objects ...client.Object) error {
-	return s.edit(ctx, objects, func(object client.Object) error {
-		if !IsRetained(object) {
-			makeLasting(object)
-		}
-		return nil
-	})
-}
-
-// Tie has the garbage collector remove lasting objects with another object, until they are kept again.
-func (s Set) Tie(ctx context.Context, to client.Object, objects ...client.Object) error {
-	return s.edit(ctx, objects, func(object client.Object) error { return controllerutil.SetOwnerReference(to, object, s.Scheme()) })
-}
-
-// Retain lets those of the objects that belong to the set outlast their cluster, on this host.
-func (s Set) Retain(ctx context.Context, objects ...client.Object) error {
-	return s.edit(ctx, objects, func(object client.Object) error {
-		object.SetOwnerReferences(nil)
-		delete(object.GetLabels(), LastingLabel)
-		object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{RetainedAnnotation: "true"}))
-		return nil
-	})
-}
-
-// Adopt hands to this cluster those of the objects that an earlier one of its name has retained.
-func (s Set) Adopt(ctx context.Context, objects ...client.Object) error {
-	return s.edit(ctx, objects, func(object client.Object) error {
-		if IsRetained(object) && s.lasting {
-			makeLasting(object)
-		}
-		delete(object.GetAnnotations(), RetainedAnnotation)
-		return nil
-	})
-}
-
-func (s Set) edit(ctx context.Context, objects []client.Object, change func(client.Object) error) error {
-	var from client.Reader = s.Client
-	if s.uncached {
-		from = s.Live
+// Keep is an edit that makes an object lasting, unless it is retained.
+func Keep(object client.Object) {
+	if !IsRetained(object) {
+		makeLasting(object)
 	}
-	for _, object := range objects {
-		if err := from.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
-			return err
-		} else if err != nil || s.check(object) != nil {
-			continue
-		}
-		before := object.DeepCopyObject().(client.Object)
-		if err := change(object); err != nil {
-			return err
-		}
-		if !equality.Semantic.DeepEqual(before, object) {
-			if err := s.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-				return fmt.Errorf("change %s: %w", s.describe(object), err)
-			}
-		}
-		if holdsData(object) && IsRetained(object) && !IsRetained(before) {
-			s.Event(ctx, object, "Retained", "Kept the host's %s", s.describe(object))
-		}
+}
+
+// SetOwner returns an edit that has the garbage collector remove a lasting object with a Secret, until it is kept again.
+func SetOwner(owner *corev1.Secret) func(client.Object) {
+	return func(object client.Object) {
+		others := slices.DeleteFunc(object.GetOwnerReferences(), func(other metav1.OwnerReference) bool {
+			return other.Kind == "Secret" && other.Name == owner.Name
+		})
+		object.SetOwnerReferences(append(others, metav1.OwnerReference{APIVersion: "v1", Kind: "Secret", Name: owner.Name, UID: owner.UID}))
 	}
-	return nil
+}
+
+// Retain is an edit that lets an object outlast its cluster, on this host.
+func Retain(object client.Object) {
+	object.SetOwnerReferences(nil)
+	delete(object.GetLabels(), LastingLabel)
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{RetainedAnnotation: "true"}))
+}
+
+// Adopt is an edit that hands to a cluster what an earlier one of its name has retained.
+func Adopt(object client.Object) { delete(object.GetAnnotations(), RetainedAnnotation) }
+
+// AdoptLasting is Adopt for data and keys.
+func AdoptLasting(object client.Object) {
+	if IsRetained(object) {
+		makeLasting(object)
+	}
+	Adopt(object)
 }

@@ -8,15 +8,16 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
@@ -32,6 +33,8 @@ type Host struct {
 	client.Client
 	// Live reads past the cache.
 	Live client.Reader
+	// Clock is the time of every controller, which a test can step.
+	Clock clock.PassiveClock
 	// Reporter must be set before anything is written.
 	Reporter *report.Reporter
 	// AssignsUsers is set if the host picks each pod's user ID, and refuses others.
@@ -49,7 +52,7 @@ const maxRemembered = 1 << 18
 
 // NewHost wraps a caching client and a direct reader.
 func NewHost(cached client.Client, live client.Reader) *Host {
-	return &Host{Client: client.WithFieldOwner(cached, FieldManager), Live: live, applied: lru.New(maxRemembered)}
+	return &Host{Client: client.WithFieldOwner(cached, FieldManager), Live: live, Clock: clock.RealClock{}, applied: lru.New(maxRemembered)}
 }
 
 // InScope keeps a reconciler to the Namespace. The cache is not narrowed, since a tenant's host namespaces
@@ -66,17 +69,20 @@ func (h *Host) InScope(next reconcile.Reconciler) reconcile.Func {
 // Find reads the object that has this one's name into it, and reports whether there is one. A miss in
 // the cache proves nothing, so it then asks the host.
 func (h *Host) Find(ctx context.Context, object client.Object) (bool, error) {
-	key := client.ObjectKeyFromObject(object)
-	err := h.Get(ctx, key, object)
-	if apierrors.IsNotFound(err) {
-		err = h.Live.Get(ctx, key, object)
+	if found, err := get(ctx, h.Client, object); found || err != nil {
+		return found, err
 	}
+	return get(ctx, h.Live, object)
+}
+
+func get(ctx context.Context, from client.Reader, object client.Object) (bool, error) {
+	err := from.Get(ctx, client.ObjectKeyFromObject(object), object)
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// Set is the host objects of one owner.
+// Set is the host objects of one owner. Load reads one, Apply and Save write them, and Edit and Remove change those that are there.
 type Set struct {
-	*Host
+	Host     *Host
 	Cluster  tenant.Cluster
 	owner    client.Object
 	uncached bool
@@ -103,10 +109,9 @@ func (s Set) Labels() labels.Set {
 // Load is Find for an object that must belong to the set.
 func (s Set) Load(ctx context.Context, object client.Object) (found bool, err error) {
 	if s.uncached {
-		err = s.Live.Get(ctx, client.ObjectKeyFromObject(object), object)
-		found, err = err == nil, client.IgnoreNotFound(err)
+		found, err = get(ctx, s.Host.Live, object)
 	} else {
-		found, err = s.Find(ctx, object)
+		found, err = s.Host.Find(ctx, object)
 	}
 	if found {
 		err = s.check(object)
@@ -139,9 +144,9 @@ func (s Set) Save(ctx context.Context, object client.Object) error {
 	switch {
 	case err != nil:
 	case object.GetResourceVersion() == "":
-		err = s.Create(ctx, object)
+		err = s.Host.Create(ctx, object)
 	default:
-		err = s.Update(ctx, object)
+		err = s.Host.Update(ctx, object)
 	}
 	if err != nil {
 		return fmt.Errorf("save %s: %w", s.describe(object), err)
@@ -149,18 +154,49 @@ func (s Set) Save(ctx context.Context, object client.Object) error {
 	return nil
 }
 
-// Remove deletes those of the objects that belong to the set.
+// Edit changes those of the objects that are there and belong to the set. It trusts the cache, unless the set is Uncached.
+func (s Set) Edit(ctx context.Context, change func(client.Object), objects ...client.Object) error {
+	for _, object := range objects {
+		found, err := s.peek(ctx, object)
+		if err != nil {
+			return err
+		}
+		if !found {
+			continue
+		}
+		wasRetained := IsRetained(object)
+		if err := patch.Edit(ctx, s.Host, object, func() { change(object) }, patch.Locked); err != nil {
+			return fmt.Errorf("change %s: %w", s.describe(object), err)
+		}
+		if holdsData(object) && IsRetained(object) && !wasRetained {
+			s.Event(ctx, object, "Retained", "Kept the host's %s", s.describe(object))
+		}
+	}
+	return nil
+}
+
+// peek reads an object, and reports whether it is there and belongs to the set.
+func (s Set) peek(ctx context.Context, object client.Object) (bool, error) {
+	var from client.Reader = s.Host.Client
+	if s.uncached {
+		from = s.Host.Live
+	}
+	found, err := get(ctx, from, object)
+	return found && s.check(object) == nil, err
+}
+
+// Remove deletes those of the objects that belong to the set. It trusts the cache, unless the set is Uncached.
 func (s Set) Remove(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
-		found, err := s.Load(ctx, object)
-		if err != nil && !report.IsWaiting(err) {
+		found, err := s.peek(ctx, object)
+		if err != nil {
 			return err
 		}
 		if !found || object.GetDeletionTimestamp() != nil || IsRetained(object) {
 			continue
 		}
 		sameObject := client.Preconditions{UID: new(object.GetUID())}
-		err = s.Delete(ctx, object, sameObject, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		err = s.Host.Delete(ctx, object, sameObject, client.PropagationPolicy(metav1.DeletePropagationBackground))
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete %s: %w", s.describe(object), err)
 		}
@@ -181,15 +217,7 @@ func holdsData(object client.Object) bool {
 
 // Event records on the set's owner that something was done to the related object.
 func (s Set) Event(ctx context.Context, related client.Object, reason, format string, args ...any) {
-	s.Reporter.Record(ctx, s.owner, report.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Related: related})
-}
-
-// Prune is Remove for an object that is seldom there. It does not ask the host about one that the cache lacks.
-func (s Set) Prune(ctx context.Context, object client.Object) error {
-	if err := s.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	return s.Remove(ctx, object)
+	s.Host.Reporter.Record(ctx, s.owner, report.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Related: related})
 }
 
 func (s Set) claim(object client.Object) error {
@@ -201,10 +229,10 @@ func (s Set) claim(object client.Object) error {
 		return nil
 	}
 	controller := cmp.Or(s.holder, s.owner)
-	return controllerutil.SetControllerReference(controller, object, s.Scheme(), controllerutil.WithBlockOwnerDeletion(false))
+	return controllerutil.SetControllerReference(controller, object, s.Host.Scheme(), controllerutil.WithBlockOwnerDeletion(false))
 }
 
 func (s Set) describe(object client.Object) string {
-	kind, _ := s.GroupVersionKindFor(object)
+	kind, _ := s.Host.GroupVersionKindFor(object)
 	return fmt.Sprintf("%s %q", kind.Kind, object.GetName())
 }

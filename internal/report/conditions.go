@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -30,7 +31,7 @@ type Object interface {
 // wait is a state that is worth a condition but no error in the log.
 type wait struct {
 	reason, message string
-	// watched is set if only a change that wakes the controller can end it.
+	// watched is set if only a change that the controller watches can end it.
 	watched bool
 }
 
@@ -41,8 +42,8 @@ func Waiting(reason, format string, args ...any) error {
 	return &wait{reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
-// Resting is Waiting for a state that may last for months, and so is not looked at again until something changes.
-func Resting(reason, format string, args ...any) error {
+// Stalled is Waiting for a state that may last for months, and so is not looked at again until something changes.
+func Stalled(reason, format string, args ...any) error {
 	return &wait{reason, fmt.Sprintf(format, args...), true}
 }
 
@@ -71,8 +72,9 @@ type Step struct {
 
 // Pass collects the outcome of one reconcile.
 type Pass struct {
-	object Object
-	wake   time.Time
+	object  Object
+	clock   clock.PassiveClock
+	requeue time.Time
 
 	mutex    sync.Mutex
 	failures []error
@@ -111,7 +113,7 @@ func (p *Pass) Record(condition string, err error) {
 	p.set(condition, err)
 	switch waiting, isWait := errors.AsType[*wait](err); {
 	case isWait && !waiting.watched:
-		p.WakeAt(time.Now().Add(recheckWaits))
+		p.RequeueAt(p.clock.Now().Add(recheckWaits))
 	case !isWait && err != nil:
 		p.Fail(err)
 	}
@@ -124,10 +126,10 @@ func (p *Pass) Fail(err error) {
 	p.failures = append(p.failures, err)
 }
 
-// WakeAt asks for another reconcile by this time.
-func (p *Pass) WakeAt(when time.Time) {
-	if !when.IsZero() && (p.wake.IsZero() || when.Before(p.wake)) {
-		p.wake = when
+// RequeueAt asks for another reconcile by this time.
+func (p *Pass) RequeueAt(when time.Time) {
+	if !when.IsZero() && (p.requeue.IsZero() || when.Before(p.requeue)) {
+		p.requeue = when
 	}
 }
 

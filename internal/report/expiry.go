@@ -34,7 +34,7 @@ func (r *Reporter) Expiry(ctx context.Context, pass *Pass, lifetime Lifetime) (_
 	end, warning := lifetime.Announce(given, now.Truncate(time.Second))
 	if warning == nil {
 		conditions.Delete(pass.object, infrav1.ExpiringCondition)
-		pass.WakeAt(end.Add(-lifetime.notice()))
+		pass.RequeueAt(end.Add(-lifetime.notice()))
 		return metav1.NewTime(end), false
 	}
 	if warning != given {
@@ -43,7 +43,7 @@ func (r *Reporter) Expiry(ctx context.Context, pass *Pass, lifetime Lifetime) (_
 		conditions.Set(pass.object, *warning)
 	}
 	if now.Before(end) {
-		pass.WakeAt(end)
+		pass.RequeueAt(end)
 	}
 	return metav1.NewTime(end), !now.Before(end)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
@@ -43,20 +43,19 @@ func (r *Reporter) Reconcile(ctx context.Context, l Lifecycle) (reconcile.Result
 	paused, deleting := l.pausedCondition(), l.Object.GetDeletionTimestamp() != nil
 	active := paused.Status == metav1.ConditionFalse
 	if active && !deleting {
-		if err := l.changeMetadata(ctx, r.host, l.adopt); err != nil {
+		if err := patch.Edit(ctx, r.host, l.Object, l.adopt, patch.Locked); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 	}
-	before := l.snapshot()
+	before := l.Object.DeepCopyObject().(client.Object)
 	conditions.Set(l.Object, paused)
-	pass := &Pass{object: l.Object}
+	pass := &Pass{object: l.Object, clock: r.clock}
 	switch {
 	case active && deleting:
 		err := l.Cleanup(ctx)
 		if err == nil {
 			r.backoff.Forget(l.Object.GetUID())
-			err = l.changeMetadata(ctx, r.host, func() { controllerutil.RemoveFinalizer(l.Object, Finalizer) })
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+			return reconcile.Result{}, patch.RemoveFinalizer(ctx, r.host, l.Object, Finalizer)
 		}
 		pass.Record(l.Summary, err)
 	case active:
@@ -64,10 +63,8 @@ func (r *Reporter) Reconcile(ctx context.Context, l Lifecycle) (reconcile.Result
 	case l.WhilePaused != nil:
 		pass.FailUnlessWaiting(l.WhilePaused(ctx, pass))
 	}
-	if !equality.Semantic.DeepEqual(before, l.Object) {
-		if err := r.host.Status().Patch(ctx, l.Object, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
-			pass.Fail(fmt.Errorf("save the status: %w", err))
-		}
+	if err := patch.Status(ctx, r.host, before, l.Object); err != nil {
+		pass.Fail(fmt.Errorf("save the status: %w", err))
 	}
 	return r.result(ctx, pass), nil
 }
@@ -98,13 +95,3 @@ func (l Lifecycle) adopt() {
 		l.Object.SetLabels(labels.Merge(l.Object.GetLabels(), labels.Set{clusterv1.ClusterNameLabel: l.ClusterName}))
 	}
 }
-
-func (l Lifecycle) changeMetadata(ctx context.Context, host client.Client, change func()) error {
-	before := l.snapshot()
-	if change(); equality.Semantic.DeepEqual(before, l.Object) {
-		return nil
-	}
-	return host.Patch(ctx, l.Object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-}
-
-func (l Lifecycle) snapshot() client.Object { return l.Object.DeepCopyObject().(client.Object) }

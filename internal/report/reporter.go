@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -30,16 +31,17 @@ const (
 type Reporter struct {
 	host    client.Client
 	events  events.EventRecorder
+	clock   clock.PassiveClock
 	backoff workqueue.TypedRateLimiter[types.UID]
 	// Failures counts the reconciles that have failed, by kind.
 	Failures *prometheus.CounterVec
 }
 
 // NewReporter returns one that writes statuses with this client.
-func NewReporter(host client.Client, recorder events.EventRecorder) *Reporter {
+func NewReporter(host client.Client, recorder events.EventRecorder, clock clock.PassiveClock) *Reporter {
 	failures := prometheus.CounterOpts{Name: "nestling_reconcile_failures_total", Help: "Reconciles that have failed, and are retried."}
 	return &Reporter{
-		host: host, events: recorder,
+		host: host, events: recorder, clock: clock,
 		backoff:  workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstRetry, longestRetry),
 		Failures: prometheus.NewCounterVec(failures, []string{"kind"}),
 	}
@@ -70,16 +72,16 @@ func (r *Reporter) result(ctx context.Context, pass *Pass) reconcile.Result {
 	if failure == nil {
 		r.backoff.Forget(object.GetUID())
 	} else {
-		pass.WakeAt(time.Now().Add(r.backoff.When(object.GetUID())))
+		pass.RequeueAt(r.clock.Now().Add(r.backoff.When(object.GetUID())))
 	}
 	if failure != nil && !isOnlyConflict(failure) {
 		count.Inc()
 		log.FromContext(ctx).Error(failure, "Reconcile failed; will retry")
 	}
-	if pass.wake.IsZero() {
+	if pass.requeue.IsZero() {
 		return reconcile.Result{}
 	}
-	return reconcile.Result{RequeueAfter: max(time.Until(pass.wake), time.Millisecond)}
+	return reconcile.Result{RequeueAfter: max(pass.requeue.Sub(r.clock.Now()), time.Millisecond)}
 }
 
 // isOnlyConflict reports whether every error in this one is a conflict, which only says that the cache was behind.

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 )
@@ -28,13 +29,13 @@ func TestAConflictHidesNoOtherFailure(t *testing.T) {
 		"a failure before one":  {[]error{broken, conflict}, 1, "Failed"},
 		"both in one step":      {[]error{fmt.Errorf("step: %w", errors.Join(conflict, broken))}, 1, "Failed"},
 	} {
-		reporter, object := NewReporter(nil, nil), &clusterv1.Cluster{}
+		reporter, object := NewReporter(nil, nil, clock.RealClock{}), &clusterv1.Cluster{}
 		conditions.Set(object, metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Before"})
 		var outcomes []Outcome
 		for i, problem := range c.steps {
 			outcomes = append(outcomes, Outcome{fmt.Sprint("Step", i), problem})
 		}
-		pass := &Pass{object: object}
+		pass := &Pass{object: object, clock: reporter.clock}
 		pass.Sum("Ready", outcomes...)
 		reporter.result(t.Context(), pass)
 		var counted dto.Metric
@@ -47,12 +48,12 @@ func TestAConflictHidesNoOtherFailure(t *testing.T) {
 }
 
 func TestAFailureIsCountedAndBacksOffButDelaysNoRenewal(t *testing.T) {
-	reporter, broken := NewReporter(nil, nil), errors.New("broken")
+	reporter, broken := NewReporter(nil, nil, clock.RealClock{}), errors.New("broken")
 	nextIn := func(want time.Duration, failure error, renewal time.Duration) {
 		t.Helper()
-		start, pass := time.Now(), &Pass{object: &clusterv1.Cluster{}}
+		start, pass := time.Now(), &Pass{object: &clusterv1.Cluster{}, clock: reporter.clock}
 		pass.Fail(failure)
-		pass.WakeAt(start.Add(renewal))
+		pass.RequeueAt(start.Add(renewal))
 		if got := reporter.result(t.Context(), pass).RequeueAfter; got > want || got+time.Since(start) < want {
 			t.Errorf("the next reconcile is in %s, want %s", got, want)
 		}

@@ -50,7 +50,7 @@ type MemoryBounds struct {
 // LimitMemory gives each container of a component's pod a memory limit that suits the tenant's data, up to the ceiling.
 func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component, pod *corev1.PodSpec, bounds MemoryBounds) error {
 	var ranges corev1.LimitRangeList
-	if err := set.List(ctx, &ranges, client.InNamespace(set.Cluster.Namespace)); err != nil {
+	if err := set.Host.List(ctx, &ranges, client.InNamespace(set.Cluster.Namespace)); err != nil {
 		return err
 	}
 	limitMemory(component, pod, bounds.Data, bounds.Ceiling, ranges.Items)

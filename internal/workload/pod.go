@@ -55,7 +55,7 @@ func (p Pod) Template(set owned.Set, settings controlplanev1.NestedControlPlaneS
 		container.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
 	}
 	container.VolumeMounts = append(container.VolumeMounts, FilesMount("files"))
-	spec := RestrictedPod(container, set.AssignsUsers)
+	spec := RestrictedPod(container, set.Host.AssignsUsers)
 	spec.Volumes = []corev1.Volume{FilesVolume("files", p.Files)}
 	spec.NodeSelector, spec.Tolerations = labels.Merge(settings.Placement.NodeSelector, spec.NodeSelector), settings.Placement.Tolerations
 	spec.PriorityClassName = tenant.ControlPlanePriority

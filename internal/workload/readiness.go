@@ -56,11 +56,11 @@ func WhyNotReady(ctx context.Context, set owned.Set, component tenant.Component,
 	if err != nil {
 		return err
 	}
-	if problem := FirstProblem(ctx, set.Live, pods); problem != nil {
+	if problem := FirstProblem(ctx, set.Host.Live, pods); problem != nil {
 		return problem
 	}
 	if len(pods) == 0 {
-		if warning := LastWarning(ctx, set.Live, workload); warning != "" {
+		if warning := LastWarning(ctx, set.Host.Live, workload); warning != "" {
 			return report.Waiting("PodRefused", "the host refuses the %s pod: %s", component, warning)
 		}
 	}
@@ -159,7 +159,7 @@ func lastLine(text string) string {
 // Pods returns a component's pods, without the evicted ones that stay behind.
 func Pods(ctx context.Context, set owned.Set, component tenant.Component) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := set.List(ctx, &pods, client.InNamespace(set.Cluster.Namespace), client.MatchingLabels(set.Cluster.Selector(component)))
+	err := set.Host.List(ctx, &pods, client.InNamespace(set.Cluster.Namespace), client.MatchingLabels(set.Cluster.Selector(component)))
 	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
 		return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 	}), err
@@ -171,7 +171,7 @@ func AwaitStopped(ctx context.Context, set owned.Set, components ...tenant.Compo
 		name := client.ObjectKey{Namespace: set.Cluster.Namespace, Name: set.Cluster.ObjectName(component)}
 		deployment, members := &appsv1.Deployment{}, &appsv1.StatefulSet{}
 		pods, err := Pods(ctx, set, component)
-		err = errors.Join(err, client.IgnoreNotFound(set.Get(ctx, name, deployment)), client.IgnoreNotFound(set.Get(ctx, name, members)))
+		err = errors.Join(err, client.IgnoreNotFound(set.Host.Get(ctx, name, deployment)), client.IgnoreNotFound(set.Host.Get(ctx, name, members)))
 		if err != nil {
 			return err
 		}

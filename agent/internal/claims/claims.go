@@ -19,9 +19,9 @@ import (
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/snapshots"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -142,7 +142,7 @@ func (c *controller) sync(ctx context.Context, name queue.Key) error {
 	case host == nil:
 		err = c.create(ctx, hostNS, source)
 	case !c.ID.Owns(host):
-		err = obstacle.NameTaken(c.claims.Name, name.Name)
+		err = syncerror.NameTaken(c.claims.Name, name.Name)
 	default:
 		err = c.freeName(ctx, hostNS, left, false)
 	}
@@ -158,11 +158,11 @@ func (c *controller) create(ctx context.Context, hostNS *hostcache.Namespace, so
 	class := c.classOf(source)
 	wanted, err := c.Claim(source, class, translate.HostClass(class, c.hostClasses.All()))
 	if err != nil {
-		return obstacle.Refused(err)
+		return syncerror.Refused(err)
 	}
 	// A host claim's class cannot change, and the admin may yet make one of this name.
 	if name := translate.ClassName(source); name != nil && class == nil {
-		return obstacle.New("WaitingForClass", "waiting for the StorageClass %q, which does not exist; create it, or name another", *name)
+		return syncerror.New("WaitingForClass", "waiting for the StorageClass %q, which does not exist; create it, or name another", *name)
 	}
 	if err := c.checkDataSource(source); err != nil {
 		return err
@@ -187,7 +187,7 @@ func (c *controller) checkDataSource(source claim) error {
 		isOnHost = c.snapshots != nil && c.snapshots.IsOnHost(source.Namespace, from.Name)
 	}
 	if !isOnHost {
-		return obstacle.New("WaitingForDataSource", "waiting for the %s %q, which the host does not have", from.Kind, from.Name)
+		return syncerror.New("WaitingForDataSource", "waiting for the %s %q, which the host does not have", from.Kind, from.Name)
 	}
 	return nil
 }

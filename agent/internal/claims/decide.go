@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -118,11 +118,11 @@ func awaitRenamings(refusals map[string]string, onHost []claim) error {
 	for _, volume := range slices.Sorted(maps.Keys(refusals)) {
 		why := refusals[volume]
 		if why == "" {
-			return obstacle.New("WaitingForVolume",
+			return syncerror.New("WaitingForVolume",
 				"waiting for Nestling's manager to move the retained volume %q of this namespace", volume)
 		}
 		if !slices.ContainsFunc(onHost, func(host claim) bool { return host.Spec.VolumeName == volume }) {
-			return obstacle.New("WaitingForVolume", "waiting for the retained volume %q of this namespace, which the host cannot move: %s",
+			return syncerror.New("WaitingForVolume", "waiting for the retained volume %q of this namespace, which the host cannot move: %s",
 				volume, why)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -73,7 +73,7 @@ func (c *controller) rebind(ctx context.Context, hostNS *hostcache.Namespace, so
 	name := c.askedVolume(source, left)
 	retained := c.volumes.Get("", name)
 	if retained == nil || !objects.IsMirror(retained) {
-		return obstacle.Refused(&translate.Refusal{
+		return syncerror.Refused(&translate.Refusal{
 			Field: "spec.volumeName", Advice: "it must name a PersistentVolume that an earlier claim of this cluster has left; remove it",
 		})
 	}
@@ -85,11 +85,11 @@ func (c *controller) rebind(ctx context.Context, hostNS *hostcache.Namespace, so
 		why = "its class stands for another class of the host than the claim's does"
 	}
 	if why != "" {
-		return obstacle.New("WaitingForVolume", "waiting for the PersistentVolume %q: %s", name, why)
+		return syncerror.New("WaitingForVolume", "waiting for the PersistentVolume %q: %s", name, why)
 	}
 	if host != nil && host.Spec.VolumeName != name && host.DeletionTimestamp == nil {
 		if !c.ID.Owns(host) {
-			return obstacle.NameTaken(c.claims.Name, source.Name)
+			return syncerror.NameTaken(c.claims.Name, source.Name)
 		}
 		return c.freeName(ctx, hostNS, left, true)
 	}

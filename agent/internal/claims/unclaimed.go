@@ -13,7 +13,7 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -63,7 +63,7 @@ func (c *controller) reportUnclaimed(hostNS *hostcache.Namespace, left *unclaime
 }
 
 func errLeftOver(host claim) error {
-	return obstacle.New("ClaimLeftOver", "the host keeps the volume of an earlier claim %q, because it may hold data; "+
+	return syncerror.New("ClaimLeftOver", "the host keeps the volume of an earlier claim %q, because it may hold data; "+
 		`to give it to a new claim of that name, run: kubectl patch persistentvolume %s -p '{"spec":{"claimRef":{"uid":null}}}'; `+
 		"to delete the data, set that volume's reclaim policy to Delete", host.Name, host.Spec.VolumeName)
 }

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -55,7 +55,7 @@ func (c *controller) syncVolume(ctx context.Context, name queue.Key) error {
 	notOpen := c.namespaces.NotOpen() // One may open during the search.
 	host := c.holderOf(volume.Name)
 	if host == nil && len(notOpen) > 0 {
-		err := obstacle.New("WaitingForHost",
+		err := syncerror.New("WaitingForHost",
 			"waiting to read the host's claims for the namespace %q, which may have it", slices.Min(notOpen))
 		if !c.hasLivingClaim(volume) {
 			c.Recorder.Event(volume, corev1.EventTypeNormal, "WaitingForHost", err.Error())

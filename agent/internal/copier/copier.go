@@ -10,8 +10,8 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -75,7 +75,7 @@ func (c *copier[T]) sync(ctx context.Context, name queue.Key) (err error) {
 	case create:
 		err = c.create(ctx, hostNS, name.Name, wanted)
 	case reportNameTaken:
-		err = obstacle.NameTaken(c.Kind.Name, name.Name)
+		err = syncerror.NameTaken(c.Kind.Name, name.Name)
 	case removeOrphan:
 		return c.Kind.RemoveOrphan(ctx, hostNS, host)
 	case remove:
@@ -97,7 +97,7 @@ func (c *copier[T]) create(ctx context.Context, hostNS *hostcache.Namespace, nam
 	}
 	var none T
 	if host := c.Kind.OnHost.Get(hostNS, wanted.GetName()); host != none && !c.ID.Owns(host) {
-		return obstacle.NameTaken(c.Kind.Name, name)
+		return syncerror.NameTaken(c.Kind.Name, name)
 	}
 	_, err := c.Kind.HostAPI(hostNS).Create(ctx, wanted, metav1.CreateOptions{})
 	return err

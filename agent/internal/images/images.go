@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -79,10 +79,10 @@ func Policy(nodes []*corev1.Node, image string, asked corev1.PullPolicy, age tim
 	case isListed:
 		return asked, nil
 	case asked == corev1.PullNever:
-		return "", obstacle.New(WaitingReason,
+		return "", syncerror.New(WaitingReason,
 			"the pull policy is Never, and no node lists the image %q; load it into a node, or use IfNotPresent", image)
 	case age < ListDelay && slices.ContainsFunc(trusting, takesLoadedImages):
-		return "", obstacle.New(WaitingReason,
+		return "", syncerror.New(WaitingReason,
 			"waiting up to %s for a node to list the image %q, in case it has just been loaded", ListDelay, image)
 	}
 	return corev1.PullAlways, nil

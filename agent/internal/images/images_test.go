@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 )
 
 func TestOnlyAPreloadedImageRunsWithoutItsLogin(t *testing.T) {
@@ -56,7 +56,7 @@ func TestOnlyAPreloadedImageRunsWithoutItsLogin(t *testing.T) {
 		"the autoscaler has made no nodes": {nil, private, ifAbsent, always, 0},
 	} {
 		got, err := Policy(c.nodes, c.image, c.asked, c.age)
-		if got != c.want || obstacle.Is(err, WaitingReason) != (c.want == waits) {
+		if got != c.want || syncerror.Is(err, WaitingReason) != (c.want == waits) {
 			t.Errorf("%s: got %q and %v, want %q", name, got, err, c.want)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -133,7 +133,7 @@ func (k *Kind[T]) RemoveOrphan(ctx context.Context, hostNS *hostcache.Namespace,
 	if !IsOrphan(orphan, source, err) {
 		return err
 	}
-	return obstacle.FromHost(objects.Remove(ctx, k.HostAPI(hostNS), orphan, nil))
+	return syncerror.FromHost(objects.Remove(ctx, k.HostAPI(hostNS), orphan, nil))
 }
 
 // IsOrphan reports whether the tenant's answer to a request for a host object's source shows that source to be gone.

@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/internal/hostcache"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/quota"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -23,6 +24,9 @@ import (
 // Shared is what all parts of the agent work with. It holds no reference to any of them.
 type Shared struct {
 	translate.Tenant
+	// Settings returns the tenant with the limits that hold now.
+	Settings       func() translate.Tenant
+	Clock          clock.Clock
 	TenantClient   kubernetes.Interface
 	HostNamespaces *hostcache.Namespaces
 	Queues         *queue.Group
@@ -40,12 +44,12 @@ func (s *Shared) PredatesRestore(source metav1.Object) bool {
 	return source.GetCreationTimestamp().Time.Before(s.Restored)
 }
 
-// HostRefusal turns the host's refusal of an object into an obstacle, and marks an outage as the host's.
+// HostRefusal turns the host's refusal of an object into a SyncError, and marks an outage as the host's.
 func (s *Shared) HostRefusal(err error) error {
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || obstacle.IsWebhookFailure(err) {
-		return obstacle.New(translate.RefusedReason, "the host refused it: %s", s.Message(err.Error()))
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || syncerror.IsWebhookFailure(err) {
+		return syncerror.New(translate.RefusedReason, "the host refused it: %s", s.Message(err.Error()))
 	}
-	return obstacle.FromHost(err)
+	return syncerror.FromHost(err)
 }
 
 // WarnOfDropped tells of the annotations that a host controller would have read, had they reached it.
@@ -56,9 +60,9 @@ func (s *Shared) WarnOfDropped(source client.Object, host metav1.Object, why str
 	}
 }
 
-// Warn shows an obstacle as an Event on the tenant's object. It returns err.
+// Warn shows a SyncError as an Event on the tenant's object. It returns err.
 func (s *Shared) Warn(source runtime.Object, err error) error {
-	if problem, ok := errors.AsType[*obstacle.Error](err); ok {
+	if problem, ok := errors.AsType[*syncerror.SyncError](err); ok {
 		s.Recorder.Event(source, corev1.EventTypeWarning, problem.Reason, problem.Message)
 	}
 	return err

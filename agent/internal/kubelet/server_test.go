@@ -20,7 +20,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 
-	"nestling.example/nestling/internal/seeded"
+	"nestling.example/nestling/test/seeded"
 )
 
 // anyPod claims every name, so that only the parser stands between a path and the host.

@@ -16,8 +16,8 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -96,7 +96,7 @@ func (m *mirror[T]) sync(ctx context.Context, name queue.Key) error {
 	case leave:
 		return nil
 	case reportNameTaken:
-		return m.Warn(current, obstacle.New("NameTaken", "the host offers a %s under this name; delete this one to get it", m.Kind))
+		return m.Warn(current, syncerror.New("NameTaken", "the host offers a %s under this name; delete this one to get it", m.Kind))
 	}
 	if err := json.Unmarshal(carrier.Data[m.Kind], &wanted); err != nil {
 		return err
@@ -127,7 +127,7 @@ func (m *mirror[T]) warnOfRefusal(about T, err error) error {
 	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) || queue.IsStale(err) {
 		return err
 	}
-	return m.Warn(about, obstacle.New("Refused", "the host offers this %s, and the cluster refuses it: %v", m.Kind, err))
+	return m.Warn(about, syncerror.New("Refused", "the host offers this %s, and the cluster refuses it: %v", m.Kind, err))
 }
 
 func (m *mirror[T]) create(ctx context.Context, wanted T) error {

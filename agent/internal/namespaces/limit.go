@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -57,6 +57,6 @@ func checkLimit(name string, present []*corev1.Namespace, ledger tenant.Ledger, 
 	if limits.Namespaces == 0 || taken.Has(name) || len(taken) < int(limits.Namespaces) {
 		return nil
 	}
-	return obstacle.New("NoHostNamespace",
+	return syncerror.New("NoHostNamespace",
 		"namespace %q would exceed the %d that %s allows; delete one that is not needed", name, limits.Namespaces, limits.Source)
 }

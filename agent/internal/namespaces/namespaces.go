@@ -20,8 +20,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -111,9 +111,9 @@ func (n *Controller) RebindVolume(ctx context.Context, wanted tenant.Rebinding) 
 		request = fmt.Sprintf("free its name from the retained volume %q", wanted.Volume)
 	}
 	if why := ledger[tenant.NotRebound.Key(key)]; why != "" {
-		return obstacle.New("VolumeNotRebound", "the host cannot %s: %s", request, n.Message(why))
+		return syncerror.New("VolumeNotRebound", "the host cannot %s: %s", request, n.Message(why))
 	}
-	return obstacle.New("WaitingForVolume", "waiting for Nestling's manager to %s", request)
+	return syncerror.New("WaitingForVolume", "waiting for Nestling's manager to %s", request)
 }
 
 // ForgetVolume drops the manager's last refusal for a volume that the tenant has deleted.
@@ -166,11 +166,11 @@ func (n *Controller) WhyNoHostNamespace(namespace string) error {
 	source, ledger := n.InTenant.Get("", namespace), n.ledger()
 	switch reason := ledger[tenant.Refused.Key(namespace)]; {
 	case reason != "":
-		return obstacle.New("NoHostNamespace", "%s", reason)
+		return syncerror.New("NoHostNamespace", "%s", reason)
 	case source == nil:
 		return nil
 	case source.DeletionTimestamp != nil && !isAskedFor(source, ledger):
-		return obstacle.New("NoHostNamespace", "the namespace is being deleted")
+		return syncerror.New("NoHostNamespace", "the namespace is being deleted")
 	}
 	return n.checkRoom(source, ledger)
 }

@@ -20,8 +20,8 @@ import (
 	"nestling.example/nestling/agent/internal/images"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -208,7 +208,7 @@ func (n *Controller) update(ctx context.Context, shown, current *corev1.Node) (e
 func (n *Controller) Mirror(ctx context.Context, name string) error {
 	host := n.onHost.Get("", name)
 	if host == nil {
-		return obstacle.New("WaitingForNode", "the host has given it the node %q, but does not list that node", name)
+		return syncerror.New("WaitingForNode", "the host has given it the node %q, but does not list that node", name)
 	}
 	if n.mirrors.Get("", name) != nil {
 		return nil

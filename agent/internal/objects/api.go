@@ -4,6 +4,7 @@ package objects
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -74,6 +75,21 @@ func SetFinalizer[T Object](ctx context.Context, to API[T], source T, change fun
 		return nil
 	}
 	return Patch(ctx, to, source, changed)
+}
+
+// StatusAPI is the part of a typed client that writes a status.
+type StatusAPI[T Object] interface {
+	UpdateStatus(context.Context, T, metav1.UpdateOptions) (T, error)
+}
+
+// SetStatus changes a copy of a cached object, and writes its status if that differs. It returns the object as it is now stored.
+func SetStatus[T Object](ctx context.Context, to StatusAPI[T], cached T, change func(T)) (T, error) {
+	changed := cached.DeepCopyObject().(T)
+	change(changed)
+	if equality.Semantic.DeepEqual(cached, changed) {
+		return cached, nil
+	}
+	return to.UpdateStatus(ctx, changed, metav1.UpdateOptions{})
 }
 
 // IsMirror reports whether an agent has made one of the tenant's objects. After a restore, it may have had another ID.

@@ -9,7 +9,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -79,7 +79,7 @@ func (p *Controller) CheckDebuggers(ctx context.Context, source, old *corev1.Pod
 				err = p.dryRun(ctx, hostNS, wanted)
 			}
 		}
-		if refusal := p.HostRefusal(err); obstacle.Is(refusal, translate.RefusedReason) && !obstacle.IsHostQuota(err) {
+		if refusal := p.HostRefusal(err); syncerror.Is(refusal, translate.RefusedReason) && !syncerror.IsHostQuota(err) {
 			return refusal
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 )
 
 // claimCopies lets a pod start only with the host claim that stands for the tenant's claim of its name.
@@ -28,7 +28,7 @@ func newClaimCopies(claims *kinds.Kind[*corev1.PersistentVolumeClaim], users use
 func (c claimCopies) ensure(_ context.Context, hostNS *hostcache.Namespace, name string) (present bool, err error) {
 	source := c.claims.InTenant.Get(hostNS.Name, name)
 	if source != nil && c.claims.CopyOf(source) == nil {
-		err = obstacle.New("WaitingForClaim",
+		err = syncerror.New("WaitingForClaim",
 			"waiting for the PersistentVolumeClaim %q to reach the host; if this lasts, see its Events", name)
 	}
 	return source != nil, err

@@ -15,8 +15,8 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -109,7 +109,7 @@ func (c *copies[T]) ensureAs(ctx context.Context, hostNS *hostcache.Namespace, n
 	var none T
 	host := c.kind.OnHost.Get(hostNS, hostName)
 	if host != none && !c.ID.Owns(host) {
-		return false, obstacle.NameTaken(c.kind.Name, name)
+		return false, syncerror.NameTaken(c.kind.Name, name)
 	}
 	source, err := c.kind.Read(ctx, hostNS.Name, name)
 	if err != nil {
@@ -164,5 +164,5 @@ func (c *copies[T]) removeUnused(ctx context.Context, hostNS *hostcache.Namespac
 	if _, err := c.kind.TenantAPI(hostNS.Name).Get(ctx, name, metav1.GetOptions{}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	return obstacle.FromHost(objects.Remove(ctx, c.kind.HostAPI(hostNS), host, nil))
+	return syncerror.FromHost(objects.Remove(ctx, c.kind.HostAPI(hostNS), host, nil))
 }

@@ -36,7 +36,7 @@ func mayHaveRun(source *corev1.Pod, known history) bool {
 	return translate.IsLaunching(source) && !known.unsent && !translate.AwaitsTokens(source)
 }
 
-// needsMark reports whether a pod that is about to get its node and tokens lacks the mark of its launch. An obstacle has
+// needsMark reports whether a pod that is about to get its node and tokens lacks the mark of its launch. A SyncError has
 // replaced the mark if the host took the pod and its answer was lost.
 func needsMark(source *corev1.Pod) bool {
 	return runsOnce(source) && !translate.IsLaunching(source) && !translate.Started(source)

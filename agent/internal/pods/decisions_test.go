@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/quota"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -193,12 +193,12 @@ func TestOnlyTheAgentsOwnCopyGoesWhenItIsUnused(t *testing.T) {
 }
 
 func TestAChangeThatDoesNotReachTheHostShowsInTheStatus(t *testing.T) {
-	source, refused := podThat(t, "running"), obstacle.Refused(errors.New("no"))
+	source, refused := podThat(t, "running"), syncerror.Refused(errors.New("no"))
 	source.Generation, source.Status.ObservedGeneration = 2, 1
 	for want, failed := range map[string]failedChanges{
 		"":                            {other: errors.New("a timeout")},
 		"PodResizePending/Infeasible": {resize: refused},
-		"PodResizePending/Deferred":   {resize: obstacle.New(quota.ExceededReason, "full")},
+		"PodResizePending/Deferred":   {resize: syncerror.New(quota.ExceededReason, "full")},
 		string(translate.SyncedCondition) + "/Refused": {other: refused},
 	} {
 		status, got := withObstacles(source.Status, source, refused, failed, metav1.Now()), ""
@@ -211,7 +211,7 @@ func TestAChangeThatDoesNotReachTheHostShowsInTheStatus(t *testing.T) {
 	}
 	marked := podThat(t, "marked")
 	if marked.Status = withObstacles(marked.Status, marked, refused, failedChanges{}, metav1.Now()); !translate.IsLaunching(marked) {
-		t.Error("an obstacle has replaced the mark of a launch")
+		t.Error("a SyncError has replaced the mark of a launch")
 	}
 }
 

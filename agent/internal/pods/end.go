@@ -9,7 +9,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -58,5 +58,5 @@ func (p *Controller) removeOrphan(ctx context.Context, hostNS *hostcache.Namespa
 	if err != nil || successor == nil || translate.Started(successor) || p.launches.of(tenant.SourceUID(orphan)).forced {
 		return err
 	}
-	return p.report(ctx, successor, obstacle.New("WaitingForPredecessor", "waiting for an earlier pod of this name to stop"))
+	return p.report(ctx, successor, syncerror.New("WaitingForPredecessor", "waiting for an earlier pod of this name to stop"))
 }

@@ -68,7 +68,7 @@ func (p *Controller) passOnEnd(ctx context.Context, hostNS *hostcache.Namespace,
 	return nil
 }
 
-// start goes on to the tokens, for which the kubelet is waiting. The binding's own event brings the rest, and reports any obstacle.
+// start goes on to the tokens, for which the kubelet is waiting. The binding's own event brings the rest, and reports any SyncError.
 func (p *Controller) start(ctx context.Context, hostNS *hostcache.Namespace, source *corev1.Pod, node string) error {
 	if needsMark(source) {
 		return p.setStatus(ctx, source, translate.Launching(source.Status, metav1.Now())) // Its event brings the next sync.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/agent/internal/images"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -31,7 +31,7 @@ func checkNewImages(nodes func() []*corev1.Node, host, updated *corev1.Pod) erro
 			continue
 		}
 		if policy, _ := images.Policy(nodes(), pull.Image, *pull.Policy, images.ListDelay); policy != *pull.Policy {
-			return obstacle.Refused(fmt.Errorf("the image %q cannot replace %q in place, since no node lists it as preloaded and "+
+			return syncerror.Refused(fmt.Errorf("the image %q cannot replace %q in place, since no node lists it as preloaded and "+
 				"the kubelet would not check the login for it; delete the pod and make it again", pull.Image, before[i].Image))
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/services"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -22,10 +22,10 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 		return nil
 	}
 	if translate.AwaitsOwnScheduler(source) {
-		return obstacle.New("WaitingForScheduler", "waiting for the scheduler %q in this cluster to bind it", source.Spec.SchedulerName)
+		return syncerror.New("WaitingForScheduler", "waiting for the scheduler %q in this cluster to bind it", source.Spec.SchedulerName)
 	}
 	if p.Nodes.IsMisplacedDaemon(source) {
-		return obstacle.New(corev1.PodReasonUnschedulable, "its DaemonSet does not select the node for which it was made")
+		return syncerror.New(corev1.PodReasonUnschedulable, "its DaemonSet does not select the node for which it was made")
 	}
 	if err := p.awaitRuntime(ctx, source); err != nil {
 		return err
@@ -47,7 +47,7 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 	}
 	var refusal error
 	if needsDryRun(source) {
-		if refusal = p.dryRun(ctx, hostNS, pod); refusal != nil && !obstacle.IsHostQuota(refusal) {
+		if refusal = p.dryRun(ctx, hostNS, pod); refusal != nil && !syncerror.IsHostQuota(refusal) {
 			return refusal
 		}
 	}
@@ -60,10 +60,10 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 	// The kubelet would mount the tokens of an earlier pod of this name.
 	switch tokens := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name)); whoseTokens(p.ID, tokens, source) {
 	case foreignTokens:
-		return obstacle.NameTaken("Secret", tokens.Name)
+		return syncerror.NameTaken("Secret", tokens.Name)
 	case earlierTokens:
 		if err := objects.Remove(ctx, p.Secrets.HostAPI(hostNS), tokens, nil); err != nil {
-			return obstacle.FromHost(err)
+			return syncerror.FromHost(err)
 		}
 	}
 	if runsOnce(source) {
@@ -73,7 +73,7 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 	}
 	p.launches.sending(source.UID)
 	if _, err := p.Pods.HostAPI(hostNS).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
-		if obstacle.IsRejection(err) && !apierrors.IsAlreadyExists(err) {
+		if syncerror.IsRejection(err) && !apierrors.IsAlreadyExists(err) {
 			p.launches.notSent(source.UID)
 		}
 		return p.HostRefusal(err)
@@ -85,7 +85,7 @@ func (p *Controller) launch(ctx context.Context, hostNS *hostcache.Namespace, so
 
 func needsDryRun(source *corev1.Pod) bool {
 	// A pod that the host would still not take must have no room even for a moment, in which another would preempt for the lack of it.
-	// The mark of its launch and its obstacle would also overwrite each other, and each write would bring another sync.
+	// The mark of its launch and its SyncError would also overwrite each other, and each write would bring another sync.
 	hasFailed := translate.WasRefused(source) || translate.IsHinderedBy(source, outageReason)
 	// Such a pod fails if the answer to its creation is lost, so it is marked only while the host answers.
 	hasOneAttempt := runsOnce(source) && !translate.AwaitsTokens(source) && !translate.IsLaunching(source)
@@ -98,7 +98,7 @@ func (p *Controller) dryRun(ctx context.Context, hostNS *hostcache.Namespace, po
 		return p.HostRefusal(err)
 	}
 	if err := translate.CheckKept(pod, stored); err != nil {
-		return obstacle.Refused(err)
+		return syncerror.Refused(err)
 	}
 	return nil
 }
@@ -131,16 +131,16 @@ func (p *Controller) prepare(ctx context.Context, hostNS *hostcache.Namespace, s
 		present, err := p.copies[reference.Kind].ensure(ctx, hostNS, reference.Name)
 		// The kubelet waits for the other kinds.
 		if err == nil && !present && reference.Kind == translate.Claim {
-			err = obstacle.New(corev1.PodReasonUnschedulable, "the PersistentVolumeClaim %q does not exist", reference.Name)
+			err = syncerror.New(corev1.PodReasonUnschedulable, "the PersistentVolumeClaim %q does not exist", reference.Name)
 		}
 		missing = cmp.Or(missing, err)
 	}
 	pod, err := p.Pod(source, around)
 	switch {
 	case err != nil:
-		return nil, obstacle.Refused(err)
+		return nil, syncerror.Refused(err)
 	case missing == nil && around.DNSIP == "" && translate.UsesClusterDNS(source):
-		return nil, obstacle.New("WaitingForDNS", "waiting for the Service %s", services.DNSService)
+		return nil, syncerror.New("WaitingForDNS", "waiting for the Service %s", services.DNSService)
 	}
 	return pod, cmp.Or(missing, guardImages(p.Nodes.Allowed(), pod, source, time.Since(source.CreationTimestamp.Time)))
 }

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/agent/internal/kinds"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -15,7 +15,7 @@ func checkClaims(claims *kinds.Kind[*corev1.PersistentVolumeClaim], source *core
 	for _, reference := range translate.References(source) {
 		if claim := claims.InTenant.Get(source.Namespace, reference.Name); reference.Kind == translate.Claim && claim != nil {
 			if why := translate.WhyNotMountable(source, claim); why != "" {
-				return obstacle.New(corev1.PodReasonUnschedulable, "the PersistentVolumeClaim %q %s", claim.Name, why)
+				return syncerror.New(corev1.PodReasonUnschedulable, "the PersistentVolumeClaim %q %s", claim.Name, why)
 			}
 		}
 	}

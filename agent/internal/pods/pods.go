@@ -21,10 +21,10 @@ import (
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/nodes"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/services"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -87,9 +87,9 @@ func New(shared *kinds.Shared, options Options) *Controller {
 	p.NetworkPolicies.OnChange(func(policy *networkingv1.NetworkPolicy) { p.review(policy.Namespace) })
 	p.Namespaces.OnAbsent(p.review)
 	p.Nodes.OnDrainDeadline(p.queue.AddObject)
-	p.Nodes.OnCustomised(p.WakeWaiting)
-	p.DNS.OnDNSChange(p.WakeWaiting)
-	p.Meter.OnFreed(p.WakeWaiting)
+	p.Nodes.OnCustomised(p.EnqueueWaiting)
+	p.DNS.OnDNSChange(p.EnqueueWaiting)
+	p.Meter.OnFreed(p.EnqueueWaiting)
 	return p
 }
 
@@ -97,8 +97,8 @@ func New(shared *kinds.Shared, options Options) *Controller {
 // as one that may have run.
 func (p *Controller) TakeOver(stopped *Controller) { p.launches.takeOver(&stopped.launches) }
 
-// WakeWaiting retries every pod that has not started.
-func (p *Controller) WakeWaiting() { wake(p.queue, p.Pods.InTenant.All()) }
+// EnqueueWaiting retries every pod that has not started.
+func (p *Controller) EnqueueWaiting() { wake(p.queue, p.Pods.InTenant.All()) }
 
 func wake(pods *queue.Queue, sources []*corev1.Pod) {
 	for _, source := range sources {
@@ -163,16 +163,16 @@ func (p *Controller) sync(ctx context.Context, name queue.Key) error {
 		return p.endIfGone(ctx, source)
 	}
 	if host != nil {
-		return p.report(ctx, source, obstacle.NameTaken("Pod", name.Name))
+		return p.report(ctx, source, syncerror.NameTaken("Pod", name.Name))
 	}
 	err := p.launch(ctx, hostNS, source)
-	if obstacle.IsHostOutage(err) {
-		err = obstacle.New(outageReason, "waiting for the host's API server, which does not answer")
+	if syncerror.IsHostOutage(err) {
+		err = syncerror.New(outageReason, "waiting for the host's API server, which does not answer")
 	}
-	if obstacle.Is(err, images.WaitingReason) {
+	if syncerror.Is(err, images.WaitingReason) {
 		p.queue.AddAfter(name, recheckImages)
 	}
-	if problem, ok := errors.AsType[*obstacle.Error](err); ok && problem.Reason != quota.ExceededReason && !obstacle.IsHostQuota(err) {
+	if problem, ok := errors.AsType[*syncerror.SyncError](err); ok && problem.Reason != quota.ExceededReason && !syncerror.IsHostQuota(err) {
 		p.waiters.remove(source) // It must not keep room from others.
 	}
 	return p.report(ctx, source, err)
@@ -216,9 +216,9 @@ func (p *Controller) setStatus(ctx context.Context, source *corev1.Pod, status c
 	return err
 }
 
-// report shows an obstacle on the pod as a condition, and as an Event if it is news. It returns err.
+// report shows a SyncError on the pod as a condition, and as an Event if it is news. It returns err.
 func (p *Controller) report(ctx context.Context, source *corev1.Pod, err error) error {
-	problem, ok := errors.AsType[*obstacle.Error](err)
+	problem, ok := errors.AsType[*syncerror.SyncError](err)
 	if !ok {
 		return err
 	}

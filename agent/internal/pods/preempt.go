@@ -12,8 +12,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/quota"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -46,7 +46,7 @@ func (p *Controller) preemptAll(ctx context.Context, hostNS *hostcache.Namespace
 		return nil
 	}
 	// No pod must go for one that the host would refuse anyway. Its quota is the last thing that the host checks.
-	if err := p.dryRun(ctx, hostNS, pod); err != nil && !obstacle.IsHostQuota(err) {
+	if err := p.dryRun(ctx, hostNS, pod); err != nil && !syncerror.IsHostQuota(err) {
 		p.waiters.remove(source)
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	"nestling.example/nestling/agent/internal/hostcache"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/quota"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -24,7 +24,7 @@ func (p *Controller) awaitRoom(ctx context.Context, hostNS *hostcache.Namespace,
 	entry, waits := p.waiters.get(source)
 	entry.item, entry.usage = p.itemOf(source), translate.PodUsage(pod)
 	refusal := p.Meter.Check(ctx, entry.item, entry.usage)
-	isFull := obstacle.Is(refusal, quota.ExceededReason)
+	isFull := syncerror.Is(refusal, quota.ExceededReason)
 	if refusal == nil {
 		refusal = p.yieldToWaiters(ctx, source, entry)
 	}
@@ -48,7 +48,7 @@ func (p *Controller) yieldToWaiters(ctx context.Context, source *corev1.Pod, ent
 		if _, willFit := p.Meter.Victims(wanted, slices.Collect(maps.Keys(other.leaving()))); willFit {
 			together = quotav1.Add(together, other.usage)
 			if p.Meter.Check(ctx, entry.item, together) != nil {
-				return obstacle.New(quota.ExceededReason, "what is left of the cluster's quota is kept for a pod of a higher priority")
+				return syncerror.New(quota.ExceededReason, "what is left of the cluster's quota is kept for a pod of a higher priority")
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/fit"
 	"nestling.example/nestling/agent/internal/hostcache"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -53,5 +53,5 @@ func (p *Controller) fitToNodes(ctx context.Context, hostNS *hostcache.Namespace
 		}
 	}
 	names := slices.Sorted(maps.Keys(translate.OwnRequests(source, nodes)))
-	return obstacle.New(noRoomReason, "no node that the pod can run on has enough left of %v", names)
+	return syncerror.New(noRoomReason, "no node that the pod can run on has enough left of %v", names)
 }

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -17,7 +17,7 @@ func (p *Controller) Check(ctx context.Context, source *corev1.Pod) error {
 	if _, err := p.Pod(source, translate.Surroundings{Nodes: p.Nodes.Customised()}); err != nil {
 		return err
 	}
-	if err := p.checkRuntime(ctx, source); obstacle.Is(err, translate.RefusedReason) {
+	if err := p.checkRuntime(ctx, source); syncerror.Is(err, translate.RefusedReason) {
 		return err
 	}
 	return nil
@@ -30,13 +30,13 @@ func (p *Controller) checkRuntime(ctx context.Context, source *corev1.Pod) error
 	}
 	class, err := p.TenantClient.NodeV1().RuntimeClasses().Get(ctx, *name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return obstacle.New("MissingReference", "waiting for the RuntimeClass %q, which does not exist", *name)
+		return syncerror.New("MissingReference", "waiting for the RuntimeClass %q, which does not exist", *name)
 	}
 	if err != nil {
 		return err
 	}
 	if err := p.CheckRuntime(class); err != nil {
-		return obstacle.Refused(err)
+		return syncerror.Refused(err)
 	}
 	return nil
 }
@@ -45,7 +45,7 @@ func (p *Controller) checkRuntime(ctx context.Context, source *corev1.Pod) error
 // any other gets a node and does not start.
 func (p *Controller) awaitRuntime(ctx context.Context, source *corev1.Pod) error {
 	refusal := p.checkRuntime(ctx, source)
-	if !obstacle.Is(refusal, translate.RefusedReason) || source.Spec.NodeName != "" || !translate.WasRefused(source) {
+	if !syncerror.Is(refusal, translate.RefusedReason) || source.Spec.NodeName != "" || !translate.WasRefused(source) {
 		return refusal
 	}
 	nodes, customised := p.Nodes.Allowed(), p.Nodes.Customised()

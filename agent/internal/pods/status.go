@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/quota"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -23,7 +23,7 @@ func withObstacles(status corev1.PodStatus, source *corev1.Pod, tokenErr error, 
 	}
 	// A pod that has never changed differs from its host pod only by the host's admission.
 	if problem := asObstacle(failed.resize); problem != nil && source.Generation != 1 {
-		mayFit := problem.Reason == quota.ExceededReason || obstacle.IsHostQuota(problem)
+		mayFit := problem.Reason == quota.ExceededReason || syncerror.IsHostQuota(problem)
 		status = translate.ResizePending(status, source, mayFit, problem.Message, now)
 	}
 	for _, debugger := range source.Spec.EphemeralContainers {
@@ -38,7 +38,7 @@ func withObstacles(status corev1.PodStatus, source *corev1.Pod, tokenErr error, 
 	return status
 }
 
-func asObstacle(err error) *obstacle.Error {
-	problem, _ := errors.AsType[*obstacle.Error](err)
+func asObstacle(err error) *syncerror.SyncError {
+	problem, _ := errors.AsType[*syncerror.SyncError](err)
 	return problem
 }

@@ -12,7 +12,7 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -29,7 +29,7 @@ func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespa
 	current := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name))
 	owner := whoseTokens(p.ID, current, source)
 	if owner == foreignTokens {
-		return false, obstacle.NameTaken("Secret", current.Name)
+		return false, syncerror.NameTaken("Secret", current.Name)
 	}
 	if current == nil && time.Since(p.launches.of(source.UID).tokensMade) < cacheLag {
 		p.queue.AddAfter(hostNS.Key(source.Name), cacheLag)
@@ -45,7 +45,7 @@ func (p *Controller) ensureTokens(ctx context.Context, hostNS *hostcache.Namespa
 	for i, request := range requests {
 		requests[i], err = accounts.CreateToken(ctx, source.Spec.ServiceAccountName, request, metav1.CreateOptions{})
 		if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
-			return false, obstacle.New("NoToken", "cannot get a token for the ServiceAccount %q: %s", source.Spec.ServiceAccountName, err)
+			return false, syncerror.New("NoToken", "cannot get a token for the ServiceAccount %q: %s", source.Spec.ServiceAccountName, err)
 		}
 		if err != nil {
 			return false, fmt.Errorf("request a token: %w", err)

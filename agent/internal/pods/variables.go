@@ -13,8 +13,8 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -70,11 +70,11 @@ func (v variables) ensure(ctx context.Context, hostNS *hostcache.Namespace, name
 		}
 		// Most likely another pod's worker has just made it.
 		if host, err = onHost.Get(ctx, name, metav1.GetOptions{}); err != nil {
-			return obstacle.FromHost(err)
+			return syncerror.FromHost(err)
 		}
 	}
 	if !v.shared.ID.Owns(host) {
-		return obstacle.NameTaken("ConfigMap", name)
+		return syncerror.NameTaken("ConfigMap", name)
 	}
 	if !maps.Equal(host.Data, wanted.Data) {
 		wanted.ResourceVersion = host.ResourceVersion

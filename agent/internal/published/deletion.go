@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -34,7 +34,7 @@ func reportRefusedDeletion(ctx context.Context, api dynamic.NamespaceableResourc
 		return fields["type"] == string(translate.SyncedCondition)
 	}
 	if i := slices.IndexFunc(conditions, isRefusal); i >= 0 && conditions[i].(map[string]any)["message"] == why.Error() {
-		return obstacle.Refused(why)
+		return syncerror.Refused(why)
 	}
 	conditions = append(slices.DeleteFunc(conditions, isRefusal), map[string]any{
 		"type": string(translate.SyncedCondition), "status": "False", "reason": translate.RefusedReason, "message": why.Error(),
@@ -45,7 +45,7 @@ func reportRefusedDeletion(ctx context.Context, api dynamic.NamespaceableResourc
 	if err == nil {
 		_, err = api.Namespace(source.GetNamespace()).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
 	}
-	return errors.Join(obstacle.Refused(why), err)
+	return errors.Join(syncerror.Refused(why), err)
 }
 
 func policyName(crd string) string { return "nestling-deletion-" + tenant.Hash(crd) }

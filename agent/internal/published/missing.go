@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"nestling.example/nestling/agent/internal/hostcache"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -35,7 +35,7 @@ func (r *resource) markLost(ctx context.Context, source object) error {
 		}
 	}
 	// The retries keep the host watched.
-	return obstacle.New(lostReason, lostMessage)
+	return syncerror.New(lostReason, lostMessage)
 }
 
 func isMarkedLost(source object) bool {

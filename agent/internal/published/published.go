@@ -25,8 +25,8 @@ import (
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -156,11 +156,11 @@ func (r *resource) act(ctx context.Context, next action, hostNS *hostcache.Names
 	case recordCopy:
 		return annotate(ctx, r.inTenant, source, copiedAnnotation, recordOf(source, host))
 	case reportNameTaken:
-		return obstacle.NameTaken(r.rules.Kind, source.GetName())
+		return syncerror.NameTaken(r.rules.Kind, source.GetName())
 	case reportLost:
 		return r.markLost(ctx, source)
 	case awaitEarlier:
-		return obstacle.New("WaitingForOperator", "waiting for the host's operator to remove an earlier %s of this name", r.rules.Kind)
+		return syncerror.New("WaitingForOperator", "waiting for the host's operator to remove an earlier %s of this name", r.rules.Kind)
 	case recordPropagation:
 		// A second deletion changes the policy of one that is under way.
 		if isCopyOf(r.ID, host, source) && host.GetDeletionTimestamp() != nil {
@@ -176,7 +176,7 @@ func (r *resource) act(ctx context.Context, next action, hostNS *hostcache.Names
 	case awaitOperator:
 		// The operator may be waiting for a change of the spec, and say so in the status.
 		err := r.Warn(source, r.HostRefusal(r.write(ctx, hostNS, source, host)))
-		return errors.Join(obstacle.New("WaitingForOperator", "waiting for the host's operator to remove %s", host.GetFinalizers()), err)
+		return errors.Join(syncerror.New("WaitingForOperator", "waiting for the host's operator to remove %s", host.GetFinalizers()), err)
 	case releaseAll:
 		if err := r.removeSecrets(ctx, hostNS, source, nil); err != nil {
 			return r.HostRefusal(err)
@@ -197,7 +197,7 @@ func (r *resource) write(ctx context.Context, hostNS *hostcache.Namespace, sourc
 	// A copy that is there goes on as it is, so that its status and its Secrets stay fresh.
 	var refusal error
 	if err := translate.CheckMetadata(source); err != nil {
-		if refusal = obstacle.Refused(err); wanted != host {
+		if refusal = syncerror.Refused(err); wanted != host {
 			return r.refuse(ctx, hostNS, source, host, err)
 		}
 	}
@@ -225,7 +225,7 @@ func (r *resource) refuse(ctx context.Context, hostNS *hostcache.Namespace, sour
 			why = fmt.Errorf("%w; its copy still has such a name, because %w", why, r.HostRefusal(err))
 		}
 	}
-	return obstacle.Refused(why)
+	return syncerror.Refused(why)
 }
 
 func (r *resource) passUp(ctx context.Context, source, host object, secrets []translate.SecretUse) (err error) {

@@ -16,7 +16,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -64,7 +64,7 @@ func (r *resource) copyDown(
 	ctx context.Context, hostNS *hostcache.Namespace, use translate.SecretUse, inTenant, onHost *corev1.Secret,
 ) error {
 	if inTenant == nil {
-		return obstacle.New("MissingReference", "waiting for the Secret %q, which does not exist", use.Name)
+		return syncerror.New("MissingReference", "waiting for the Secret %q, which does not exist", use.Name)
 	}
 	wanted := r.Secret(inTenant)
 	if wanted.Name = use.HostName; inTenant.Type == corev1.SecretTypeTLS {
@@ -80,7 +80,7 @@ func (r *resource) copyUp(ctx context.Context, source object, use translate.Secr
 	}
 	exists := func(name string) bool { return r.kind.InTenant.Get(source.GetNamespace(), name) != nil }
 	if inTenant != nil && !mayOverwrite(inTenant, r.rules.Name(), source.GetName(), exists) {
-		return obstacle.New("NameTaken", "the Secret %q exists and was not made for this %s; delete it, or use another name",
+		return syncerror.New("NameTaken", "the Secret %q exists and was not made for this %s; delete it, or use another name",
 			use.Name, r.rules.Kind)
 	}
 	wanted := &corev1.Secret{Type: onHost.Type, Data: onHost.Data, ObjectMeta: metav1.ObjectMeta{

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 )
 
 // Key names an object as the tenant does.
@@ -110,7 +110,7 @@ func (q *Queue) syncNext(ctx context.Context) bool {
 		return true
 	}
 	q.AddRateLimited(name)
-	if _, reported := errors.AsType[*obstacle.Error](err); !reported && !IsStale(err) && ctx.Err() == nil {
+	if _, reported := errors.AsType[*syncerror.SyncError](err); !reported && !IsStale(err) && ctx.Err() == nil {
 		klog.FromContext(ctx).Error(err, "Sync failed; will retry", "queue", q.name, "object", name.String())
 	}
 	return true

@@ -16,13 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 )
 
 // A reservation that no host object has answered by now belongs to a write that was lost.
 const chargeLifetime = time.Minute
 
-// ExceededReason is that of the obstacle for which a Meter refuses.
+// ExceededReason is that of the SyncError for which a Meter refuses.
 const ExceededReason = "QuotaExceeded"
 
 // Meter holds the tenant's quota across its namespaces. Every write reserves its share under one lock
@@ -106,7 +106,7 @@ func (m *Meter) reserve(ctx context.Context, id Item, usage corev1.ResourceList,
 	if fits, exceeded := quotav1.LessThanOrEqual(m.totalWith(more), m.hard); !fits {
 		m.refused = true
 		name := slices.Min(exceeded)
-		return obstacle.New(ExceededReason,
+		return syncerror.New(ExceededReason,
 			"it would exceed the cluster's quota of %s %s, which counts all its namespaces", new(m.hard[name]), name)
 	}
 	if len(more) > 0 && !onlyAsk {
@@ -141,7 +141,7 @@ func (m *Meter) Spend(ctx context.Context, id Item, usage corev1.ResourceList, w
 		return err
 	}
 	err := write()
-	if obstacle.IsRejection(err) && !apierrors.IsAlreadyExists(err) {
+	if syncerror.IsRejection(err) && !apierrors.IsAlreadyExists(err) {
 		m.refund(id)
 	}
 	return err

@@ -18,8 +18,8 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -82,7 +82,7 @@ func (r *copies[T]) copyOf(_ *hostcache.Namespace, source, host T) (none T, _ er
 	case err != nil && host != none && (dropped != nil || !r.KeepsServing(source, host)):
 		return none, nil //nolint:nilerr // Once it is gone, the refusal is reported.
 	case err != nil:
-		return none, obstacle.Refused(err)
+		return none, syncerror.Refused(err)
 	}
 	r.WarnOfDropped(source, wanted, "a route's never do")
 	if host != none {

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"nestling.example/nestling/agent/internal/hostcache"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -124,7 +124,7 @@ func (c *Controller) tryToReserve(ctx context.Context, hostNS *hostcache.Namespa
 		current, err = c.create(ctx, hostNS, reservation)
 	case err != nil:
 	case !c.ID.Owns(current) || tenant.IsOperators(current):
-		return nil, obstacle.NameTaken("Service", wanted.Name)
+		return nil, syncerror.NameTaken("Service", wanted.Name)
 	case current.DeletionTimestamp != nil:
 		return nil, nil
 	case isReusable(hostNS, current) && fits(wanted.Spec, current.Spec):
@@ -167,7 +167,7 @@ func (c *Controller) reserveMore(
 		return c.HostRefusal(err)
 	}
 	if !c.ID.Owns(held) || len(held.Spec.Ports) != len(hold.Spec.Ports) {
-		return obstacle.NameTaken("Service", hold.Name)
+		return syncerror.NameTaken("Service", hold.Name)
 	}
 	translate.TakeFromHold(&service.Spec, old, held.Spec)
 	return nil

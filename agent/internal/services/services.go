@@ -20,8 +20,8 @@ import (
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -94,7 +94,7 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 	case host != nil && tenant.IsOperators(host) && source == nil:
 		return nil
 	case host != nil && tenant.IsOperators(host):
-		return c.report(ctx, source, source.Status.LoadBalancer, obstacle.NameTaken("Service", name.Name))
+		return c.report(ctx, source, source.Status.LoadBalancer, syncerror.NameTaken("Service", name.Name))
 	case host != nil && c.ID.Owns(host) && (source == nil || !c.mayStandFor(host, source)):
 		return c.release(ctx, hostNS, host)
 	case source == nil && host == nil && name == DNSService:
@@ -104,7 +104,7 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 	case source.Annotations[formerSpecAnnotation] != "" && c.PredatesRestore(source):
 		return c.takeNewAddress(ctx, source)
 	case host != nil && !c.ID.Owns(host):
-		return c.report(ctx, source, source.Status.LoadBalancer, obstacle.NameTaken("Service", name.Name))
+		return c.report(ctx, source, source.Status.LoadBalancer, syncerror.NameTaken("Service", name.Name))
 	}
 	var balancer corev1.LoadBalancerStatus
 	if translate.HasOwnBalancer(source.Spec) {
@@ -166,7 +166,7 @@ func (c *Controller) release(ctx context.Context, hostNS *hostcache.Namespace, h
 func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Service) error {
 	wanted, err := c.Service(source)
 	if err != nil {
-		return obstacle.Refused(err)
+		return syncerror.Refused(err)
 	}
 	if c.hasLostItsSlices(source) {
 		wanted.Spec.Selector = nil
@@ -174,7 +174,7 @@ func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, sou
 	// A load balancer is taken away rather than left open to more callers than it asks for.
 	if refusal := c.checkBalancer(source, wanted, host); refusal != nil {
 		c.WithholdBalancer(&wanted.Spec)
-		return errors.Join(obstacle.Refused(refusal), c.send(ctx, hostNS, source, wanted, host))
+		return errors.Join(syncerror.Refused(refusal), c.send(ctx, hostNS, source, wanted, host))
 	}
 	if wanted.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		c.WarnOfDropped(source, wanted, c.Limits.Source+" allows only those in its limits.serviceAnnotations")
@@ -239,11 +239,11 @@ func (c *Controller) send(ctx context.Context, hostNS *hostcache.Namespace, sour
 	return c.HostRefusal(err)
 }
 
-// report passes up the load balancer's address, and shows an obstacle as a condition. It returns err.
+// report passes up the load balancer's address, and shows a SyncError as a condition. It returns err.
 func (c *Controller) report(ctx context.Context, source *corev1.Service, balancer corev1.LoadBalancerStatus, err error) error {
 	updated := source.DeepCopy()
 	updated.Status.LoadBalancer = balancer
-	if problem, ok := errors.AsType[*obstacle.Error](err); ok {
+	if problem, ok := errors.AsType[*syncerror.SyncError](err); ok {
 		meta.SetStatusCondition(&updated.Status.Conditions, metav1.Condition{
 			Type: string(translate.SyncedCondition), Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message,
 		})

@@ -23,8 +23,8 @@ import (
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -96,7 +96,7 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 	case hostNS == nil:
 		return nil
 	case !c.hasSynced():
-		return obstacle.New("WaitingForClasses", "the snapshots and their classes are not known yet")
+		return syncerror.New("WaitingForClasses", "the snapshots and their classes are not known yet")
 	case source == nil:
 		return c.reportLeftOver(ctx, hostNS, name.Name)
 	case source.DeletionTimestamp != nil:
@@ -109,7 +109,7 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 	case host == nil:
 		return c.report(ctx, source, c.create(ctx, hostNS, source))
 	case !c.StandsFor(host, source):
-		return c.report(ctx, source, obstacle.New("NameTaken",
+		return c.report(ctx, source, syncerror.New("NameTaken",
 			"the host has an earlier VolumeSnapshot %q in this namespace, and keeps it because it holds data; use another name", name.Name))
 	default:
 		err := c.notes.Set(ctx, hostNS, snapshotKind, host, translate.MustKeepSnapshot(source, host, c.allClasses()))
@@ -123,15 +123,15 @@ func (c *Controller) create(ctx context.Context, hostNS *hostcache.Namespace, so
 		if _, err := c.snapshots.HostAPI(hostNS).Get(ctx, source.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return err
 		}
-		return obstacle.New("SnapshotLost", "it is no longer on the host; delete it")
+		return syncerror.New("SnapshotLost", "it is no longer on the host; delete it")
 	}
 	wanted, err := c.Snapshot(source, c.allClasses())
 	if err != nil {
-		return obstacle.Refused(err)
+		return syncerror.Refused(err)
 	}
 	name := ptr.Deref(source.Spec.Source.PersistentVolumeClaimName, "")
 	if claim := c.claims.InTenant.Get(source.Namespace, name); claim == nil || c.claims.CopyOf(claim) == nil {
-		return obstacle.New("WaitingForClaim", "waiting for the PersistentVolumeClaim %q", name)
+		return syncerror.New("WaitingForClaim", "waiting for the PersistentVolumeClaim %q", name)
 	}
 	if !controllerutil.ContainsFinalizer(source, objects.HostFinalizer) {
 		return c.setFinalizer(ctx, source, controllerutil.AddFinalizer) // Its event brings the next sync.
@@ -186,9 +186,9 @@ func (c *Controller) setFinalizer(ctx context.Context, source snapshot, change f
 	return err
 }
 
-// report shows an obstacle in the snapshot's status. It returns err.
+// report shows a SyncError in the snapshot's status. It returns err.
 func (c *Controller) report(ctx context.Context, source snapshot, err error) error {
-	problem, ok := errors.AsType[*obstacle.Error](err)
+	problem, ok := errors.AsType[*syncerror.SyncError](err)
 	if !ok {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"nestling.example/nestling/agent/internal/copier"
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
-	"nestling.example/nestling/agent/internal/obstacle"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -51,7 +51,7 @@ func (c certificates) copyOf(hostNS *hostcache.Namespace, source, _ *corev1.Secr
 	}
 	wanted, err := c.Certificate(source)
 	if err != nil {
-		return nil, obstacle.Refused(err)
+		return nil, syncerror.Refused(err)
 	}
 	return wanted, nil
 }

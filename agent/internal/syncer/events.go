@@ -12,9 +12,9 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/published"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -59,7 +59,7 @@ func (e *events) sync(ctx context.Context, name queue.Key) error {
 	source := e.subject(hostNS, event.InvolvedObject)
 	if source == nil {
 		if e.queue.NumRequeues(name) < eventRetries {
-			return obstacle.New("UnknownSubject", "the Event is about none of the tenant's objects")
+			return syncerror.New("UnknownSubject", "the Event is about none of the tenant's objects")
 		}
 		return nil
 	}

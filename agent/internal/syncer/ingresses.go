@@ -17,8 +17,8 @@ import (
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/mirror"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant/backends"
 )
@@ -91,7 +91,7 @@ func (i *ingresses) copyOf(_ *hostcache.Namespace, source, host ingress) (ingres
 		i.WarnOfDropped(source, verdict.Copy, i.Limits.Source+" allows only those in its limits.ingressAnnotations")
 	case verdict.Withdrawn: // Once the copy is gone, the refusal is reported.
 	case verdict.Refusal != nil:
-		return nil, obstacle.Refused(verdict.Refusal)
+		return nil, syncerror.Refused(verdict.Refusal)
 	}
 	return verdict.Copy, nil
 }

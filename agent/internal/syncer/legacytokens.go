@@ -11,8 +11,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
@@ -52,5 +52,5 @@ func awaitControllerManager(ctx context.Context, s *kinds.Shared) error {
 	if hasLease || time.Since(time.Unix(s.TokensFrom, 0)) > 45*time.Second {
 		return nil
 	}
-	return obstacle.New("WaitingForControllerManager", "waiting for the controller manager")
+	return syncerror.New("WaitingForControllerManager", "waiting for the controller manager")
 }

@@ -14,8 +14,8 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
-	"nestling.example/nestling/agent/internal/obstacle"
 	"nestling.example/nestling/agent/internal/queue"
+	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -63,7 +63,7 @@ func (p *policies) sync(ctx context.Context, name queue.Key) error {
 	slices.SortFunc(sources, func(a, b *networkingv1.NetworkPolicy) int { return cmp.Compare(a.Name, b.Name) })
 	taken := min(len(sources), tenant.MaxPolicies)
 	for _, excess := range sources[taken:] {
-		_ = p.Warn(excess, obstacle.New(translate.RefusedReason,
+		_ = p.Warn(excess, syncerror.New(translate.RefusedReason,
 			"it allows nothing, because only a namespace's first %d NetworkPolicies by name do; merge some", tenant.MaxPolicies))
 	}
 	wanted, err := p.Policies(hostNS.Name, sources[:taken], p.namespaces.All())

@@ -15,6 +15,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	gatewayclient "sigs.k8s.io/gateway-api/pkg/client/clientset/versioned"
 
 	"nestling.example/nestling/agent/internal/claims"
@@ -78,6 +79,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 	s.broadcaster = record.NewBroadcaster()
 	meter := quota.NewMeter(served.Quota(), func() bool { return s.namespaces.AllOpen() })
 	shared := &kinds.Shared{
+		Settings: func() translate.Tenant { return served }, Clock: clock.RealClock{},
 		Tenant: served, TenantClient: tenantClient, Queues: &s.queues, Meter: meter,
 		HostNamespaces: hostcache.NewNamespaces(served.ID, host.CoreV1().Namespaces(), meter),
 		Recorder:       s.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "vn-agent"}),
@@ -135,7 +137,7 @@ func (s *Syncer) Run(ctx context.Context, prepare func()) {
 	s.hostCache.WaitForCacheSyncWithContext(ctx)
 	prepare()
 	s.queues.Run(ctx, func() {
-		s.Pods.WakeWaiting()
+		s.Pods.EnqueueWaiting()
 		s.Services.ReviewAll()
 		definitions := crds.Clients{
 			Host: s.clients.Host.Definitions.CustomResourceDefinitions(), Tenant: s.clients.Tenant.Definitions.CustomResourceDefinitions(),

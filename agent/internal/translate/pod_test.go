@@ -17,8 +17,8 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
-	_ "nestling.example/nestling/internal/seeded"
 	"nestling.example/nestling/tenant"
+	_ "nestling.example/nestling/test/seeded"
 )
 
 var dev = Tenant{ID: "dev-aaaaaaaaaaaa", Config: tenant.Config{

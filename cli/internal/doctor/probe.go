@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nestling.example/nestling/internal/netprobe"
+	"nestling.example/nestling/manager/netprobe"
 	"nestling.example/nestling/tenant"
 )
 

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoBackupStore is the state of a cluster whose spec names no bucket.
-var ErrNoBackupStore = report.Resting(controlplanev1.NoBackupStoreReason, "there is nowhere to keep a backup; set spec.backup")
+var ErrNoBackupStore = report.Stalled(controlplanev1.NoBackupStoreReason, "there is nowhere to keep a backup; set spec.backup")
 
 // backUp answers a request for a backup, and notes how the last one went.
 func (d *decision) backUp(stopped error) Step {
@@ -24,12 +24,12 @@ func (d *decision) backUp(stopped error) Step {
 	return waitFor(d.noteBackups())
 }
 
-func (d *decision) answerBackupRequest(obstacle error) Step {
+func (d *decision) answerBackupRequest(blocker error) Step {
 	request := d.request(controlplanev1.BackupAnnotation)
 	switch {
 	case request == "":
-	case obstacle != nil:
-		d.answer(controlplanev1.BackupAnnotation, request, "", obstacle)
+	case blocker != nil:
+		d.answer(controlplanev1.BackupAnnotation, request, "", blocker)
 	case d.Restore != nil: // Its pruning could take away the backup that is being verified.
 	default:
 		job, step := d.runJob(OnDemand, request)
@@ -55,9 +55,9 @@ func (d *decision) noteBackups() error {
 	}
 	switch {
 	case failed.Ended.After(d.BackedUpAt.Time):
-		return report.Resting(controlplanev1.JobFailedReason, "the last backup failed: %s", failed.Problem)
+		return report.Stalled(controlplanev1.JobFailedReason, "the last backup failed: %s", failed.Problem)
 	case len(d.Backups) == 0:
-		return report.Resting("NoBackupYet", "no backup has been made yet")
+		return report.Stalled("NoBackupYet", "no backup has been made yet")
 	}
 	return nil
 }

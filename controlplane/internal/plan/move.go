@@ -24,7 +24,7 @@ type MoveState struct {
 	Backup string `json:"backup,omitempty"`
 }
 
-var errNotPrepared = report.Resting(controlplanev1.NotPreparedReason,
+var errNotPrepared = report.Stalled(controlplanev1.NotPreparedReason,
 	"clusterctl move carries no volume; run `nestling backup --for-move` first")
 
 // IsReadyToMove reports whether the NestedControlPlane with this UID has stopped and backed up its tenant for a move.

@@ -113,7 +113,7 @@ func (d *decision) takeRestoreRequest() {
 func (d *decision) lastRefusal() error {
 	given := d.answerTo(controlplanev1.RestoreAnnotation)
 	if given.FailureMessage != "" && given.Value == d.seen.Plane.Annotations[given.Annotation] {
-		return report.Resting("Refused", "nothing was touched: %s", given.FailureMessage)
+		return report.Stalled("Refused", "nothing was touched: %s", given.FailureMessage)
 	}
 	return nil
 }

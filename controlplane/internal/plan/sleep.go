@@ -97,7 +97,7 @@ func (d *decision) followIdleness() (next IdlePlan) {
 	d.Idle.LastUse = later(d.Idle.LastUse, d.seen.Plane.CreationTimestamp.Time, "its creation")
 	switch {
 	case d.isStoppedForWork():
-		next.Unknown = report.Resting("Stopped", "it is being restored or moved")
+		next.Unknown = report.Stalled("Stopped", "it is being restored or moved")
 		d.Idle.SleptAt = metav1.Time{}
 	case !d.Idle.SleptAt.IsZero():
 		next.RecheckAt = d.wakeOnSchedule()
@@ -173,18 +173,18 @@ func (d *decision) whyAwake() error {
 	isAtWork := func(job Job) bool { return job.Ended.IsZero() }
 	switch {
 	case d.isEphemeral():
-		return report.Resting("Ephemeral", "with ephemeral storage it would lose its data")
+		return report.Stalled("Ephemeral", "with ephemeral storage it would lose its data")
 	case d.seen.NoWaking != nil:
 		return d.seen.NoWaking
 	case d.Versions.Complete != d.spec.Version || d.Etcd.Upgrading || slices.ContainsFunc(d.seen.Jobs, isAtWork):
-		return report.Resting("Busy", "it is starting, being upgraded or being backed up")
+		return report.Stalled("Busy", "it is starting, being upgraded or being backed up")
 	}
 	return nil
 }
 
 func (d *decision) whyAsleep() error {
 	if *d.spec.Replicas == 0 {
-		return report.Resting(controlplanev1.AsleepReason, "spec.replicas is 0; raise it to wake the cluster")
+		return report.Stalled(controlplanev1.AsleepReason, "spec.replicas is 0; raise it to wake the cluster")
 	}
-	return report.Resting(controlplanev1.AsleepReason, "it is idle; a request or `nestling wake` wakes it")
+	return report.Stalled(controlplanev1.AsleepReason, "it is idle; a request or `nestling wake` wakes it")
 }

@@ -1,0 +1,48 @@
+package shares
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/admit"
+)
+
+// check lets a share come before its sources, as it may from Git. Its status names those that are missing.
+func (c *Catalog) check(ctx context.Context, share, _ *infrav1.NestedShare) (verdict admit.Verdict, _ error) {
+	path, spec := field.NewPath("spec"), share.Spec
+	verdict.Problems = metav1validation.ValidateLabelSelector(spec.NamespaceSelector, metav1validation.LabelSelectorValidationOptions{},
+		path.Child("namespaceSelector"))
+	if sharesSecretsWithAll(spec) {
+		verdict.Problems = append(verdict.Problems, field.Required(path.Child("namespaceSelector"),
+			"an empty one would give the Secrets to every cluster; "+nameTheNamespaces))
+	}
+	for i, shared := range spec.Services {
+		name, at := targetMeta(shared).Name, path.Child("services").Index(i).Child("targetName")
+		if problems := validation.IsDNS1035Label(name); len(problems) > 0 {
+			verdict.Problems = append(verdict.Problems, field.Invalid(at, name, problems[0]))
+		}
+	}
+	for i, shared := range spec.Resources {
+		var crd apiextensionsv1.CustomResourceDefinition
+		at := path.Child("resources").Index(i)
+		switch err := c.host.Live.Get(ctx, client.ObjectKey{Name: string(shared.Name)}, &crd); {
+		case apierrors.IsNotFound(err):
+			verdict.Warnings = append(verdict.Warnings, fmt.Sprintf("%s: the host has no CustomResourceDefinition %s yet", at, shared.Name))
+		case err != nil:
+			return verdict, err
+		case apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established):
+			_, problems := publish(at, shared, &crd)
+			verdict.Problems = append(verdict.Problems, problems...)
+		}
+	}
+	return verdict, nil
+}
