@@ -179,6 +179,12 @@ func (c *Cache[T]) listsAnyOfOurs(hostNS *Namespace) (bool, error) {
 	return err == nil && (meta.LenList(found) > 0 || page.GetContinue() != ""), err
 }
 
+func (c *Cache[T]) recount(hostNS *Namespace) {
+	if f := c.feedIn(hostNS); f != nil && c.options.Count != nil {
+		f.each(func(host T) { c.options.Count(host, host) })
+	}
+}
+
 func (c *Cache[T]) replay(hostNS *Namespace) {
 	if f := c.feedIn(hostNS); f != nil {
 		var none T

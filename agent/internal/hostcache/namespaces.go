@@ -44,6 +44,7 @@ func (n *Namespace) Key(name string) queue.Key { return queue.Key{Namespace: n.N
 // kindCache is a Cache of any kind.
 type kindCache interface {
 	fill(*Namespace) error
+	recount(*Namespace)
 	replay(*Namespace)
 }
 
@@ -120,6 +121,29 @@ func (s *Namespaces) start(hostNS *Namespace) {
 		return
 	}
 	hostNS.isOpen.Store(true)
+	s.replay(hostNS)
+}
+
+// Recount shows the quota every cached object again, also in the namespaces that are still opening.
+func (s *Namespaces) Recount() {
+	s.mutex.RLock()
+	all := slices.Collect(maps.Values(s.byName))
+	s.mutex.RUnlock()
+	for _, hostNS := range all {
+		for _, cache := range s.caches {
+			cache.recount(hostNS)
+		}
+	}
+}
+
+// Replay repeats the callbacks that each namespace got when it opened. It reads only the caches.
+func (s *Namespaces) Replay() {
+	for _, hostNS := range s.All() {
+		s.replay(hostNS)
+	}
+}
+
+func (s *Namespaces) replay(hostNS *Namespace) {
 	for _, cache := range s.caches {
 		cache.replay(hostNS)
 	}

@@ -106,7 +106,7 @@ func TestTheCopierCarriesARouteThatHasNoGoType(t *testing.T) {
 	g.Expect(api.CoreV1().Namespaces().Create(ctx, hostNamespace, metav1.CreateOptions{})).NotTo(gomega.BeNil())
 
 	meter := quota.NewMeter(nil, func() bool { return true })
-	shared := &kinds.Shared{Tenant: translate.Tenant{ID: id}, TenantClient: api, Queues: &queue.Group{}, Meter: meter}
+	shared := &kinds.Shared{Tenant: translate.Tenant{ID: id}, ID: id, TenantClient: api, Queues: &queue.Group{}, Meter: meter}
 	shared.HostNamespaces = hostcache.NewNamespaces(id, api.CoreV1().Namespaces(), meter)
 	informer := dynamicinformer.NewFilteredDynamicSharedInformerFactory(custom, 0, "default", nil).ForResource(routes).Informer()
 	startCopies(shared, custom.Resource(routes), informer)

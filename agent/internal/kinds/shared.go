@@ -21,10 +21,11 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// Shared is what all parts of the agent work with. It holds no reference to any of them.
+// Shared is what all parts of the agent work with.
 type Shared struct {
 	translate.Tenant
-	// Settings returns the tenant with the limits that hold now.
+	ID tenant.ID
+	// Settings returns the tenant with the limits that hold now. A sync calls it once.
 	Settings       func() translate.Tenant
 	Clock          clock.Clock
 	TenantClient   kubernetes.Interface
@@ -32,6 +33,21 @@ type Shared struct {
 	Queues         *queue.Group
 	Meter          *quota.Meter
 	Recorder       record.EventRecorder
+
+	onSettings []func()
+}
+
+// OnSettings calls back after each change of what Settings returns. Register before the agent runs.
+// A change also repeats the callbacks of OnSource, OnOpen and the host's caches, so this is for the keys that those miss.
+func (s *Shared) OnSettings(changed func()) { s.onSettings = append(s.onSettings, changed) }
+
+// SettingsChanged counts the quota again, and has every object synced under the new settings.
+func (s *Shared) SettingsChanged() {
+	s.Meter.SetHard(s.Settings().Quota(), s.HostNamespaces.Recount)
+	for _, changed := range s.onSettings {
+		changed()
+	}
+	s.HostNamespaces.Replay()
 }
 
 // StandsFor reports whether a host object is the copy of exactly this object of the tenant.

@@ -28,12 +28,15 @@ const ExceededReason = "QuotaExceeded"
 // Meter holds the tenant's quota across its namespaces. Every write reserves its share under one lock
 // before it goes to the host, so no two can both take the last of something.
 type Meter struct {
-	hard       corev1.ResourceList
 	isComplete func() bool
 	complete   atomic.Bool
 	freed      []func()
 
+	// recounting keeps reservations waiting while a new quota is counted.
+	recounting sync.RWMutex
+
 	mutex   sync.Mutex
+	hard    corev1.ResourceList
 	used    corev1.ResourceList
 	charges map[Item]charge
 	// refused is set from a refusal until something is freed.
@@ -47,6 +50,19 @@ func NewMeter(hard corev1.ResourceList, isComplete func() bool) *Meter {
 
 // OnFreed calls back when there is more room after a refusal.
 func (m *Meter) OnFreed(freed func()) { m.freed = append(m.freed, freed) }
+
+// SetHard changes the quota. The meter counts only limited resources, so recount must show it every host object again.
+func (m *Meter) SetHard(hard corev1.ResourceList, recount func()) {
+	m.recounting.Lock()
+	defer m.recounting.Unlock()
+	m.mutex.Lock()
+	m.hard = hard
+	m.mutex.Unlock()
+	recount()
+	for _, freed := range m.freed {
+		go freed()
+	}
+}
 
 func (m *Meter) change(id Item, edit func(*charge)) {
 	entry := m.charges[id]
@@ -100,6 +116,8 @@ func (m *Meter) reserve(ctx context.Context, id Item, usage corev1.ResourceList,
 	if err := m.awaitComplete(ctx); err != nil {
 		return err
 	}
+	m.recounting.RLock()
+	defer m.recounting.RUnlock()
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	more := m.growth(id, usage)

@@ -80,7 +80,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 	meter := quota.NewMeter(served.Quota(), func() bool { return s.namespaces.AllOpen() })
 	shared := &kinds.Shared{
 		Settings: func() translate.Tenant { return served }, Clock: clock.RealClock{},
-		Tenant: served, TenantClient: tenantClient, Queues: &s.queues, Meter: meter,
+		Tenant: served, ID: served.ID, TenantClient: tenantClient, Queues: &s.queues, Meter: meter,
 		HostNamespaces: hostcache.NewNamespaces(served.ID, host.CoreV1().Namespaces(), meter),
 		Recorder:       s.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "vn-agent"}),
 	}
