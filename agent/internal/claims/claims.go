@@ -29,7 +29,7 @@ type claim = *corev1.PersistentVolumeClaim
 
 // controller has the host provision a volume for each of the tenant's claims, and shows the tenant the binding.
 type controller struct {
-	*kinds.Shared
+	shared               *kinds.Shared
 	claims               *kinds.Kind[claim]
 	volumes              objects.View[*corev1.PersistentVolume]
 	volumeAPI            typedcorev1.PersistentVolumeInterface
@@ -48,9 +48,9 @@ func Start(
 	granted *namespaces.Controller, taken *snapshots.Controller,
 ) func(context.Context, *corev1.PersistentVolume) error {
 	volumes := objects.ViewOf[*corev1.PersistentVolume](tenantCache.Core().V1().PersistentVolumes().Informer())
-	c := &controller{Shared: shared, claims: claims, volumes: volumes, namespaces: granted, snapshots: taken}
+	c := &controller{shared: shared, claims: claims, volumes: volumes, namespaces: granted, snapshots: taken}
 	c.admitted = utilcache.NewExpiring()
-	changed, changedVolumes := c.Queues.New("claims", 2, c.sync), c.Queues.New("volumes", 1, c.syncVolume)
+	changed, changedVolumes := c.shared.Queues.New("claims", 2, c.sync), c.shared.Queues.New("volumes", 1, c.syncVolume)
 	c.volumeAPI = shared.TenantClient.CoreV1().PersistentVolumes()
 	c.hostClasses = objects.ViewOf[*storagev1.StorageClass](hostCache.Storage().V1().StorageClasses().Informer())
 	c.queue, c.classes = changed, objects.ViewOf[*storagev1.StorageClass](tenantCache.Storage().V1().StorageClasses().Informer())
@@ -100,7 +100,7 @@ func Start(
 }
 
 func (c *controller) sync(ctx context.Context, name queue.Key) error {
-	source, hostNS := c.claims.InTenant.Get(name.Namespace, name.Name), c.HostNamespaces.Get(name.Namespace)
+	source, hostNS := c.claims.InTenant.Get(name.Namespace, name.Name), c.shared.HostNamespaces.Get(name.Namespace)
 	if hostNS == nil && source != nil && source.DeletionTimestamp != nil && c.namespaces.IsAbsent(name.Namespace) {
 		return c.release(ctx, nil, source)
 	}
@@ -113,12 +113,12 @@ func (c *controller) sync(ctx context.Context, name queue.Key) error {
 		}
 	}
 	host := c.claims.OnHost.Get(hostNS, name.Name)
-	isCopy := host != nil && source != nil && c.StandsFor(host, source)
+	isCopy := host != nil && source != nil && c.shared.StandsFor(host, source)
 	var (
 		left *unclaimed
 		err  error
 	)
-	if host != nil && !isCopy && c.ID.Owns(host) {
+	if host != nil && !isCopy && c.shared.Settings().ID.Owns(host) {
 		if left, err = c.tendUnclaimed(ctx, hostNS, host); err != nil {
 			return err
 		}
@@ -141,12 +141,12 @@ func (c *controller) sync(ctx context.Context, name queue.Key) error {
 		err = c.markLost(ctx, source)
 	case host == nil:
 		err = c.create(ctx, hostNS, source)
-	case !c.ID.Owns(host):
+	case !c.shared.Settings().ID.Owns(host):
 		err = syncerror.NameTaken(c.claims.Name, name.Name)
 	default:
 		err = c.freeName(ctx, hostNS, left, false)
 	}
-	return c.Warn(source, err)
+	return c.shared.Warn(source, err)
 }
 
 // hadVolume reports whether the agent has bound a claim. One from an export of a cluster may only look bound.
@@ -156,7 +156,7 @@ func hadVolume(source claim) bool {
 
 func (c *controller) create(ctx context.Context, hostNS *hostcache.Namespace, source claim) error {
 	class := c.classOf(source)
-	wanted, err := c.Claim(source, class, translate.HostClass(class, c.hostClasses.All()))
+	wanted, err := c.shared.Settings().Claim(source, class, translate.HostClass(class, c.hostClasses.All()))
 	if err != nil {
 		return syncerror.Refused(err)
 	}
@@ -174,7 +174,7 @@ func (c *controller) create(ctx context.Context, hostNS *hostcache.Namespace, so
 		return err
 	}
 	_, err = c.claims.HostAPI(hostNS).Create(ctx, wanted, metav1.CreateOptions{})
-	return c.HostRefusal(err)
+	return c.shared.HostRefusal(err)
 }
 
 // checkDataSource makes sure that what has the source's name on the host is the tenant's.
@@ -201,7 +201,7 @@ func (c *controller) markLost(ctx context.Context, source claim) error {
 	if found, err := c.claims.HasCopy(ctx, source); found || err != nil || source.Status.Phase == corev1.ClaimLost {
 		return err
 	}
-	c.Recorder.Event(source, corev1.EventTypeWarning, "ClaimLost",
+	c.shared.Recorder.Event(source, corev1.EventTypeWarning, "ClaimLost",
 		"its volume was removed from the host; delete the claim to get a new, empty one")
 	status := *source.Status.DeepCopy()
 	status.Phase = corev1.ClaimLost
@@ -234,7 +234,7 @@ func (c *controller) follow(ctx context.Context, hostNS *hostcache.Namespace, so
 		return err
 	}
 	if ptr.Deref(source.Spec.VolumeAttributesClassName, "") != "" {
-		c.Recorder.Event(source, corev1.EventTypeWarning, translate.RefusedReason,
+		c.shared.Recorder.Event(source, corev1.EventTypeWarning, translate.RefusedReason,
 			"spec.volumeAttributesClassName has no effect: the host's admin sets what a volume can do, with its StorageClass")
 	}
 	// The host's claim for a volume that was taken over asks for what the earlier one did.
@@ -245,7 +245,7 @@ func (c *controller) follow(ctx context.Context, hostNS *hostcache.Namespace, so
 	resized := host.DeepCopy()
 	resized.Spec.Resources.Requests = source.Spec.Resources.Requests
 	return c.claims.WithinQuota(ctx, resized, func() error {
-		return c.HostRefusal(objects.Patch(ctx, c.claims.HostAPI(hostNS), host, resized))
+		return c.shared.HostRefusal(objects.Patch(ctx, c.claims.HostAPI(hostNS), host, resized))
 	})
 }
 
@@ -255,7 +255,7 @@ func (c *controller) setStatus(ctx context.Context, source claim, status corev1.
 	}
 	updated := source.DeepCopy()
 	updated.Status = *status.DeepCopy()
-	_, err := c.TenantClient.CoreV1().PersistentVolumeClaims(source.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
+	_, err := c.shared.TenantClient.CoreV1().PersistentVolumeClaims(source.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
 	return err
 }
 
@@ -269,7 +269,7 @@ func (c *controller) release(ctx context.Context, hostNS *hostcache.Namespace, s
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if err == nil && c.StandsFor(found, source) {
+		if err == nil && c.shared.StandsFor(found, source) {
 			host, name = found, found.Spec.VolumeName
 		}
 	}

@@ -88,7 +88,7 @@ func (c *controller) rebind(ctx context.Context, hostNS *hostcache.Namespace, so
 		return syncerror.New("WaitingForVolume", "waiting for the PersistentVolume %q: %s", name, why)
 	}
 	if host != nil && host.Spec.VolumeName != name && host.DeletionTimestamp == nil {
-		if !c.ID.Owns(host) {
+		if !c.shared.Settings().ID.Owns(host) {
 			return syncerror.NameTaken(c.claims.Name, source.Name)
 		}
 		return c.freeName(ctx, hostNS, left, true)

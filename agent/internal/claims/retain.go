@@ -48,7 +48,7 @@ func (c *controller) awaitsHostNamespace(volume *corev1.PersistentVolume) bool {
 		return false
 	}
 	namespace := volume.Spec.ClaimRef.Namespace
-	return c.HostNamespaces.Get(namespace) == nil && !c.namespaces.IsAbsent(namespace)
+	return c.shared.HostNamespaces.Get(namespace) == nil && !c.namespaces.IsAbsent(namespace)
 }
 
 // policyForHost returns the reclaim policy to note on a volume's host claim. admittedAt is the resourceVersion from which a change

@@ -21,7 +21,7 @@ import (
 // tendUnclaimed looks after a host claim whose source was deleted, or went missing as in a restore. It returns nil for one that is going.
 func (c *controller) tendUnclaimed(ctx context.Context, hostNS *hostcache.Namespace, cached claim) (*unclaimed, error) {
 	// A host claim is marked before its volume goes, so the volume must be read first.
-	left := &unclaimed{restored: c.Restored}
+	left := &unclaimed{restored: c.shared.Settings().Restored}
 	if name := cached.Spec.VolumeName; name != "" {
 		volume, err := c.volumeAPI.Get(ctx, name, metav1.GetOptions{})
 		if err == nil {
@@ -41,7 +41,7 @@ func (c *controller) tendUnclaimed(ctx context.Context, hostNS *hostcache.Namesp
 	case discard:
 		return nil, c.discard(ctx, host.Spec.VolumeName, host)
 	case show:
-		left.volume, err = c.volumeAPI.Create(ctx, c.LeftOverVolume(goneSource(hostNS, host), host), metav1.CreateOptions{})
+		left.volume, err = c.volumeAPI.Create(ctx, c.shared.Settings().LeftOverVolume(goneSource(hostNS, host), host), metav1.CreateOptions{})
 	}
 	return left, err
 }
@@ -55,10 +55,10 @@ func (c *controller) reportUnclaimed(hostNS *hostcache.Namespace, left *unclaime
 	switch source := goneSource(hostNS, left.host); {
 	case hasNoData(left.host) || source.UID == tenant.NoClaim || left.volume != nil && forVolume(left.volume) == discard:
 	case left.isReleased():
-		c.Recorder.Eventf(source, corev1.EventTypeNormal, "VolumeRetained",
+		c.shared.Recorder.Eventf(source, corev1.EventTypeNormal, "VolumeRetained",
 			"the host keeps the volume of an earlier claim %q, and it counts for the quota", source.Name)
 	default:
-		_ = c.Warn(source, errLeftOver(left.host))
+		_ = c.shared.Warn(source, errLeftOver(left.host))
 	}
 }
 
@@ -86,9 +86,9 @@ func (c *controller) freeName(ctx context.Context, hostNS *hostcache.Namespace, 
 
 // holderOf returns the host claim that has a volume, if the agent watches its namespace.
 func (c *controller) holderOf(volume string) claim {
-	for _, hostNS := range c.HostNamespaces.All() {
+	for _, hostNS := range c.shared.HostNamespaces.All() {
 		for _, host := range c.claims.OnHost.All(hostNS) {
-			if host.Spec.VolumeName == volume && c.ID.Owns(host) && host.DeletionTimestamp == nil {
+			if host.Spec.VolumeName == volume && c.shared.Settings().ID.Owns(host) && host.DeletionTimestamp == nil {
 				return host
 			}
 		}
@@ -98,7 +98,7 @@ func (c *controller) holderOf(volume string) claim {
 
 // namespaceOf returns nil for a host claim whose namespace has just closed.
 func (c *controller) namespaceOf(host claim) *hostcache.Namespace {
-	for _, hostNS := range c.HostNamespaces.All() {
+	for _, hostNS := range c.shared.HostNamespaces.All() {
 		if hostNS.HostName == host.Namespace {
 			return hostNS
 		}
@@ -121,7 +121,7 @@ func (c *controller) hasSource(host claim) bool {
 		return false
 	}
 	source := c.claims.InTenant.Get(hostNS.Name, host.Name)
-	return source != nil && c.StandsFor(host, source)
+	return source != nil && c.shared.StandsFor(host, source)
 }
 
 // classOnHost returns the class of a host claim. Either may be nil.

@@ -21,7 +21,7 @@ import (
 
 // mirrorVolume returns the volume of a bound claim. It leaves the reclaim policy to the tenant.
 func (c *controller) mirrorVolume(ctx context.Context, source, host claim) (current *corev1.PersistentVolume, err error) {
-	wanted := c.Volume(source, withPolicyOfFormatV2(host, c.classOf(source), c.classOnHost(host)))
+	wanted := c.shared.Settings().Volume(source, withPolicyOfFormatV2(host, c.classOf(source), c.classOnHost(host)))
 	if current = c.volumes.Get("", wanted.Name); current == nil {
 		current, err = c.volumeAPI.Create(ctx, wanted, metav1.CreateOptions{})
 	} else if isOffered(current) || !equality.Semantic.DeepEqual(current.Spec.Capacity, wanted.Spec.Capacity) {
@@ -58,7 +58,7 @@ func (c *controller) syncVolume(ctx context.Context, name queue.Key) error {
 		err := syncerror.New("WaitingForHost",
 			"waiting to read the host's claims for the namespace %q, which may have it", slices.Min(notOpen))
 		if !c.hasLivingClaim(volume) {
-			c.Recorder.Event(volume, corev1.EventTypeNormal, "WaitingForHost", err.Error())
+			c.shared.Recorder.Event(volume, corev1.EventTypeNormal, "WaitingForHost", err.Error())
 		}
 		return err
 	}
@@ -100,7 +100,7 @@ func (c *controller) reclaim(ctx context.Context, volume *corev1.PersistentVolum
 	case retain:
 		kept := volume.DeepCopy()
 		kept.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
-		c.Recorder.Event(volume, corev1.EventTypeWarning, "VolumeRetained",
+		c.shared.Recorder.Event(volume, corev1.EventTypeWarning, "VolumeRetained",
 			"its claim went missing without being deleted, so its reclaim policy is now Retain; set it to Delete to free the data")
 		_, err := c.volumeAPI.Update(ctx, kept, metav1.UpdateOptions{})
 		return err
@@ -151,7 +151,7 @@ func (c *controller) discard(ctx context.Context, volume string, host claim) err
 }
 
 func (c *controller) released(host *metav1.ObjectMeta) {
-	if !tenant.IsReleasedSince(host, c.Restored) {
+	if !tenant.IsReleasedSince(host, c.shared.Settings().Restored) {
 		tenant.MarkReleased(host, time.Now())
 	}
 }

@@ -32,7 +32,7 @@ func (n *Controller) Admit(name string) error {
 	counted := slices.DeleteFunc(n.InTenant.All(), func(source *corev1.Namespace) bool {
 		return slices.Contains(seldomUsed, source.Name) && served(source) == nil
 	})
-	return checkLimit(name, counted, n.ledger(), n.Limits)
+	return checkLimit(name, counted, n.ledger(), n.shared.Settings().Limits)
 }
 
 // checkRoom keeps a namespace out of the ledger that has got past admission, in a race or while the agent was down.
@@ -40,7 +40,7 @@ func (n *Controller) checkRoom(source *corev1.Namespace, ledger tenant.Ledger) e
 	if isAskedFor(source, ledger) {
 		return nil
 	}
-	return checkLimit(source.Name, n.InTenant.By(servedIndex, servedIndex), ledger, n.Limits)
+	return checkLimit(source.Name, n.InTenant.By(servedIndex, servedIndex), ledger, n.shared.Settings().Limits)
 }
 
 // checkLimit counts the given namespaces, those that the ledger asks for, and those that the host still keeps for their data.

@@ -32,7 +32,7 @@ var seldomUsed = []string{metav1.NamespacePublic, corev1.NamespaceNodeLease}
 type Controller struct {
 	InTenant objects.View[*corev1.Namespace]
 
-	*kinds.Shared
+	shared      *kinds.Shared
 	queue       *queue.Queue
 	ledgerAPI   typedcorev1.ConfigMapInterface
 	ledgerCache informers.SharedInformerFactory
@@ -45,14 +45,14 @@ type Controller struct {
 
 // New returns a controller that has not started.
 func New(shared *kinds.Shared, tenantCache informers.SharedInformerFactory, host kubernetes.Interface) *Controller {
-	n := &Controller{Shared: shared, ledgerAPI: host.CoreV1().ConfigMaps(shared.Namespace)}
-	n.queue = n.Queues.New("namespaces", 2, n.sync)
+	n := &Controller{shared: shared, ledgerAPI: host.CoreV1().ConfigMaps(shared.Settings().Namespace)}
+	n.queue = n.shared.Queues.New("namespaces", 2, n.sync)
 	n.InTenant = objects.ViewOf[*corev1.Namespace](tenantCache.Core().V1().Namespaces().Informer())
 	n.InTenant.Index(servedIndex, served)
 	n.InTenant.OnChange(func(source *corev1.Namespace) { n.queue.AddObject(source) })
-	n.ledgerCache = informers.NewSharedInformerFactoryWithOptions(host, 0, informers.WithNamespace(n.Namespace),
+	n.ledgerCache = informers.NewSharedInformerFactoryWithOptions(host, 0, informers.WithNamespace(n.shared.Settings().Namespace),
 		informers.WithTweakListOptions(func(options *metav1.ListOptions) {
-			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, n.Ledger).String()
+			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, n.shared.Settings().Ledger).String()
 		}))
 	n.ledgers = objects.ViewOf[*corev1.ConfigMap](n.ledgerCache.Core().V1().ConfigMaps().Informer())
 	n.ledgers.OnChange(func(record *corev1.ConfigMap) {
@@ -84,7 +84,7 @@ func (n *Controller) NotOpen() (names []string) {
 	ledger := n.ledger()
 	for _, source := range n.InTenant.All() {
 		isReleased := source.DeletionTimestamp != nil && (len(source.Spec.Finalizers) == 0 || !isAskedFor(source, ledger))
-		if ledger.Has(tenant.Granted, source.Name, source.UID) && !isReleased && n.HostNamespaces.Get(source.Name) == nil {
+		if ledger.Has(tenant.Granted, source.Name, source.UID) && !isReleased && n.shared.HostNamespaces.Get(source.Name) == nil {
 			names = append(names, source.Name)
 		}
 	}
@@ -111,7 +111,7 @@ func (n *Controller) RebindVolume(ctx context.Context, wanted tenant.Rebinding) 
 		request = fmt.Sprintf("free its name from the retained volume %q", wanted.Volume)
 	}
 	if why := ledger[tenant.NotRebound.Key(key)]; why != "" {
-		return syncerror.New("VolumeNotRebound", "the host cannot %s: %s", request, n.Message(why))
+		return syncerror.New("VolumeNotRebound", "the host cannot %s: %s", request, n.shared.Settings().Message(why))
 	}
 	return syncerror.New("WaitingForVolume", "waiting for Nestling's manager to %s", request)
 }
@@ -140,14 +140,14 @@ func (n *Controller) RenamingsIn(namespace string) map[string]string {
 	ledger, refusals := n.ledger(), map[string]string{}
 	for key, value := range ledger.All(tenant.Rebind) {
 		if wanted, _ := tenant.ParseRebinding(value); wanted == tenant.Renaming(wanted.Volume, namespace) {
-			refusals[wanted.Volume] = n.Message(ledger[tenant.NotRebound.Key(key)])
+			refusals[wanted.Volume] = n.shared.Settings().Message(ledger[tenant.NotRebound.Key(key)])
 		}
 	}
 	return refusals
 }
 
 func (n *Controller) ledger() tenant.Ledger {
-	if record := n.ledgers.Get(n.Namespace, n.Ledger); record != nil {
+	if record := n.ledgers.Get(n.shared.Settings().Namespace, n.shared.Settings().Ledger); record != nil {
 		return record.Data
 	}
 	return nil
@@ -190,14 +190,14 @@ func (n *Controller) sync(ctx context.Context, name queue.Key) error {
 		if err := n.checkRoom(source, ledger); err != nil {
 			return err
 		}
-		return objects.SetFinalizer(ctx, n.TenantClient.CoreV1().Namespaces(), source, controllerutil.AddFinalizer)
+		return objects.SetFinalizer(ctx, n.shared.TenantClient.CoreV1().Namespaces(), source, controllerutil.AddFinalizer)
 	// One whose finalizer the admin has removed is served to its end, or its pods could never go.
 	case !isAskedFor(source, ledger):
 		return nil
 	case ledger.Has(tenant.Granted, source.Name, source.UID):
-		n.HostNamespaces.Open(n.lifetime, source)
+		n.shared.HostNamespaces.Open(n.lifetime, source)
 	default:
-		n.HostNamespaces.Close(source.Name)
+		n.shared.HostNamespaces.Close(source.Name)
 		if n.IsAbsent(source.Name) {
 			for _, absent := range n.absent {
 				absent(source.Name)
@@ -221,12 +221,12 @@ func (n *Controller) IsAbsent(namespace string) bool {
 // reportMissing is for a namespace that went without a release. It asks the tenant's API and not a cache,
 // because the manager may stop the namespace's pods on this word.
 func (n *Controller) reportMissing(ctx context.Context, name string, ledger tenant.Ledger) error {
-	n.HostNamespaces.Close(name)
+	n.shared.HostNamespaces.Close(name)
 	uid := ledger[tenant.Wanted.Key(name)]
 	if uid == "" {
 		return nil
 	}
-	if _, err := n.TenantClient.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+	if _, err := n.shared.TenantClient.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err
 	}
 	var change tenant.LedgerPatch
@@ -240,10 +240,10 @@ func (n *Controller) release(ctx context.Context, source *corev1.Namespace, ledg
 	if !isAskedFor(source, ledger) {
 		return nil
 	}
-	n.HostNamespaces.Close(source.Name)
+	n.shared.HostNamespaces.Close(source.Name)
 	// One that goes missing in any other way stays on the host, and so goes on counting.
 	if ledger.Has(tenant.Granted, source.Name, source.UID) {
-		n.Meter.Forget(n.ID.HostNamespace(source.Name))
+		n.shared.Meter.Forget(n.shared.Settings().ID.HostNamespace(source.Name))
 	}
 	var change tenant.LedgerPatch
 	change.Set(ledger, tenant.Wanted, source.Name, "")
@@ -254,7 +254,7 @@ func (n *Controller) release(ctx context.Context, source *corev1.Namespace, ledg
 	if err := n.write(ctx, change); err != nil {
 		return err
 	}
-	return objects.SetFinalizer(ctx, n.TenantClient.CoreV1().Namespaces(), source, controllerutil.RemoveFinalizer)
+	return objects.SetFinalizer(ctx, n.shared.TenantClient.CoreV1().Namespaces(), source, controllerutil.RemoveFinalizer)
 }
 
 func (n *Controller) write(ctx context.Context, change tenant.LedgerPatch) error {
@@ -263,7 +263,7 @@ func (n *Controller) write(ctx context.Context, change tenant.LedgerPatch) error
 	}
 	data, err := json.Marshal(change)
 	if err == nil {
-		_, err = n.ledgerAPI.Patch(ctx, n.Ledger, types.MergePatchType, data, metav1.PatchOptions{})
+		_, err = n.ledgerAPI.Patch(ctx, n.shared.Settings().Ledger, types.MergePatchType, data, metav1.PatchOptions{})
 	}
 	return err
 }

@@ -11,12 +11,12 @@ import (
 
 // DNSIP returns the address of the tenant's DNS, if it has one yet.
 func (c *Controller) DNSIP() string {
-	hostNS := c.HostNamespaces.Get(DNSService.Namespace)
+	hostNS := c.shared.HostNamespaces.Get(DNSService.Namespace)
 	if hostNS == nil {
 		return ""
 	}
 	host := c.services.OnHost.Get(hostNS, DNSService.Name)
-	if host == nil || !c.ID.Owns(host) || host.Spec.ClusterIP == corev1.ClusterIPNone {
+	if host == nil || !c.shared.Settings().ID.Owns(host) || host.Spec.ClusterIP == corev1.ClusterIPNone {
 		return ""
 	}
 	return host.Spec.ClusterIP
@@ -33,7 +33,7 @@ func (c *Controller) OnDNSChange(changed func()) {
 
 // reserveDNS takes the address ahead of the DNS addon, so that a new tenant's first pods need not wait for that.
 func (c *Controller) reserveDNS(ctx context.Context, hostNS *hostcache.Namespace) error {
-	reservation, err := c.Service(&corev1.Service{
+	reservation, err := c.shared.Settings().Service(&corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: DNSService.Namespace, Name: DNSService.Name},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Ports: []corev1.ServicePort{{Port: 53}}},
 	})

@@ -26,7 +26,7 @@ func (c *Controller) giveUpAddress(ctx context.Context, source *corev1.Service) 
 	parked.Status = corev1.ServiceStatus{}
 	metav1.SetMetaDataAnnotation(&parked.ObjectMeta, formerSpecAnnotation, string(former))
 	if _, err = c.services.TenantAPI(source.Namespace).Update(ctx, parked, metav1.UpdateOptions{}); err == nil {
-		c.Recorder.Eventf(source, corev1.EventTypeWarning, "Readdressed",
+		c.shared.Recorder.Eventf(source, corev1.EventTypeWarning, "Readdressed",
 			"after the restore it gets a new address and node ports, since the host cannot give it %s as it was", source.Spec.ClusterIP)
 	}
 	return err

@@ -36,9 +36,9 @@ func (c *Controller) create(ctx context.Context, hostNS *hostcache.Namespace, wa
 
 // free reports whether something of a spec is held only by host Services whose sources do not have it.
 func (c *Controller) free(ctx context.Context, wanted corev1.ServiceSpec) (coming bool, err error) {
-	for _, hostNS := range c.HostNamespaces.All() {
+	for _, hostNS := range c.shared.HostNamespaces.All() {
 		holders := slices.DeleteFunc(c.services.OnHost.All(hostNS), func(host *corev1.Service) bool {
-			isKept := !c.ID.Owns(host) || tenant.IsOperators(host) || hostNS.Key(host.Name) == DNSService
+			isKept := !c.shared.Settings().ID.Owns(host) || tenant.IsOperators(host) || hostNS.Key(host.Name) == DNSService
 			return isKept || !translate.Holds(host.Spec, wanted)
 		})
 		for _, host := range holders {

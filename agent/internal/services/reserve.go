@@ -31,13 +31,13 @@ const (
 // it into the Service. The request can still fail, so it only ever adds to the host.
 func (c *Controller) Reserve(ctx context.Context, service, old *corev1.Service, dryRun bool) error {
 	if cache.MetaObjectToName(service) == APIService {
-		service.Spec.ClusterIP, service.Spec.ClusterIPs = c.APIServerIP, []string{c.APIServerIP}
+		service.Spec.ClusterIP, service.Spec.ClusterIPs = c.shared.Settings().APIServerIP, []string{c.shared.Settings().APIServerIP}
 		return nil
 	}
 	if !dryRun {
 		complete(service, old)
 	}
-	wanted, err := c.Service(service)
+	wanted, err := c.shared.Settings().Service(service)
 	if err != nil {
 		return err
 	}
@@ -72,16 +72,16 @@ func complete(service, old *corev1.Service) {
 // checkAnnotations lets a load balancer keep those that it had, which the sync holds against its copy.
 func (c *Controller) checkAnnotations(service, old, wanted *corev1.Service) error {
 	if old != nil && old.Spec.Type == corev1.ServiceTypeLoadBalancer && !translate.HasOwnBalancer(old.Spec) {
-		return c.DroppedFromBalancer(service, labels.Merge(old.Annotations, wanted.Annotations))
+		return c.shared.Settings().DroppedFromBalancer(service, labels.Merge(old.Annotations, wanted.Annotations))
 	}
-	return c.DroppedFromBalancer(service, wanted.Annotations)
+	return c.shared.Settings().DroppedFromBalancer(service, wanted.Annotations)
 }
 
 // awaitHostNamespace is for a Service that comes right after its namespace, as with helm install --create-namespace.
 func (c *Controller) awaitHostNamespace(ctx context.Context, namespace string) (found *hostcache.Namespace, err error) {
 	c.namespaces.Need(namespace)
 	err = wait.PollUntilContextCancel(ctx, awaitInterval, true, func(context.Context) (bool, error) {
-		found = c.HostNamespaces.Get(namespace)
+		found = c.shared.HostNamespaces.Get(namespace)
 		return found != nil, nil
 	})
 	if err != nil {
@@ -97,7 +97,7 @@ func (c *Controller) reserveNew(ctx context.Context, hostNS *hostcache.Namespace
 	if _, err := c.services.TenantAPI(hostNS.Name).Get(ctx, service.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err // If it exists, the tenant will say so.
 	}
-	c.ID.Mark(&wanted.ObjectMeta, service.Name, "")
+	c.shared.Settings().ID.Mark(&wanted.ObjectMeta, service.Name, "")
 	var reserved *corev1.Service
 	err := wait.PollUntilContextCancel(ctx, awaitInterval, true, func(ctx context.Context) (done bool, err error) {
 		reserved, err = c.tryToReserve(ctx, hostNS, wanted)
@@ -123,7 +123,7 @@ func (c *Controller) tryToReserve(ctx context.Context, hostNS *hostcache.Namespa
 		reservation.Spec.Selector = nil
 		current, err = c.create(ctx, hostNS, reservation)
 	case err != nil:
-	case !c.ID.Owns(current) || tenant.IsOperators(current):
+	case !c.shared.Settings().ID.Owns(current) || tenant.IsOperators(current):
 		return nil, syncerror.NameTaken("Service", wanted.Name)
 	case current.DeletionTimestamp != nil:
 		return nil, nil
@@ -139,7 +139,7 @@ func (c *Controller) tryToReserve(ctx context.Context, hostNS *hostcache.Namespa
 	if queue.IsStale(err) {
 		return nil, nil
 	} else if err != nil {
-		return nil, c.HostRefusal(err)
+		return nil, c.shared.HostRefusal(err)
 	}
 	return current, nil
 }
@@ -155,7 +155,7 @@ func (c *Controller) reserveMore(
 	if err := c.services.CheckQuota(ctx, wanted); err != nil {
 		return err
 	}
-	hold := c.Hold(service, old)
+	hold := c.shared.Settings().Hold(service, old)
 	if hold == nil {
 		return nil
 	}
@@ -164,9 +164,9 @@ func (c *Controller) reserveMore(
 		held, err = c.create(ctx, hostNS, hold)
 	}
 	if err != nil {
-		return c.HostRefusal(err)
+		return c.shared.HostRefusal(err)
 	}
-	if !c.ID.Owns(held) || len(held.Spec.Ports) != len(hold.Spec.Ports) {
+	if !c.shared.Settings().ID.Owns(held) || len(held.Spec.Ports) != len(hold.Spec.Ports) {
 		return syncerror.NameTaken("Service", hold.Name)
 	}
 	translate.TakeFromHold(&service.Spec, old, held.Spec)

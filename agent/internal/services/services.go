@@ -41,7 +41,7 @@ var (
 // Controller gives each of the tenant's Services a host Service with the same addresses. Reserve has the host
 // allocate them during admission, and the syncs change and release them.
 type Controller struct {
-	*kinds.Shared
+	shared     *kinds.Shared
 	services   *kinds.Kind[*corev1.Service]
 	slices     objects.View[*discoveryv1.EndpointSlice]
 	namespaces *namespaces.Controller
@@ -53,15 +53,15 @@ func New(
 	shared *kinds.Shared, services *kinds.Kind[*corev1.Service], tenantCache informers.SharedInformerFactory,
 	granted *namespaces.Controller,
 ) *Controller {
-	c := &Controller{Shared: shared, services: services, namespaces: granted}
-	c.queue = c.Queues.New("services", 4, c.sync)
+	c := &Controller{shared: shared, services: services, namespaces: granted}
+	c.queue = c.shared.Queues.New("services", 4, c.sync)
 	c.slices = objects.ViewOf[*discoveryv1.EndpointSlice](tenantCache.Discovery().V1().EndpointSlices().Informer())
 	c.slices.OnDelete(func(slice *discoveryv1.EndpointSlice) {
 		c.queue.Add(queue.Key{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]})
 	})
 	services.OnSource(c.queue.AddObject)
 	services.OnHost.OnChange(func(hostNS *hostcache.Namespace, host *corev1.Service) { c.queue.Add(hostNS.Key(host.Name)) })
-	c.HostNamespaces.OnOpen(func(hostNS *hostcache.Namespace) {
+	c.shared.HostNamespaces.OnOpen(func(hostNS *hostcache.Namespace) {
 		if hostNS.Name == DNSService.Namespace {
 			c.queue.Add(DNSService)
 		}
@@ -77,7 +77,7 @@ func (c *Controller) ReviewAll() {
 }
 
 func (c *Controller) sync(ctx context.Context, name queue.Key) error {
-	source, hostNS := c.services.InTenant.Get(name.Namespace, name.Name), c.HostNamespaces.Get(name.Namespace)
+	source, hostNS := c.services.InTenant.Get(name.Namespace, name.Name), c.shared.HostNamespaces.Get(name.Namespace)
 	if name == APIService {
 		return c.correctAPIService(ctx, source)
 	}
@@ -95,15 +95,15 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 		return nil
 	case host != nil && tenant.IsOperators(host):
 		return c.report(ctx, source, source.Status.LoadBalancer, syncerror.NameTaken("Service", name.Name))
-	case host != nil && c.ID.Owns(host) && (source == nil || !c.mayStandFor(host, source)):
+	case host != nil && c.shared.Settings().ID.Owns(host) && (source == nil || !c.mayStandFor(host, source)):
 		return c.release(ctx, hostNS, host)
 	case source == nil && host == nil && name == DNSService:
 		return c.reserveDNS(ctx, hostNS)
 	case source == nil:
 		return nil
-	case source.Annotations[formerSpecAnnotation] != "" && c.PredatesRestore(source):
+	case source.Annotations[formerSpecAnnotation] != "" && c.shared.PredatesRestore(source):
 		return c.takeNewAddress(ctx, source)
-	case host != nil && !c.ID.Owns(host):
+	case host != nil && !c.shared.Settings().ID.Owns(host):
 		return c.report(ctx, source, source.Status.LoadBalancer, syncerror.NameTaken("Service", name.Name))
 	}
 	var balancer corev1.LoadBalancerStatus
@@ -118,7 +118,7 @@ func (c *Controller) sync(ctx context.Context, name queue.Key) error {
 // correctAPIService replaces a default/kubernetes that the API server made before admission could give it the real
 // address. The API server would make it again only at its next look, and for ten seconds the name would not resolve.
 func (c *Controller) correctAPIService(ctx context.Context, source *corev1.Service) error {
-	if source == nil || source.Spec.ClusterIP == c.APIServerIP {
+	if source == nil || source.Spec.ClusterIP == c.shared.Settings().APIServerIP {
 		return nil
 	}
 	if err := objects.Remove(ctx, c.services.TenantAPI(source.Namespace), source, nil); err != nil {
@@ -126,7 +126,7 @@ func (c *Controller) correctAPIService(ctx context.Context, source *corev1.Servi
 	}
 	corrected := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name, Labels: source.Labels}}
 	corrected.Spec = source.Spec
-	corrected.Spec.ClusterIP, corrected.Spec.ClusterIPs = c.APIServerIP, []string{c.APIServerIP}
+	corrected.Spec.ClusterIP, corrected.Spec.ClusterIPs = c.shared.Settings().APIServerIP, []string{c.shared.Settings().APIServerIP}
 	_, err := c.services.TenantAPI(source.Namespace).Create(ctx, corrected, metav1.CreateOptions{})
 	return client.IgnoreAlreadyExists(err)
 }
@@ -139,7 +139,7 @@ func isReusable(hostNS *hostcache.Namespace, host *corev1.Service) bool {
 }
 
 func (c *Controller) mayStandFor(host, source *corev1.Service) bool {
-	return c.StandsFor(host, source) || host.Spec.ClusterIP == source.Spec.ClusterIP && !translate.IsHold(host.Name)
+	return c.shared.StandsFor(host, source) || host.Spec.ClusterIP == source.Spec.ClusterIP && !translate.IsHold(host.Name)
 }
 
 func (c *Controller) release(ctx context.Context, hostNS *hostcache.Namespace, host *corev1.Service) error {
@@ -164,7 +164,7 @@ func (c *Controller) release(ctx context.Context, hostNS *hostcache.Namespace, h
 }
 
 func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Service) error {
-	wanted, err := c.Service(source)
+	wanted, err := c.shared.Settings().Service(source)
 	if err != nil {
 		return syncerror.Refused(err)
 	}
@@ -173,11 +173,11 @@ func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, sou
 	}
 	// A load balancer is taken away rather than left open to more callers than it asks for.
 	if refusal := c.checkBalancer(source, wanted, host); refusal != nil {
-		c.WithholdBalancer(&wanted.Spec)
+		c.shared.Settings().WithholdBalancer(&wanted.Spec)
 		return errors.Join(syncerror.Refused(refusal), c.send(ctx, hostNS, source, wanted, host))
 	}
 	if wanted.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		c.WarnOfDropped(source, wanted, c.Limits.Source+" allows only those in its limits.serviceAnnotations")
+		c.shared.WarnOfDropped(source, wanted, c.shared.Settings().Limits.Source+" allows only those in its limits.serviceAnnotations")
 	}
 	return c.send(ctx, hostNS, source, wanted, host)
 }
@@ -190,12 +190,12 @@ func (c *Controller) checkBalancer(source, wanted, host *corev1.Service) error {
 	passed := wanted.ObjectMeta
 	if host != nil {
 		passed = *host.ObjectMeta.DeepCopy()
-		translate.PassAnnotations(&passed, source.Annotations, c.Limits.ServiceAnnotations)
+		translate.PassAnnotations(&passed, source.Annotations, c.shared.Settings().Limits.ServiceAnnotations)
 	}
 	// Admission refuses all that may restrict. For what it has not seen, only a certain case is worth a running balancer's address.
-	refusal := c.DroppedFromBalancer(translate.WithCertainRestrictions(source), passed.Annotations)
+	refusal := c.shared.Settings().DroppedFromBalancer(translate.WithCertainRestrictions(source), passed.Annotations)
 	if refusal == nil && (host == nil || host.Spec.Type != corev1.ServiceTypeLoadBalancer) {
-		return c.DroppedFromBalancer(source, passed.Annotations)
+		return c.shared.Settings().DroppedFromBalancer(source, passed.Annotations)
 	}
 	return refusal
 }
@@ -210,7 +210,7 @@ func (c *Controller) hasLostItsSlices(source *corev1.Service) bool {
 
 func (c *Controller) send(ctx context.Context, hostNS *hostcache.Namespace, source, wanted, host *corev1.Service) error {
 	for _, hold := range c.services.OnHost.Named(hostNS, translate.IsHold) {
-		if c.StandsFor(hold, source) && translate.Holds(hold.Spec, wanted.Spec) {
+		if c.shared.StandsFor(hold, source) && translate.Holds(hold.Spec, wanted.Spec) {
 			if err := objects.Remove(ctx, c.services.HostAPI(hostNS), hold, nil); err != nil {
 				return err
 			}
@@ -223,20 +223,20 @@ func (c *Controller) send(ctx context.Context, hostNS *hostcache.Namespace, sour
 			return err
 		}
 		_, err := c.create(ctx, hostNS, wanted)
-		if apierrors.IsInvalid(err) && c.PredatesRestore(source) && translate.IsAddressRefusal(err) {
+		if apierrors.IsInvalid(err) && c.shared.PredatesRestore(source) && translate.IsAddressRefusal(err) {
 			return c.giveUpAddress(ctx, source)
 		}
-		return c.HostRefusal(err)
+		return c.shared.HostRefusal(err)
 	}
 	updated := host.DeepCopy()
 	updated.Spec = translate.OnHost(wanted.Spec, host.Spec)
-	c.ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
-	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, c.Limits.ServiceAnnotations)
+	c.shared.Settings().ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
+	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, c.shared.Settings().Limits.ServiceAnnotations)
 	if equality.Semantic.DeepEqual(updated, host) {
 		return nil
 	}
 	_, err := c.services.HostAPI(hostNS).Update(ctx, updated, metav1.UpdateOptions{})
-	return c.HostRefusal(err)
+	return c.shared.HostRefusal(err)
 }
 
 // report passes up the load balancer's address, and shows a SyncError as a condition. It returns err.
@@ -253,8 +253,8 @@ func (c *Controller) report(ctx context.Context, source *corev1.Service, balance
 	if equality.Semantic.DeepEqual(updated.Status, source.Status) {
 		return err
 	}
-	if _, err := c.TenantClient.CoreV1().Services(source.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{}); err != nil {
+	if _, err := c.shared.TenantClient.CoreV1().Services(source.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
-	return c.Warn(source, err)
+	return c.shared.Warn(source, err)
 }
