@@ -12,7 +12,7 @@ import (
 
 // CertificateName returns the host name of a Secret that an Ingress serves. It is apart from the copy for pods,
 // so that it never holds a certificate that has not been checked.
-func CertificateName(secret string) string { return reservedPrefix + "tls." + tenant.Hash(secret) }
+func CertificateName(secret string) string { return ReservedPrefix + "tls." + tenant.Hash(secret) }
 
 // Certificate returns that Secret. An ingress controller may pick a certificate by the names in it, whichever
 // Ingress has brought it, so each must be the tenant's.
@@ -36,7 +36,7 @@ func (t Tenant) Certificate(source *corev1.Secret) (*corev1.Secret, error) {
 			return nil, &Refusal{field, why}
 		}
 	}
-	return &corev1.Secret{ObjectMeta: t.meta(source, CertificateName(source.Name)), Type: corev1.SecretTypeTLS, Data: map[string][]byte{
+	return &corev1.Secret{ObjectMeta: t.Meta(source, CertificateName(source.Name)), Type: corev1.SecretTypeTLS, Data: map[string][]byte{
 		corev1.TLSCertKey: source.Data[corev1.TLSCertKey], corev1.TLSPrivateKeyKey: source.Data[corev1.TLSPrivateKeyKey],
 	}}, nil
 }

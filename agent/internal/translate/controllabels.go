@@ -13,11 +13,11 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// overdueLabel takes a pod out of the host's disruption budgets, once a drain has waited long enough.
-const overdueLabel = tenant.Domain + "/drain-overdue"
+// OverdueLabel takes a pod out of the host's disruption budgets, once a drain has waited long enough.
+const OverdueLabel = tenant.Domain + "/drain-overdue"
 
 // controlLabels are what the host's NetworkPolicies and budgets select on. They follow the tenant's other objects, and not the pod's spec.
-var controlLabels = []string{tenant.NarrowIngressLabel, tenant.NarrowEgressLabel, overdueLabel}
+var controlLabels = []string{tenant.NarrowIngressLabel, tenant.NarrowEgressLabel, OverdueLabel}
 
 // controlLabelsOf returns the control labels of a tenant's pod.
 func controlLabelsOf(source *corev1.Pod, around Surroundings) map[string]string {
@@ -33,7 +33,7 @@ func controlLabelsOf(source *corev1.Pod, around Surroundings) map[string]string 
 		}
 	}
 	if around.DrainOverdue {
-		control[overdueLabel] = "true"
+		control[OverdueLabel] = "true"
 	}
 	return control
 }

@@ -18,7 +18,7 @@ func (t Tenant) Slice(
 	source *discoveryv1.EndpointSlice, isOwn func(address string) bool,
 ) (slice *discoveryv1.EndpointSlice, refused []string) {
 	slice = &discoveryv1.EndpointSlice{
-		ObjectMeta:  t.meta(source, SliceName(source.Name)),
+		ObjectMeta:  t.Meta(source, SliceName(source.Name)),
 		AddressType: source.AddressType, Ports: source.Ports, Endpoints: []discoveryv1.Endpoint{},
 	}
 	slice.Labels = labels.Merge(slice.Labels, labels.Set{
@@ -41,7 +41,7 @@ func (t Tenant) Slice(
 // ingress-nginx looks only at the slices whose names begin with their Service's.
 func SliceName(name string) string {
 	start := name[:min(len(name), validation.DNS1123LabelMaxLength)]
-	return strings.TrimRight(start, ".-") + "." + reservedPrefix + tenant.Hash(name)
+	return strings.TrimRight(start, ".-") + "." + ReservedPrefix + tenant.Hash(name)
 }
 
 // isGranted reports whether an address is in one of the private ranges that are open to the tenant.

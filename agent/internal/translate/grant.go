@@ -9,7 +9,7 @@ import (
 
 // Grant returns the part of a tenant's ReferenceGrant that lets its routes use its Services, as the host is to have it, or nil.
 func (t Tenant) Grant(source *gatewayv1beta1.ReferenceGrant) *gatewayv1beta1.ReferenceGrant {
-	grant := &gatewayv1beta1.ReferenceGrant{ObjectMeta: t.meta(source, source.Name)}
+	grant := &gatewayv1beta1.ReferenceGrant{ObjectMeta: t.Meta(source, source.Name)}
 	for _, from := range source.Spec.From {
 		if from.Group == gatewayv1.GroupName && slices.Contains([]gatewayv1.Kind{"HTTPRoute", "GRPCRoute", "TLSRoute"}, from.Kind) {
 			from.Namespace = gatewayv1.Namespace(t.ID.HostNamespace(string(from.Namespace)))

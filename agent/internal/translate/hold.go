@@ -62,7 +62,7 @@ func (t Tenant) Hold(source *corev1.Service, old corev1.ServiceSpec) *corev1.Ser
 		identity += fmt.Sprint(" ", *port)
 	}
 	// The same change gets the same name, so that a retry reuses it.
-	return &corev1.Service{ObjectMeta: t.meta(source, holdPrefix+tenant.Hash(identity)), Spec: spec}
+	return &corev1.Service{ObjectMeta: t.Meta(source, holdPrefix+tenant.Hash(identity)), Spec: spec}
 }
 
 // TakeFromHold writes what a Hold has reserved into the spec that it was made for.

@@ -11,13 +11,13 @@ import (
 
 // Ingress returns the host's copy of a tenant's Ingress, without its annotations.
 func (t Tenant) Ingress(source *networkingv1.Ingress) (*networkingv1.Ingress, error) {
-	ingress := &networkingv1.Ingress{ObjectMeta: t.meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
-	err := screenSpec(&ingress.Spec)
+	ingress := &networkingv1.Ingress{ObjectMeta: t.Meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
+	err := ScreenSpec(&ingress.Spec)
 	requireHost := func(field, host string) {
 		if host == "" {
 			err = cmp.Or(err, error(&Refusal{field, "without a name it would take every other tenant's traffic; set one"}))
 		}
-		err = cmp.Or(err, t.requireHostname(field, host))
+		err = cmp.Or(err, t.RequireHostname(field, host))
 	}
 	for i, rule := range ingress.Spec.Rules {
 		requireHost(fmt.Sprintf("spec.rules[%d].host", i), rule.Host)

@@ -39,7 +39,8 @@ var (
 // leastRequests are for what no quota counts. With none, the host's scheduler would put any number of pods on a node.
 var leastRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
 
-func (t Tenant) require(field, value string, allowed tenant.Allowed) error {
+// Require refuses a value that the tenant's limits do not allow in a field.
+func (t Tenant) Require(field, value string, allowed tenant.Allowed) error {
 	if allowed.Has(value) {
 		return nil
 	}
@@ -48,13 +49,13 @@ func (t Tenant) require(field, value string, allowed tenant.Allowed) error {
 
 func (t Tenant) checkImages(spec *corev1.PodSpec) error {
 	for _, container := range containers(spec) {
-		if err := t.require(fmt.Sprintf("the image of the container %q", container.Name), container.Image, t.Limits.Images); err != nil {
+		if err := t.Require(fmt.Sprintf("the image of the container %q", container.Name), container.Image, t.Limits.Images); err != nil {
 			return err
 		}
 	}
 	for i, volume := range spec.Volumes {
 		if volume.Image != nil {
-			if err := t.require(fmt.Sprintf("spec.volumes[%d].image.reference", i), volume.Image.Reference, t.Limits.Images); err != nil {
+			if err := t.Require(fmt.Sprintf("spec.volumes[%d].image.reference", i), volume.Image.Reference, t.Limits.Images); err != nil {
 				return err
 			}
 		}
@@ -123,7 +124,7 @@ func PassAnnotations(host *metav1.ObjectMeta, source map[string]string, allowed 
 	before := strings.Fields(host.Annotations[passedAnnotation])
 	var passed []string
 	for key, value := range source {
-		if allowed.Has(key) && !isOurs(key) && key != corev1.LastAppliedConfigAnnotation {
+		if allowed.Has(key) && !IsOurs(key) && key != corev1.LastAppliedConfigAnnotation {
 			metav1.SetMetaDataAnnotation(host, key, value)
 		} else if !slices.Contains(before, key) {
 			continue
@@ -140,8 +141,8 @@ func PassAnnotations(host *metav1.ObjectMeta, source map[string]string, allowed 
 	}
 }
 
-// bookkeeping are the annotations that tools leave on whatever they apply.
-var bookkeeping = tenant.Allowed{
+// Bookkeeping are the annotations that tools leave on whatever they apply.
+var Bookkeeping = tenant.Allowed{
 	corev1.LastAppliedConfigAnnotation, "meta.helm.sh/*", "helm.sh/*", "argocd.argoproj.io/*", "kustomize.toolkit.fluxcd.io/*",
 	"config.kubernetes.io/*", "config.k8s.io/*",
 }
@@ -150,6 +151,6 @@ var bookkeeping = tenant.Allowed{
 func DroppedAnnotations(source, host map[string]string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(source)), func(key string) bool {
 		_, passed := host[key]
-		return passed || isOurs(key) || bookkeeping.Has(key)
+		return passed || IsOurs(key) || Bookkeeping.Has(key)
 	})
 }

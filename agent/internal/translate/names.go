@@ -10,9 +10,11 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
+// ReservedPrefix starts the name of each host object that a tenant must not be able to name.
+const ReservedPrefix = "nestling."
+
 const (
-	reservedPrefix = "nestling."
-	copyPrefix     = reservedPrefix + "tenant."
+	copyPrefix = ReservedPrefix + "tenant."
 	// labelDomain holds a tenant's labels on the host, where no host controller acts on them.
 	labelDomain       = "label." + tenant.Domain
 	hashedLabelDomain = "hashed-label." + tenant.Domain
@@ -35,7 +37,7 @@ type Tenant struct {
 // name one that something on the host puts into every namespace, and get it while the tenant has none.
 func CopyName(name string) string {
 	if isReserved(name) || len(copyPrefix+name) > validation.DNS1123SubdomainMaxLength {
-		return reservedPrefix + "copy." + tenant.Hash(name)
+		return ReservedPrefix + "copy." + tenant.Hash(name)
 	}
 	return copyPrefix + name
 }
@@ -47,17 +49,18 @@ func HadPlainCopy(name string) bool { return !isReserved(name) }
 func CopiedName(hostName string) string { return strings.TrimPrefix(hostName, copyPrefix) }
 
 func isReserved(name string) bool {
-	return slices.Contains(hostFilled, name) || strings.HasPrefix(name, reservedPrefix)
+	return slices.Contains(hostFilled, name) || strings.HasPrefix(name, ReservedPrefix)
 }
 
-// meta returns the marked metadata of the host object that stands for source.
-func (t Tenant) meta(source metav1.Object, hostName string) metav1.ObjectMeta {
+// Meta returns the marked metadata of the host object that stands for source.
+func (t Tenant) Meta(source metav1.Object, hostName string) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Namespace: t.ID.HostNamespace(source.GetNamespace()), Name: hostName}
 	t.ID.Mark(&meta, source.GetName(), source.GetUID())
 	return meta
 }
 
-func labelKey(key string) string {
+// LabelKey returns the key that one of the tenant's labels has on the host.
+func LabelKey(key string) string {
 	prefix, name, prefixed := strings.Cut(key, "/")
 	switch {
 	case !prefixed:
@@ -68,30 +71,31 @@ func labelKey(key string) string {
 	return prefix + "." + labelDomain + "/" + name
 }
 
-func hostLabels(labels map[string]string) map[string]string {
+// HostLabels returns the tenant's labels under their keys on the host.
+func HostLabels(labels map[string]string) map[string]string {
 	translated := make(map[string]string, len(labels))
 	for key, value := range labels {
-		translated[labelKey(key)] = value
+		translated[LabelKey(key)] = value
 	}
 	return translated
 }
 
-// selector returns a selector for the host copies of what a tenant's selector picks.
-func (t Tenant) selector(selector *metav1.LabelSelector) *metav1.LabelSelector {
+// Selector returns a selector for the host copies of what a tenant's selector picks.
+func (t Tenant) Selector(selector *metav1.LabelSelector) *metav1.LabelSelector {
 	if selector == nil {
 		return nil
 	}
-	translated := &metav1.LabelSelector{MatchLabels: hostLabels(selector.MatchLabels)}
+	translated := &metav1.LabelSelector{MatchLabels: HostLabels(selector.MatchLabels)}
 	translated.MatchLabels[tenant.Label] = string(t.ID)
 	for _, requirement := range selector.MatchExpressions {
-		requirement.Key = labelKey(requirement.Key)
+		requirement.Key = LabelKey(requirement.Key)
 		translated.MatchExpressions = append(translated.MatchExpressions, requirement)
 	}
 	return translated
 }
 
-// isOurs reports whether a label or annotation on a host object is Nestling's to set.
-func isOurs(key string) bool {
+// IsOurs reports whether a label or annotation on a host object is Nestling's to set.
+func IsOurs(key string) bool {
 	prefix, _, _ := strings.Cut(key, "/")
 	return prefix == tenant.Domain || strings.HasSuffix(prefix, "."+tenant.Domain)
 }
@@ -105,7 +109,7 @@ func followsOthers(key string) bool {
 func replaceOurs(current, wanted map[string]string) map[string]string {
 	merged := make(map[string]string, len(wanted))
 	for key, value := range current {
-		if !isOurs(key) || key == RefreshAnnotation || key == placementAnnotation || followsOthers(key) {
+		if !IsOurs(key) || key == RefreshAnnotation || key == placementAnnotation || followsOthers(key) {
 			merged[key] = value
 		}
 	}

@@ -49,7 +49,7 @@ func (t Tenant) Pod(source *corev1.Pod, around Surroundings) (*corev1.Pod, error
 	}
 	spec := &pod.Spec
 	claimEphemeralVolumes(pod)
-	if err := screenSpec(spec); err != nil {
+	if err := ScreenSpec(spec); err != nil {
 		return nil, err
 	}
 	if err := t.checkImages(spec); err != nil {
@@ -115,8 +115,8 @@ func (t Tenant) UpdatedPod(source, current *corev1.Pod) *corev1.Pod {
 }
 
 func (t Tenant) podMeta(source *corev1.Pod) metav1.ObjectMeta {
-	meta := t.meta(source, source.Name)
-	maps.Copy(meta.Labels, hostLabels(source.Labels))
+	meta := t.Meta(source, source.Name)
+	maps.Copy(meta.Labels, HostLabels(source.Labels))
 	maps.Copy(meta.Annotations, downwardValues(source))
 	for key, value := range source.Annotations {
 		if slices.Contains(allowedAnnotations, key) {

@@ -146,7 +146,7 @@ func TestAHostPodHasNothingThatSpeaksToTheHost(t *testing.T) {
 			"{configMap: {name: "+CopyName("kube-root-ca.crt")+"}}]"))
 	for _, keys := range []map[string]string{pod.Labels, pod.Annotations} {
 		for key := range keys {
-			if !isOurs(key) {
+			if !IsOurs(key) {
 				t.Errorf("%s reaches the host as it is", key)
 			}
 		}
@@ -214,7 +214,7 @@ func TestASelectorPicksTheSamePodsOnBothSides(t *testing.T) {
 			},
 		}
 		inTenant, _ := metav1.LabelSelectorAsSelector(selector)
-		onHost, err := metav1.LabelSelectorAsSelector(dev.selector(selector))
+		onHost, err := metav1.LabelSelectorAsSelector(dev.Selector(selector))
 		if err != nil || inTenant.Matches(labels.Set(source.Labels)) != onHost.Matches(labels.Set(dev.podMeta(source).Labels)) {
 			t.Fatalf("%v and %v disagree: %v", inTenant, onHost, err)
 		}

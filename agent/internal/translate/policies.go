@@ -23,7 +23,7 @@ func (t Tenant) Policies(
 	}}
 	for _, source := range sources {
 		spec := source.Spec.DeepCopy()
-		spec.PodSelector = *t.selector(&spec.PodSelector)
+		spec.PodSelector = *t.Selector(&spec.PodSelector)
 		// Rules for a direction that the policy does not name mean nothing.
 		if !slices.Contains(spec.PolicyTypes, networkingv1.PolicyTypeIngress) {
 			spec.Ingress = nil
@@ -49,7 +49,7 @@ func (t Tenant) Policies(
 func (t Tenant) respell(peers []networkingv1.NetworkPolicyPeer, namespaces []*corev1.Namespace) {
 	for i := range peers {
 		peer := &peers[i]
-		peer.PodSelector = t.selector(peer.PodSelector)
+		peer.PodSelector = t.Selector(peer.PodSelector)
 		selector, err := metav1.LabelSelectorAsSelector(peer.NamespaceSelector)
 		if peer.NamespaceSelector == nil || err == nil && selector.Empty() {
 			continue

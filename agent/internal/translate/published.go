@@ -65,7 +65,7 @@ func (t Tenant) Published(
 	p.keepWithdrawn("spec", resource.Spec, spec, written)
 	content, _ := json.Marshal(spec) // It has come from an API server.
 	// Comparing the specs themselves would fight with the host's defaults.
-	marks := t.meta(source, source.GetName())
+	marks := t.Meta(source, source.GetName())
 	marks.Annotations[writtenAnnotation] = string(content)
 	wanted := &unstructured.Unstructured{}
 	switch {
@@ -148,7 +148,7 @@ func (p *publishing) reference(path string, holds tenant.Content, given any) any
 	case given == nil:
 		return nil
 	case holds == tenant.Hostname:
-		if p.refusal = cmp.Or(p.refusal, p.requireHostname(path, text)); !hostnameShape.MatchString(text) {
+		if p.refusal = cmp.Or(p.refusal, p.RequireHostname(path, text)); !hostnameShape.MatchString(text) {
 			p.refuse(path, "it must be a DNS name in lower case")
 		}
 		return text

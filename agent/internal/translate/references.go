@@ -93,7 +93,7 @@ func visitReferences(spec *corev1.PodSpec, visitor func(kind Kind, name *string,
 
 // Secret returns the host copy of a tenant's Secret.
 func (t Tenant) Secret(source *corev1.Secret) *corev1.Secret {
-	secret := &corev1.Secret{ObjectMeta: t.meta(source, CopyName(source.Name)), Data: source.Data, Type: corev1.SecretTypeOpaque}
+	secret := &corev1.Secret{ObjectMeta: t.Meta(source, CopyName(source.Name)), Data: source.Data, Type: corev1.SecretTypeOpaque}
 	// The kubelet needs these two types. Any other could set a host controller to work: it would delete
 	// a service account token, or fill it with one of the host's.
 	if source.Type == corev1.SecretTypeDockerConfigJson || source.Type == corev1.SecretTypeDockercfg {
@@ -104,5 +104,5 @@ func (t Tenant) Secret(source *corev1.Secret) *corev1.Secret {
 
 // ConfigMap returns the host copy of a tenant's ConfigMap.
 func (t Tenant) ConfigMap(source *corev1.ConfigMap) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: t.meta(source, CopyName(source.Name)), Data: source.Data, BinaryData: source.BinaryData}
+	return &corev1.ConfigMap{ObjectMeta: t.Meta(source, CopyName(source.Name)), Data: source.Data, BinaryData: source.BinaryData}
 }

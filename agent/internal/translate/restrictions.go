@@ -41,7 +41,7 @@ func WithCertainRestrictions[T client.Object](source T) T {
 // reads is taken to, unless it is known not to.
 func restricts(key, value string, isRead func(key string) bool) bool {
 	key = strings.ToLower(key)
-	if isOurs(key) || bookkeeping.Has(key) || forAddOns.Has(key) || waiver.MatchString(key+"="+strings.ToLower(value)) {
+	if IsOurs(key) || Bookkeeping.Has(key) || forAddOns.Has(key) || waiver.MatchString(key+"="+strings.ToLower(value)) {
 		return false
 	}
 	return restrictingWord.MatchString(key) || isRead(key) && !onlyTunes(key)

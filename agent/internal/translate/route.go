@@ -39,7 +39,7 @@ func (t Tenant) Route(copied runtime.Object) (isForHost bool, err error) {
 	route := tenant.RouteOf(copied)
 	err = droppedFromRoute(route)
 	namespace, asked := route.Namespace, route.ParentRefs
-	*route.ObjectMeta, *route.Status, route.ParentRefs = t.meta(route, route.Name), gatewayv1.RouteStatus{}, nil
+	*route.ObjectMeta, *route.Status, route.ParentRefs = t.Meta(route, route.Name), gatewayv1.RouteStatus{}, nil
 	for _, parent := range asked {
 		if parent, isOffered := t.onHost(namespace, parent); isOffered {
 			route.ParentRefs = append(route.ParentRefs, parent)
@@ -52,7 +52,7 @@ func (t Tenant) Route(copied runtime.Object) (isForHost bool, err error) {
 		return true, &Refusal{"spec.hostnames", "without a name it would take every other tenant's traffic; set one"}
 	}
 	for i, name := range route.Hostnames {
-		err = cmp.Or(err, t.requireHostname(fmt.Sprintf("spec.hostnames[%d]", i), string(name)))
+		err = cmp.Or(err, t.RequireHostname(fmt.Sprintf("spec.hostnames[%d]", i), string(name)))
 	}
 	for _, field := range slices.Sorted(maps.Keys(route.Backends)) {
 		backend := route.Backends[field]
@@ -78,7 +78,7 @@ func droppedFromRoute(route tenant.Route) error {
 	if err := refuseFirst(route.Annotations, annotationField, advice, isNeeded); err != nil {
 		return err
 	}
-	return screenSpec(route.Spec)
+	return ScreenSpec(route.Spec)
 }
 
 // KeepsServing reports whether the host may go on with the last copy of a route that is refused. It may not if the copy would lack
@@ -118,8 +118,8 @@ func (t Tenant) DroppedFromBackends(source runtime.Object, service func(namespac
 // RouteParents returns the status of a tenant's route. It has the word of the tenant's own controllers as it is, and for
 // each offered Gateway either the refusal or what the host's controller says of the copy.
 func (t Tenant) RouteParents(source tenant.Route, host *tenant.Route, refusal error, now metav1.Time) []gatewayv1.RouteParentStatus {
-	isOurs := func(entry gatewayv1.RouteParentStatus) bool { return entry.ControllerName == tenant.HostController }
-	parents := slices.DeleteFunc(append([]gatewayv1.RouteParentStatus{}, source.Status.Parents...), isOurs)
+	IsOurs := func(entry gatewayv1.RouteParentStatus) bool { return entry.ControllerName == tenant.HostController }
+	parents := slices.DeleteFunc(append([]gatewayv1.RouteParentStatus{}, source.Status.Parents...), IsOurs)
 	for _, parent := range source.ParentRefs {
 		entry := gatewayv1.RouteParentStatus{ParentRef: parent, ControllerName: tenant.HostController}
 		onHost, isOffered := t.onHost(source.Namespace, parent)

@@ -42,7 +42,7 @@ func firstSafeguard(field string, entries map[string]string, isSafeguard func(ke
 	const advice = "it may protect the object, and would not reach the host; remove it"
 	return refuseFirst(entries, "metadata."+field+"[%s]", advice, func(key, value string) bool {
 		value = strings.ToLower(value)
-		isForOperator := !isOurs(key) && !bookkeeping.Has(key) && !deployTools.Has(key)
+		isForOperator := !IsOurs(key) && !Bookkeeping.Has(key) && !deployTools.Has(key)
 		return isForOperator && value != "false" && value != "delete" && isSafeguard(strings.ToLower(key), value)
 	})
 }

@@ -23,10 +23,10 @@ func (t Tenant) schedule(spec *corev1.PodSpec, source *corev1.Pod, namespaces []
 	}
 	for i := range spec.TopologySpreadConstraints {
 		spread := &spec.TopologySpreadConstraints[i]
-		spread.LabelSelector = t.selector(spread.LabelSelector)
+		spread.LabelSelector = t.Selector(spread.LabelSelector)
 		for _, key := range spread.MatchLabelKeys {
 			if value, set := source.Labels[key]; set && spread.LabelSelector != nil {
-				spread.LabelSelector.MatchLabels[labelKey(key)] = value
+				spread.LabelSelector.MatchLabels[LabelKey(key)] = value
 			}
 		}
 		spread.MatchLabelKeys = nil
@@ -46,7 +46,7 @@ func (t Tenant) allowedTolerations(asked []corev1.Toleration) []corev1.Toleratio
 }
 
 func (t Tenant) narrow(term *corev1.PodAffinityTerm, namespaces []*corev1.Namespace) {
-	term.LabelSelector = t.selector(term.LabelSelector)
+	term.LabelSelector = t.Selector(term.LabelSelector)
 	switch selector, err := metav1.LabelSelectorAsSelector(term.NamespaceSelector); {
 	case term.NamespaceSelector == nil:
 	case err == nil && selector.Empty():

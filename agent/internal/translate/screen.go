@@ -69,8 +69,8 @@ func isScalar(structType reflect.Type) bool {
 	return structType == of[resource.Quantity]() || structType == of[intstr.IntOrString]()
 }
 
-// screenSpec takes a pointer. It clears the dropped fields of a spec, and reports the first refused one that is set.
-func screenSpec(spec any) error {
+// ScreenSpec takes a pointer. It clears the dropped fields of a spec, and reports the first refused one that is set.
+func ScreenSpec(spec any) error {
 	if refusal := screen(reflect.ValueOf(spec)); refusal != nil {
 		return refusal.under("spec")
 	}

@@ -19,7 +19,7 @@ const Nowhere = "nestling.invalid"
 // Service returns the host Service that stands for a tenant's. Its selector picks the same pods, so the
 // host computes its endpoints.
 func (t Tenant) Service(source *corev1.Service) (*corev1.Service, error) {
-	service := &corev1.Service{ObjectMeta: t.meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
+	service := &corev1.Service{ObjectMeta: t.Meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
 	if IsHold(source.Name) {
 		return nil, &Refusal{"metadata.name", "names that start with " + holdPrefix + " are reserved; choose another"}
 	}
@@ -30,7 +30,7 @@ func (t Tenant) Service(source *corev1.Service) (*corev1.Service, error) {
 		return nil, &Refusal{"spec.clusterIP", "it is the address of the host's DNS; choose another, or leave it out"}
 	}
 	if len(service.Spec.Selector) > 0 {
-		service.Spec.Selector = t.selector(&metav1.LabelSelector{MatchLabels: service.Spec.Selector}).MatchLabels
+		service.Spec.Selector = t.Selector(&metav1.LabelSelector{MatchLabels: service.Spec.Selector}).MatchLabels
 	}
 	PassAnnotations(&service.ObjectMeta, source.Annotations, t.Limits.ServiceAnnotations)
 	service.Spec.LoadBalancerSourceRanges = sourceRanges(source)
@@ -41,7 +41,7 @@ func (t Tenant) Service(source *corev1.Service) (*corev1.Service, error) {
 		dropBalancer(&service.Spec)
 	}
 	serviceType := cmp.Or(service.Spec.Type, corev1.ServiceTypeClusterIP)
-	return service, cmp.Or(screenSpec(&service.Spec), t.require("spec.type", string(serviceType), t.Limits.ServiceTypes))
+	return service, cmp.Or(ScreenSpec(&service.Spec), t.Require("spec.type", string(serviceType), t.Limits.ServiceTypes))
 }
 
 // HasOwnBalancer reports whether a Service names a load balancer's class, and so is for a controller in the tenant.

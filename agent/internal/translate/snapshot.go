@@ -49,7 +49,7 @@ func (t Tenant) Snapshot(source *snapshotv1.VolumeSnapshot, classes SnapshotClas
 	if source.Spec.Source.VolumeSnapshotContentName != nil {
 		return nil, &Refusal{"spec.source.volumeSnapshotContentName", "it could be another's; name a claim instead"}
 	}
-	snapshot := &snapshotv1.VolumeSnapshot{ObjectMeta: t.meta(source, source.Name)}
+	snapshot := &snapshotv1.VolumeSnapshot{ObjectMeta: t.Meta(source, source.Name)}
 	snapshot.Spec.Source.PersistentVolumeClaimName = source.Spec.Source.PersistentVolumeClaimName
 	name, meant := ptr.Deref(source.Spec.VolumeSnapshotClassName, ""), classes.of(source)
 	// The host's own defaults are left to the host, which knows the driver.
@@ -62,7 +62,7 @@ func (t Tenant) Snapshot(source *snapshotv1.VolumeSnapshot, classes SnapshotClas
 	if len(meant) > 0 {
 		name = hostClassName(meant[0], meant[0].Parameters)
 	}
-	if err := t.require("spec.volumeSnapshotClassName", name, t.Limits.SnapshotClasses); err != nil {
+	if err := t.Require("spec.volumeSnapshotClassName", name, t.Limits.SnapshotClasses); err != nil {
 		return nil, err
 	}
 	if name != "" {
@@ -121,7 +121,7 @@ func WasTaken(source *snapshotv1.VolumeSnapshot) bool {
 
 // SnapshotUsage returns what a host snapshot counts for.
 func SnapshotUsage(*snapshotv1.VolumeSnapshot) corev1.ResourceList {
-	return corev1.ResourceList{tenant.ResourceSnapshots: count(1)}
+	return corev1.ResourceList{tenant.ResourceSnapshots: Count(1)}
 }
 
 // SnapshotClass is StorageClass for a class of snapshots. A deletion policy that the tenant has set stays until the host's changes.

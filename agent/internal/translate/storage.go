@@ -30,8 +30,8 @@ func ClassName(claim *corev1.PersistentVolumeClaim) *string {
 func (t Tenant) Claim(
 	source *corev1.PersistentVolumeClaim, class, hostClass *storagev1.StorageClass,
 ) (*corev1.PersistentVolumeClaim, error) {
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: t.meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
-	if err := screenSpec(&claim.Spec); err != nil {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: t.Meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
+	if err := ScreenSpec(&claim.Spec); err != nil {
 		return nil, err
 	}
 	if claim.Spec.DataSourceRef != nil && !IsClone(source) && !IsFromSnapshot(source) {
@@ -53,7 +53,7 @@ func (t Tenant) Claim(
 		field = fmt.Sprintf("parameters.%s of the StorageClass %q", hostClassParameter, class.Name)
 		name = hostClassName(class, class.Parameters)
 	}
-	if err := t.require(field, name, t.Limits.StorageClasses); err != nil {
+	if err := t.Require(field, name, t.Limits.StorageClasses); err != nil {
 		return nil, err
 	}
 	// The host's default could change between these checks and the write.

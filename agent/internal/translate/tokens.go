@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	tokenSecretPrefix = reservedPrefix + "token."
+	tokenSecretPrefix = ReservedPrefix + "token."
 	renewAnnotation   = tenant.Domain + "/renew-at"
 	nodeAnnotation    = tenant.Domain + "/node"
 	maxTokenAge       = 12 * time.Hour
@@ -52,7 +52,7 @@ func TokenRequests(pod *corev1.Pod) []*authenticationv1.TokenRequest {
 // TokenSecret returns the host Secret that holds the answers to a pod's TokenRequests. It is due for
 // renewal at half the life of its shortest token, which leaves the other half to ride out an outage.
 func (t Tenant) TokenSecret(pod *corev1.Pod, answers []*authenticationv1.TokenRequest, now time.Time) *corev1.Secret {
-	secret := &corev1.Secret{ObjectMeta: t.meta(pod, TokenSecretName(pod.Name)), Data: map[string][]byte{}}
+	secret := &corev1.Secret{ObjectMeta: t.Meta(pod, TokenSecretName(pod.Name)), Data: map[string][]byte{}}
 	age := maxTokenAge
 	for i, answer := range answers {
 		secret.Data[strconv.Itoa(i)] = []byte(answer.Status.Token)

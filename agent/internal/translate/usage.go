@@ -21,11 +21,12 @@ const maxCopiedBytes = 256 << 20
 // LeastCopySize is what a smaller object counts for.
 const LeastCopySize = 4 << 10
 
-func count(n int) resource.Quantity { return *resource.NewQuantity(int64(n), resource.BinarySI) }
+// Count returns a number as an amount for the quota.
+func Count(n int) resource.Quantity { return *resource.NewQuantity(int64(n), resource.BinarySI) }
 
 // Quota returns the totals that the agent holds.
 func (t Tenant) Quota() corev1.ResourceList {
-	return quota.Add(t.Limits.Quota, corev1.ResourceList{copiedBytes: count(maxCopiedBytes)})
+	return quota.Add(t.Limits.Quota, corev1.ResourceList{copiedBytes: Count(maxCopiedBytes)})
 }
 
 // PodUsage returns what a host pod counts for, as a ResourceQuota would have it, and its size.
@@ -34,7 +35,7 @@ func PodUsage(pod *corev1.Pod) corev1.ResourceList {
 	if Ended(pod) {
 		return usage
 	}
-	usage[corev1.ResourcePods] = count(1)
+	usage[corev1.ResourcePods] = Count(1)
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
 	for name, amount := range resourcehelper.PodRequests(pod, options) {
 		usage["requests."+name] = amount
@@ -49,14 +50,14 @@ func PodUsage(pod *corev1.Pod) corev1.ResourceList {
 func ServiceUsage(service *corev1.Service) corev1.ResourceList {
 	spec, usage := service.Spec, corev1.ResourceList{}
 	if !IsHold(service.Name) {
-		usage[corev1.ResourceServices] = count(1)
+		usage[corev1.ResourceServices] = Count(1)
 	}
 	if spec.Type == corev1.ServiceTypeLoadBalancer {
-		usage[corev1.ResourceServicesLoadBalancers] = count(1)
+		usage[corev1.ResourceServicesLoadBalancers] = Count(1)
 	}
 	if hasNodePorts(spec) {
 		unallocated := func(port corev1.ServicePort) bool { return port.NodePort == 0 && !allocatesNodePorts(spec) }
-		usage[corev1.ResourceServicesNodePorts] = count(len(slices.DeleteFunc(slices.Clone(spec.Ports), unallocated)))
+		usage[corev1.ResourceServicesNodePorts] = Count(len(slices.DeleteFunc(slices.Clone(spec.Ports), unallocated)))
 	}
 	return usage
 }
@@ -64,7 +65,7 @@ func ServiceUsage(service *corev1.Service) corev1.ResourceList {
 // ClaimUsage returns what a host claim counts for.
 func ClaimUsage(claim *corev1.PersistentVolumeClaim) corev1.ResourceList {
 	return corev1.ResourceList{
-		corev1.ResourcePersistentVolumeClaims: count(1),
+		corev1.ResourcePersistentVolumeClaims: Count(1),
 		corev1.ResourceRequestsStorage:        *claim.Spec.Resources.Requests.Storage(),
 	}
 }
@@ -72,17 +73,17 @@ func ClaimUsage(claim *corev1.PersistentVolumeClaim) corev1.ResourceList {
 // CustomUsage is CopyUsage for a custom resource.
 func CustomUsage[T runtime.Object](object T) corev1.ResourceList {
 	content, _ := json.Marshal(object) // It has come from an API server.
-	return corev1.ResourceList{copiedBytes: count(max(len(content), LeastCopySize))}
+	return corev1.ResourceList{copiedBytes: Count(max(len(content), LeastCopySize))}
 }
 
 // PublishedUsage returns what an object of a published kind counts for.
 func PublishedUsage(published tenant.Resource, object runtime.Object) corev1.ResourceList {
 	usage := CustomUsage(object)
-	usage[published.QuotaName()] = count(1)
+	usage[published.QuotaName()] = Count(1)
 	return usage
 }
 
 // CopyUsage returns what any other host object counts for.
 func CopyUsage[T interface{ Size() int }](object T) corev1.ResourceList {
-	return corev1.ResourceList{copiedBytes: count(max(object.Size(), LeastCopySize))}
+	return corev1.ResourceList{copiedBytes: Count(max(object.Size(), LeastCopySize))}
 }

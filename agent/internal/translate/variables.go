@@ -19,8 +19,8 @@ import (
 // Each container takes the variables that a kubelet would give it from one of these ConfigMaps. So it gets those of the
 // moment at which it starts, and its own come first.
 const (
-	APIVariables     = reservedPrefix + "api-variables"
-	ServiceVariables = reservedPrefix + "service-variables"
+	APIVariables     = ReservedPrefix + "api-variables"
+	ServiceVariables = ReservedPrefix + "service-variables"
 )
 
 // VariablesOf names the ConfigMap that a tenant's pod needs.
@@ -55,7 +55,7 @@ func (t Tenant) Variables(namespace, name string, services []*corev1.Service) *c
 		}
 	}
 	maps.Copy(data, api)
-	return &corev1.ConfigMap{ObjectMeta: t.meta(&metav1.ObjectMeta{Namespace: namespace, Name: name}, name), Data: data}
+	return &corev1.ConfigMap{ObjectMeta: t.Meta(&metav1.ObjectMeta{Namespace: namespace, Name: name}, name), Data: data}
 }
 
 func hasAddress(service *corev1.Service) bool {

@@ -18,7 +18,7 @@ func (t Tenant) WithoutWithdrawnNames(resource tenant.Resource, source, host *un
 	}
 	withdrawn := sets.New[string]()
 	note := func(name string) bool {
-		if t.requireHostname("", name) != nil {
+		if t.RequireHostname("", name) != nil {
 			withdrawn.Insert(name)
 		}
 		return withdrawn.Has(name)
