@@ -5,20 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/install"
 	"nestling.example/nestling/internal/manifest"
-	"nestling.example/nestling/internal/owned"
-	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/templates"
 )
 
@@ -66,9 +60,6 @@ func (o *installOptions) run(command *cobra.Command, _ []string) error {
 		if err == nil {
 			err = h.checkHost(command.Context())
 		}
-		if err == nil {
-			err = h.warnOfBackups(command.Context())
-		}
 		if err == nil && o.dryRun == noDryRun {
 			err = h.install(command.Context(), objects, o.timeout)
 		}
@@ -77,31 +68,6 @@ func (o *installOptions) run(command *cobra.Command, _ []string) error {
 		}
 	}
 	return o.show(command.OutOrStdout(), objects)
-}
-
-// warnOfBackups names the tenants whose backup Jobs the fence keeps from their bucket.
-func (h *host) warnOfBackups(ctx context.Context) error {
-	var planes controlplanev1.NestedControlPlaneList
-	if err := h.List(ctx, &planes); err != nil && !meta.IsNoMatchError(err) {
-		return err
-	}
-	lookUp := func(name string) []netip.Addr {
-		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-		return addresses
-	}
-	for _, plane := range planes.Items {
-		if plane.Spec.Backup == nil {
-			continue
-		}
-		limits, err := policy.Fresh(ctx, owned.NewHost(h, h), plane.Namespace)
-		if err != nil {
-			return err
-		}
-		if fix := limits.WhyJobsMiss(plane.Namespace, plane.Spec.Backup.S3.Endpoint, lookUp); fix != "" {
-			h.say("Warning: under %s, the backups of %s/%s may not reach their bucket: %s.", limits, plane.Namespace, plane.Name, fix)
-		}
-	}
-	return nil
 }
 
 func (h *host) install(ctx context.Context, objects []manifest.Object, timeout time.Duration) error {

@@ -101,10 +101,7 @@ func testUpgradeOfNestling(t *testing.T, second *sandbox.Sandbox, source *cluste
 	for _, dev := range tenants {
 		dev.home.kubectl(t, "create", "quota", "stall", "--hard=pods=0")
 	}
-	tenants[1].edit(t, "backup: {s3: {endpoint: 'http://s3.minio.svc', bucket: backups, credentialsSecretRef: {name: s}}, "+
-		"passphraseSecretKeyRef: {name: s, key: k}}")
 	said, err := source.program(t.Context(), nestling, "install", "--image", next, "--concurrent-upgrades=1").CombinedOutput()
-	contains(t, string(said), tenants[1].home.namespace+"/dev may not reach their bucket: list minio in limits.jobNamespaces")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}

@@ -41,7 +41,7 @@ type Host struct {
 	AssignsUsers bool
 	// Namespace, if set, is the only one whose resources are reconciled.
 	Namespace string
-	// OwnNamespace is the manager's. It is empty in any other program.
+	// OwnNamespace is the one that the manager runs in.
 	OwnNamespace string
 	// applied maps an object's UID to its last apply, so that a second pass over the same state writes nothing.
 	applied *lru.Cache

@@ -84,13 +84,9 @@ func read(ctx context.Context, from, live client.Reader, name string, record *co
 	if apierrors.IsNotFound(err) {
 		err = client.IgnoreNotFound(live.Get(ctx, client.ObjectKey{Name: name}, &namespace))
 	}
-	// Only the manager knows where the records are.
-	if record.Namespace != "" {
-		err = errors.Join(err, client.IgnoreNotFound(from.Get(ctx, client.ObjectKeyFromObject(record), record)))
-	}
-	err = errors.Join(err, from.List(ctx, &all))
+	err = errors.Join(err, client.IgnoreNotFound(from.Get(ctx, client.ObjectKeyFromObject(record), record)), from.List(ctx, &all))
 	last, broken := recorded(record)
-	if err == nil && record.Namespace != "" && record.UID == "" {
+	if err == nil && record.UID == "" {
 		last, err = recordFromV2(ctx, from, name, picking(all.Items, namespace.Labels))
 	}
 	p := resolve(all.Items, namespace.Labels, last)
