@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
@@ -43,7 +42,7 @@ func newAuthority(pair pki.Pair, secret *corev1.Secret) authority {
 func (a authority) isAlone() bool { return bytes.Equal(a.CertPEM, a.secret.Data[corev1.TLSCertKey]) }
 
 func generate(cluster tenant.Cluster, name Name) (certPEM, keyPEM []byte, err error) {
-	now := time.Now()
+	now := validFrom()
 	pair, err := pki.NewAuthority(fmt.Sprint(authorityPrefix(cluster, name), now.UnixNano()), now)
 	return pair.CertPEM, pair.KeyPEM, err
 }
@@ -108,7 +107,7 @@ func (a Authorities) TrustBundles(set owned.Set) *corev1.ConfigMap {
 	return bundles
 }
 
-// SignerPath is where a pod finds the cluster CA's certificate and no other, as the controller manager's signer needs it.
+// SignerPath is where a pod finds the cluster CA's certificate without its parents. The controller manager's signer takes only one.
 func (a Authorities) SignerPath() string {
 	if a[ClusterCA].isAlone() {
 		return ClusterCA.CertPath() // This one changes together with the key.

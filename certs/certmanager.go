@@ -1,7 +1,6 @@
 package certs
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 	"nestling.example/nestling/internal/report"
 )
 
-// cert-manager may not be installed, so its kinds wake no controller. This is how often they are looked at.
+// cert-manager may not be installed, so its kinds are not watched. They are read this often.
 const recheckCertManager = time.Minute
 
 // issuers returns a cert-manager Issuer for each CA. The CAs themselves are no Certificates, so
@@ -44,13 +43,15 @@ func (a Authorities) ensureWithCertManager(ctx context.Context, set owned.Set, l
 	switch {
 	case err != nil:
 	case pair.Certificate.CheckSignatureFrom(signer.Certificate) != nil:
-		// cert-manager does not notice that a CA has changed, but does that a Secret is gone.
+		// cert-manager does not notice a new CA, but it does replace a deleted Secret.
 		err = set.Host.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
-		err = cmp.Or(client.IgnoreNotFound(err), errPending(certificate))
+		if client.IgnoreNotFound(err) == nil {
+			err = errPending(certificate)
+		}
 	case !pair.Fulfils(leaf.request, signer):
 		err = errPending(certificate)
 	}
-	return pair, time.Now().Add(recheckCertManager), err
+	return pair, set.Host.Clock.Now().Add(recheckCertManager), err
 }
 
 // EnsureExternal has an outside issuer sign a certificate for the host name. Once there is one it returns
@@ -60,14 +61,17 @@ func EnsureExternal(ctx context.Context, set owned.Set, issuer controlplanev1.Is
 	certificate := newCertificate(set, leaf, cmmeta.IssuerReference{Name: issuer.Name, Kind: issuer.Kind, Group: issuer.Group})
 	secret, _, err := awaitCertificate(ctx, set, certificate)
 	pair, parseErr := parse(secret)
-	if parseErr != nil || !set.Cluster.ID().Owns(secret) || pair.Certificate.VerifyHostname(hostname) != nil {
-		return nil, cmp.Or(err, errPending(certificate))
+	if parseErr == nil && set.Cluster.ID().Owns(secret) && pair.Certificate.VerifyHostname(hostname) == nil {
+		return secret, err
 	}
-	return secret, err
+	if err != nil {
+		return nil, err
+	}
+	return nil, errPending(certificate)
 }
 
-// RemoveExternal takes back what EnsureExternal made. Unless that is known to have been called, it goes by the
-// Secret, since the host need not have cert-manager's kinds.
+// RemoveExternal removes what EnsureExternal made. Unless the caller knows that it was called, it acts only if the
+// Secret exists, since the host need not have cert-manager's kinds.
 func RemoveExternal(ctx context.Context, set owned.Set, called bool) error {
 	name := set.Meta(External.Secret(set.Cluster))
 	secret := &corev1.Secret{ObjectMeta: name}

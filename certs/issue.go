@@ -23,6 +23,9 @@ const (
 	shortestUse = 30 * time.Second
 )
 
+// validFrom returns the start of a new certificate. It is the real time, by which the certificate's peers check it.
+func validFrom() time.Time { return time.Now() }
+
 // schedule is how long a certificate lasts, and how long it is used.
 type schedule struct {
 	lifetime, renewBefore time.Duration
@@ -81,7 +84,10 @@ func (a Authorities) Ensure(ctx context.Context, set owned.Set, settings control
 	for _, leaf := range leaves {
 		// One that is not ready must not keep the others from being asked for.
 		pair, recheck, err := ensure(ctx, set, leaf, scheduleOf(settings, leaf.name))
-		issued.Pairs[leaf.name], problem = pair, cmp.Or(problem, err)
+		issued.Pairs[leaf.name] = pair
+		if problem == nil {
+			problem = err
+		}
 		if err == nil && (issued.RecheckAt.IsZero() || recheck.Before(issued.RecheckAt)) {
 			issued.RecheckAt = recheck
 		}
@@ -94,11 +100,11 @@ func (a Authorities) ensureBuiltin(ctx context.Context, set owned.Set, leaf Leaf
 	if _, err := set.Load(ctx, secret); err != nil {
 		return pki.Pair{}, time.Time{}, err
 	}
-	signer, now := a[leaf.authority].Pair, time.Now()
+	signer, now := a[leaf.authority].Pair, set.Host.Clock.Now()
 	if pair, err := parse(secret); err == nil && pair.Fulfils(leaf.request, signer) && now.Before(planned.renewalTime(pair)) {
 		return pair, planned.renewalTime(pair), nil
 	}
-	pair, err := signer.Issue(leaf.request, now, planned.lifetime)
+	pair, err := signer.Issue(leaf.request, validFrom(), planned.lifetime)
 	if err != nil {
 		return pki.Pair{}, time.Time{}, err
 	}

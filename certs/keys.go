@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -28,20 +27,12 @@ type KeyPair struct {
 	Key         []byte `json:"key"`
 }
 
-// WereMadeFor reports whether Nestling has made one of the CAs for this cluster.
-func (k Keys) WereMadeFor(cluster tenant.Cluster) bool {
-	return slices.ContainsFunc(authorityNames, func(name Name) bool {
-		pair, err := pki.Parse(k[name].Certificate, k[name].Key)
-		return err == nil && strings.HasPrefix(pair.Certificate.Subject.CommonName, authorityPrefix(cluster, name))
-	})
-}
-
-// KeyFiles returns their Files, after those of any other pairs.
+// KeyFiles returns the Files of the other pairs and of the Keys.
 func KeyFiles(cluster tenant.Cluster, others ...Name) []corev1.VolumeProjection {
 	return Files(cluster, slices.Concat(others, keyNames)...)
 }
 
-// ReadKeys reads them in a pod that has the KeyFiles under root.
+// ReadKeys reads the Keys in a pod that has the KeyFiles under root.
 func ReadKeys(root string) (Keys, error) {
 	keys := Keys{}
 	for _, name := range keyNames {
@@ -55,7 +46,7 @@ func ReadKeys(root string) (Keys, error) {
 	return keys, nil
 }
 
-// KeySecrets returns the names of their Secrets, as empty objects.
+// KeySecrets returns the Secrets of the Keys, with only their names.
 func KeySecrets(set owned.Set) (secrets []client.Object) {
 	for _, name := range keyNames {
 		secrets = append(secrets, &corev1.Secret{ObjectMeta: set.Meta(name.Secret(set.Cluster))})

@@ -6,7 +6,6 @@ import (
 	"encoding/pem"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,8 +114,8 @@ func advance(secret *corev1.Secret, current pki.Pair, cluster tenant.Cluster, re
 		data[nextCertKey], data[nextKeyKey], err = generate(cluster, ClusterCA)
 	case trustingBoth:
 		step = reissuing
-		var bridge []byte
-		if bridge, err = current.CrossSign(data[nextCertKey], data[nextKeyKey], time.Now()); err != nil {
+		bridge, err := current.CrossSign(data[nextCertKey], data[nextKeyKey], validFrom())
+		if err != nil {
 			return "", err
 		}
 		data[bridgesKey] = firstBlocks(slices.Concat(bridge, data[bridgesKey]), maxBridges)

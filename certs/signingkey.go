@@ -51,11 +51,11 @@ func TokensFrom(ctx context.Context, set owned.Set) (int64, error) {
 	return tenant.TokensFrom(&secret), client.IgnoreNotFound(err)
 }
 
-// Rotate is to this key what Authorities.Rotate is to the cluster CA.
+// Rotate takes the next step towards a new signing key, as Authorities.Rotate does for the cluster CA.
 func (k TokenKey) Rotate(
 	ctx context.Context, set owned.Set, request string, algorithm x509.PublicKeyAlgorithm, settled func() error,
 ) error {
-	now := time.Now()
+	now := set.Host.Clock.Now()
 	isReady := func() error {
 		if err := settled(); err != nil {
 			return err

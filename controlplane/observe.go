@@ -24,6 +24,7 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
 
@@ -173,7 +174,11 @@ func (c *controlPlane) readVerified(ctx context.Context, pod string, store backu
 }
 
 func (c *controlPlane) requireNoClaims(ctx context.Context) error {
-	stored, err := clusters.AllStoredData(ctx, c.Set)
+	namespaces, err := teardown.HostNamespaces(ctx, c.Set)
+	if err != nil {
+		return err
+	}
+	stored, err := clusters.AllStoredData(ctx, c.Set, namespaces)
 	if len(stored) > 0 {
 		return report.Waiting(controlplanev1.BoundClaimsReason,
 			"its claims' volumes, shared resources and snapshots would be lost, among them %s; save their data and delete them first",

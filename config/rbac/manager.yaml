@@ -31,7 +31,7 @@ rules:
     verbs: [get, list, watch, create, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [nestedpolicies/status, nestedshares/status]
-    verbs: [update]
+    verbs: [patch]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [nestedcontrolplanes, nestedcontrolplanes/status]
     verbs: [patch]

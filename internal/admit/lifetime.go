@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// FutureEnd refuses a lifetime that is over already, since it counts from the creation of an object of this kind. Its author
-// most likely meant it to count from now.
+// FutureEnd refuses a lifetime that is already over. A lifetime counts from the creation of an object of this kind, and its
+// author most likely meant it to count from now.
 func FutureEnd(path *field.Path, seconds int32, kind string, age time.Duration) field.ErrorList {
 	if seconds == 0 || age < time.Duration(seconds)*time.Second {
 		return nil

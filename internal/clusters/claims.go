@@ -73,13 +73,11 @@ func StoredData(ctx context.Context, set owned.Set, options ...client.ListOption
 
 // AllStoredData adds the claims that an operator has made in the tenant's host namespaces, which may have outlasted their published
 // object. They go when the tenant deletes their namespace, as in a plain cluster, but not in a move or under Retain.
-func AllStoredData(ctx context.Context, set owned.Set) ([]client.ObjectKey, error) {
+func AllStoredData(ctx context.Context, set owned.Set, namespaces []client.Object) ([]client.ObjectKey, error) {
 	holders, err := StoredData(ctx, set)
-	var namespaces corev1.NamespaceList
-	err = errors.Join(err, set.Host.Live.List(ctx, &namespaces, client.MatchingLabels(set.Labels())))
-	for _, namespace := range namespaces.Items {
+	for _, namespace := range namespaces {
 		var claims corev1.PersistentVolumeClaimList
-		err = errors.Join(err, set.Host.Live.List(ctx, &claims, client.InNamespace(namespace.Name)))
+		err = errors.Join(err, set.Host.Live.List(ctx, &claims, client.InNamespace(namespace.GetName())))
 		for _, claim := range claims.Items {
 			if holdsVolume(claim) && !set.Cluster.ID().Owns(&claim) {
 				holders = append(holders, client.ObjectKeyFromObject(&claim))

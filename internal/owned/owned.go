@@ -31,7 +31,7 @@ var Managed = labels.Set{tenant.ManagedByLabel: tenant.ManagedBy}
 // Host is the manager's access to the host cluster.
 type Host struct {
 	client.Client
-	// Live reads past the cache.
+	// Live reads from the API server, without the cache.
 	Live client.Reader
 	// Clock is the time of every controller, which a test can step.
 	Clock clock.PassiveClock
@@ -86,7 +86,7 @@ type Set struct {
 	Cluster  tenant.Cluster
 	owner    client.Object
 	uncached bool
-	// holder, if set, stands in the owner's place in owner references. With lasting there are none.
+	// holder, if set, replaces the owner in owner references. With lasting, the objects get no owner reference.
 	holder  client.Object
 	lasting bool
 }

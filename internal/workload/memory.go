@@ -58,7 +58,7 @@ func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component,
 }
 
 func limitMemory(component tenant.Component, pod *corev1.PodSpec, data, ceiling int64, ranges []corev1.LimitRange) {
-	// The host would refuse a pod whose limit is past its own, and gives one to a pod that has none.
+	// With such a LimitRange the host refuses a higher limit, and gives a pod without one its default.
 	hostDecides := slices.ContainsFunc(ranges, func(limits corev1.LimitRange) bool { return limitsMemory(limits, ceiling) })
 	use := memoryUses[component]
 	for i := range pod.Containers {
@@ -86,7 +86,7 @@ func limitMemory(component tenant.Component, pod *corev1.PodSpec, data, ceiling 
 	}
 }
 
-// limitsMemory is false of a LimitRange that would not hold a container to the ceiling.
+// limitsMemory reports whether a LimitRange decides a container's memory limit, and keeps it within the ceiling.
 func limitsMemory(limits corev1.LimitRange, ceiling int64) bool {
 	return slices.ContainsFunc(limits.Spec.Limits, func(item corev1.LimitRangeItem) bool {
 		if given := item.Default.Memory().Value(); ceiling > 0 && (given == 0 || given > ceiling) {

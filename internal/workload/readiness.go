@@ -24,7 +24,7 @@ const (
 	crashingReason = "Crashing"
 )
 
-// ImageUnavailableReason is that of a pod whose image cannot be pulled.
+// ImageUnavailableReason is the reason for a pod whose image cannot be pulled.
 const ImageUnavailableReason = "ImageUnavailable"
 
 // ErrNoAPIServer is why the other components wait.
@@ -56,7 +56,7 @@ func WhyNotReady(ctx context.Context, set owned.Set, component tenant.Component,
 	if err != nil {
 		return err
 	}
-	if problem := FirstProblem(ctx, set.Host.Live, pods); problem != nil {
+	if problem := FirstProblem(ctx, set.Host, pods); problem != nil {
 		return problem
 	}
 	if len(pods) == 0 {
@@ -112,16 +112,16 @@ func describeExit(exit *corev1.ContainerStateTerminated) string {
 }
 
 // FirstProblem returns what is wrong with the first of these pods that is not merely starting, or nil.
-func FirstProblem(ctx context.Context, host client.Reader, pods []corev1.Pod) error {
+func FirstProblem(ctx context.Context, host *owned.Host, pods []corev1.Pod) error {
 	for _, pod := range pods {
 		// How a pod on its way out has ended says nothing about its successor.
 		if pod.DeletionTimestamp != nil {
 			continue
 		}
 		reason, problem := PodProblem(&pod)
-		if problem == "" && pod.Status.Phase == corev1.PodPending && time.Since(pod.CreationTimestamp.Time) > usualStart {
+		if problem == "" && pod.Status.Phase == corev1.PodPending && host.Clock.Since(pod.CreationTimestamp.Time) > usualStart {
 			// Only an Event tells of a volume that does not mount, or of a sandbox that cannot be made.
-			if warning := LastWarning(ctx, host, &pod); warning != "" {
+			if warning := LastWarning(ctx, host.Live, &pod); warning != "" {
 				reason, problem = "CannotStart", "has not started: "+warning
 			}
 		}
@@ -171,7 +171,9 @@ func AwaitStopped(ctx context.Context, set owned.Set, components ...tenant.Compo
 		name := client.ObjectKey{Namespace: set.Cluster.Namespace, Name: set.Cluster.ObjectName(component)}
 		deployment, members := &appsv1.Deployment{}, &appsv1.StatefulSet{}
 		pods, err := Pods(ctx, set, component)
-		err = errors.Join(err, client.IgnoreNotFound(set.Host.Get(ctx, name, deployment)), client.IgnoreNotFound(set.Host.Get(ctx, name, members)))
+		for _, workload := range []client.Object{deployment, members} {
+			err = errors.Join(err, client.IgnoreNotFound(set.Host.Get(ctx, name, workload)))
+		}
 		if err != nil {
 			return err
 		}

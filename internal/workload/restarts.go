@@ -18,14 +18,14 @@ const (
 	provingTime = 45 * time.Second
 )
 
-// RunsSteadily is for a component that is ready before it has begun its work. It returns nil unless each of its ready
-// pods has just come back from a crash.
+// RunsSteadily returns an error if every ready pod of a component has just restarted after a crash. It is for a component
+// that reports ready before it has begun its work.
 func RunsSteadily(ctx context.Context, set owned.Set, component tenant.Component) error {
 	pods, err := Pods(ctx, set, component)
 	if err != nil {
 		return err
 	}
-	return runsSteadily(pods, time.Now())
+	return runsSteadily(pods, set.Host.Clock.Now())
 }
 
 func runsSteadily(pods []corev1.Pod, now time.Time) (problem error) {

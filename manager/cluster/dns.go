@@ -46,7 +46,7 @@ func (s *scope) ensureDNS(ctx context.Context) error {
 	var pods corev1.PodList
 	inSystem := client.InNamespace(s.Cluster.ID().HostNamespace(metav1.NamespaceSystem))
 	_ = s.Host.Live.List(ctx, &pods, inSystem, client.MatchingLabels{"label." + tenant.Domain + "/k8s-app": "kube-dns"})
-	if problem := workload.FirstProblem(ctx, s.Host.Live, pods.Items); problem != nil {
+	if problem := workload.FirstProblem(ctx, s.Host, pods.Items); problem != nil {
 		return problem
 	}
 	cause := conditions.GetMessage(addon, clusterv1.ReadyCondition)

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -21,38 +18,40 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
 const maxListed = 100
 
-// ownersNamespaces passes the changes that can move a namespace from one policy to another. A tenant's own has no clusters.
+// ownersNamespaces passes the changes that can move a namespace from one policy to another.
+// A tenant's host namespace has no clusters.
 var ownersNamespaces = builder.WithPredicates(predicate.LabelChangedPredicate{},
 	predicate.NewPredicateFuncs(func(namespace client.Object) bool { return namespace.GetLabels()[tenant.Label] == "" }))
 
 // Register adds the controller that writes each policy's status, and the one that records each namespace's policies.
 func Register(manager ctrl.Manager, host *owned.Host) error {
-	err := errors.Join(admit.Register(manager, &infrav1.NestedPolicy{}, tally{host}.check), registerRecorder(manager, host))
+	r := reconciler{host}
+	err := errors.Join(admit.Register(manager, &infrav1.NestedPolicy{}, r.check), registerRecorder(manager, host))
 	if err != nil {
 		return err
 	}
-	wakePolicy := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, nested client.Object) []reconcile.Request {
+	enqueuePolicy := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, nested client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: nested.(*infrav1.NestedCluster).Status.PolicyName}}}
 	})
 	enqueueAll := clusters.EnqueueAll(host, &infrav1.NestedPolicyList{})
 	return ctrl.NewControllerManagedBy(manager).For(&infrav1.NestedPolicy{}).
 		Watches(&infrav1.NestedPolicy{}, enqueueAll, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Namespace{}, enqueueAll, ownersNamespaces).
-		Watches(&infrav1.NestedCluster{}, wakePolicy, clusters.IgnoreUsage).
-		Complete(reconcile.AsReconciler(host, tally{host}))
+		Watches(&infrav1.NestedCluster{}, enqueuePolicy, clusters.IgnoreUsage).
+		Complete(reconcile.AsReconciler(host, r))
 }
 
-// Watch wakes a controller for the objects of a list's kind whose policy may have changed.
+// Watch has a controller reconcile the objects of a list's kind whose policy may have changed.
 func Watch(controller *builder.Builder, host client.Client, kind client.ObjectList) *builder.Builder {
 	return controller.
 		Watches(&corev1.ConfigMap{}, clusters.EnqueueInsideByLabel(host, kind, recordLabel), onlyRecords).
@@ -60,57 +59,34 @@ func Watch(controller *builder.Builder, host client.Client, kind client.ObjectLi
 		Watches(&corev1.Namespace{}, clusters.EnqueueInside(host, kind), builder.WithPredicates(predicate.LabelChangedPredicate{}))
 }
 
-func (t tally) check(ctx context.Context, policy, _ *infrav1.NestedPolicy) (admit.Verdict, error) {
-	spec := policy.Spec
-	verdict := admit.Verdict{Problems: slices.Concat(
-		metav1validation.ValidateLabelSelector(&spec.NamespaceSelector, metav1validation.LabelSelectorValidationOptions{},
-			specPath.Child("namespaceSelector")),
-		CheckQuota(specPath.Child("limits", "quota"), spec.Limits.Quota),
-		CheckPlacement(specPath.Child("enforce", "workloads"), spec.Enforce.Workloads.Placement),
-		CheckPlacement(specPath.Child("enforce", "controlPlane"), spec.Enforce.ControlPlane),
-		checkProxy(specPath.Child("enforce", "proxy"), spec.Enforce.Proxy),
-	)}
-	for _, pattern := range Allowing(spec.Limits.Hostnames) {
-		if !strings.Contains(pattern, "{cluster}") || !strings.Contains(pattern, "{namespace}") {
-			verdict.Warnings = append(verdict.Warnings, fmt.Sprintf(
-				"spec.limits.hostnames: without {cluster} and {namespace}, a name under %q goes to whichever tenant asks first", pattern))
-		}
+// reconciler writes a policy's status.
+type reconciler struct{ host *owned.Host }
+
+func (r reconciler) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctrl.Result, error) {
+	var all infrav1.NestedClusterList
+	tie, err := r.whyTied(ctx, policy)
+	if err := errors.Join(err, r.host.List(ctx, &all, client.UnsafeDisableDeepCopy)); err != nil {
+		return ctrl.Result{}, err
 	}
-	for i, ref := range spec.Enforce.Addons {
-		var addon addonsv1.NestedAddon
-		if t.Get(ctx, client.ObjectKey{Namespace: string(ref.Namespace), Name: ref.Name}, &addon) != nil || addon.Spec.Baseline == nil {
-			verdict.Warnings = append(verdict.Warnings,
-				fmt.Sprintf("spec.enforce.addons[%d]: there is no NestedAddon %s with spec.baseline yet", i, ref))
-		}
+	before := policy.DeepCopy()
+	setStatus(policy, tie, all.Items)
+	// A conflict means that the cache is behind, and its next event brings another pass.
+	if err := patch.Status(ctx, r.host, before, policy, patch.Locked); !apierrors.IsConflict(err) {
+		return ctrl.Result{}, err
 	}
-	if len(spec.Limits.Gateways) > 0 && len(spec.Limits.Hostnames) == 0 {
-		verdict.Warnings = append(verdict.Warnings, "spec.limits.gateways: no route is allowed until spec.limits.hostnames has a name")
-	}
-	tie, err := t.whyTied(ctx, policy)
-	if tie != "" {
-		verdict.Warnings = append(verdict.Warnings, "spec.priority: "+tie)
-	}
-	return verdict, err
+	return ctrl.Result{}, nil
 }
 
-type tally struct{ client.Client }
-
-func (t tally) whyTied(ctx context.Context, policy *infrav1.NestedPolicy) (string, error) {
+func (r reconciler) whyTied(ctx context.Context, policy *infrav1.NestedPolicy) (string, error) {
 	var (
 		all        infrav1.NestedPolicyList
 		namespaces corev1.NamespaceList
 	)
-	err := errors.Join(t.List(ctx, &all, client.UnsafeDisableDeepCopy), t.List(ctx, &namespaces, client.UnsafeDisableDeepCopy))
+	err := errors.Join(r.host.List(ctx, &all, client.UnsafeDisableDeepCopy), r.host.List(ctx, &namespaces, client.UnsafeDisableDeepCopy))
 	return whyTied(policy, all.Items, namespaces.Items), err
 }
 
-func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctrl.Result, error) {
-	var all infrav1.NestedClusterList
-	tie, err := t.whyTied(ctx, policy)
-	if err := errors.Join(err, t.List(ctx, &all, client.UnsafeDisableDeepCopy)); err != nil {
-		return ctrl.Result{}, err
-	}
-	before := policy.DeepCopy()
+func setStatus(policy *infrav1.NestedPolicy, tie string, all []infrav1.NestedCluster) {
 	if tie == "" {
 		conditions.Delete(policy, infrav1.TiedCondition)
 	} else {
@@ -120,7 +96,7 @@ func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctr
 	}
 	var exceeding []string
 	policy.Status.Clusters = 0
-	for _, nested := range all.Items {
+	for _, nested := range all {
 		if nested.Status.PolicyName != policy.Name {
 			continue
 		}
@@ -139,12 +115,4 @@ func (t tally) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy) (ctr
 	}
 	conditions.Set(policy, satisfied)
 	policy.Status.ObservedGeneration, policy.Status.ExceededBy = policy.Generation, exceeding[:min(len(exceeding), maxListed)]
-	if equality.Semantic.DeepEqual(before.Status, policy.Status) {
-		return ctrl.Result{}, nil
-	}
-	// After a conflict, the change that the cache lacks brings another pass.
-	if err := t.Status().Update(ctx, policy); !apierrors.IsConflict(err) {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
-	}
-	return ctrl.Result{}, nil
 }

@@ -90,7 +90,7 @@ func (p Policy) ingressHostnames(cluster tenant.Cluster) (hostnames tenant.Allow
 	return hostnames
 }
 
-// exposeHostnames are those of any cluster in the namespace, since a new NestedCluster has no Cluster yet.
+// exposeHostnames returns the host names that any cluster in the namespace may have, since a new NestedCluster has no Cluster yet.
 func (p Policy) exposeHostnames(namespace, asked string) (hostnames tenant.Allowed) {
 	for _, pattern := range p.Hostnames {
 		name := strings.ReplaceAll(string(pattern), "{namespace}", namespace)

@@ -19,7 +19,7 @@ import (
 // incumbentAnnotation marks the incumbent in a record.
 const incumbentAnnotation = tenant.Domain + "/incumbent"
 
-// recordFromV2 returns what stands for the record of a namespace that has none, and that these policies pick.
+// recordFromV2 makes up the record of a namespace that has none, from the policies that pick it.
 func recordFromV2(ctx context.Context, from client.Reader, name string, current []infrav1.NestedPolicy) ([]infrav1.NestedPolicy, error) {
 	if len(current) < 2 {
 		return nil, nil
@@ -43,8 +43,8 @@ func markIncumbent(current []infrav1.NestedPolicy, present []infrav1.NestedClust
 	return marked
 }
 
-// incumbentOf names a namespace's incumbent, or returns nothing. One that sets no limits stands in the way of those that do,
-// so it lasts only until the host's admin changes any.
+// incumbentOf names a namespace's incumbent, or returns nothing. An incumbent without limits hides the policies that have
+// some, so it loses its place once the host's admin changes any limit.
 func incumbentOf(current, last []infrav1.NestedPolicy) string {
 	i := slices.IndexFunc(last, func(was infrav1.NestedPolicy) bool { return metav1.HasAnnotation(was.ObjectMeta, incumbentAnnotation) })
 	if i < 0 {

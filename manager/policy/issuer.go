@@ -9,7 +9,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// Issuers returns those that a tenant may have.
+// Issuers returns the issuer URLs that a tenant may have.
 func (p Policy) Issuers(cluster tenant.Cluster) (urls []string) {
 	for _, base := range p.IssuerURLs {
 		urls = append(urls, cluster.IssuerURL(string(base)))
@@ -17,7 +17,7 @@ func (p Policy) Issuers(cluster tenant.Cluster) (urls []string) {
 	return urls
 }
 
-// Issuer returns the one that a spec asks for, or nothing if the policy does not allow it.
+// Issuer returns the URL that a spec asks for, or nothing if the policy does not allow it.
 func (p Policy) Issuer(cluster tenant.Cluster, asked controlplanev1.ServiceAccountIssuer) string {
 	for _, allowed := range p.Issuers(cluster) {
 		if asked.URL == "" || string(asked.URL) == allowed {
@@ -27,7 +27,7 @@ func (p Policy) Issuer(cluster tenant.Cluster, asked controlplanev1.ServiceAccou
 	return ""
 }
 
-func (a *audit) issuer(plane *controlplanev1.NestedControlPlane) {
+func (c *checker) issuer(plane *controlplanev1.NestedControlPlane) {
 	asked := plane.Spec.APIServer.ServiceAccountIssuer
 	if asked == nil {
 		return
@@ -36,8 +36,8 @@ func (a *audit) issuer(plane *controlplanev1.NestedControlPlane) {
 	cluster := clusters.OwnerTenant(plane)
 	shown := tenant.Cluster{Namespace: cluster.Namespace, Name: cmp.Or(cluster.Name, "CLUSTER")}
 	cluster.Name = cmp.Or(cluster.Name, path.Base(string(asked.URL)))
-	if a.Issuer(cluster, *asked) == "" {
+	if c.Issuer(cluster, *asked) == "" {
 		at := specPath.Child("apiServer", "serviceAccountIssuer", "url")
-		a.refuse(at, string(asked.URL), "limits.issuerURLs allow", tenant.Allowed(a.Issuers(shown)).String())
+		c.refuse(at, string(asked.URL), "limits.issuerURLs allow", tenant.Allowed(c.Issuers(shown)).String())
 	}
 }

@@ -12,8 +12,9 @@ import (
 	"nestling.example/nestling/internal/report"
 )
 
-// keptOf returns the policies that no longer pick a namespace, cut down to what still holds of them. Their limits hold until
-// a policy with limits picks it, or the built-in ones would take their place. What they enforced holds until a new policy does.
+// keptOf returns the policies that no longer pick a namespace, cut down to what still applies. Their limits apply until another
+// policy with limits picks the namespace, so the built-in limits never replace them. What they enforced applies until any new
+// policy picks it.
 func keptOf(current, last []infrav1.NestedPolicy) (kept []infrav1.NestedPolicy, keepsLimits bool) {
 	kept = slices.DeleteFunc(slices.Clone(last), func(source infrav1.NestedPolicy) bool { return indexOf(current, source.Name) >= 0 })
 	keepsLimits = len(kept) > 0 && !slices.ContainsFunc(current, setsLimits) && (len(current) == 0 || slices.ContainsFunc(kept, setsLimits))
@@ -37,7 +38,7 @@ func keptOf(current, last []infrav1.NestedPolicy) (kept []infrav1.NestedPolicy, 
 	if !keepsLimits && !slices.ContainsFunc(kept, enforcesAnything) {
 		return nil, false
 	}
-	// Those of which nothing holds stay listed, so that none passes for a new policy when it comes back.
+	// A policy of which nothing applies stays listed, so that it does not count as new when it comes back.
 	return kept, keepsLimits
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // Narrow returns a paused tenant's saved limits, allowing no more than the current ones and imposing all that the policy
-// enforces. It leaves the published kinds, which only their shares can cut down, as they are saved.
+// enforces. It leaves the published kinds as they are saved, since only their shares can narrow them.
 func (p Policy) Narrow(saved, current tenant.Limits) tenant.Limits {
 	narrowed, enforced := saved, p.Enforce.Workloads
 	narrowed.Source, narrowed.TakenHostnames = current.Source, current.TakenHostnames

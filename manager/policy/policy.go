@@ -1,4 +1,4 @@
-// Package policy works out what the NestedPolicies allow and enforce in a namespace, and holds specs against that.
+// Package policy works out what the NestedPolicies allow and enforce in a namespace, and checks specs against that.
 package policy
 
 import (
@@ -31,7 +31,7 @@ type Policy struct {
 	sources []infrav1.NestedPolicy
 	// kept are the sources that no longer pick the namespace.
 	kept []infrav1.NestedPolicy
-	// incumbent names the source, if any, that has had the namespace since format v2.
+	// incumbent names the source, if any, that the record puts first among those of its priority.
 	incumbent string
 }
 
@@ -69,7 +69,7 @@ func For(ctx context.Context, host *owned.Host, name string) (Policy, error) {
 	return read(ctx, host, host.Live, name, recordOf(host, name))
 }
 
-// Fresh is For past the cache, for admission: a spec may come right after the policy or label that allows it.
+// Fresh is For without the cache, for admission: a spec may come right after the policy or label that allows it.
 func Fresh(ctx context.Context, host *owned.Host, name string) (Policy, error) {
 	return read(ctx, host.Live, host.Live, name, recordOf(host, name))
 }

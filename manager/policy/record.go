@@ -72,7 +72,7 @@ func All(ctx context.Context, host *owned.Host) ([]infrav1.NestedPolicy, error) 
 	)
 	err := errors.Join(host.List(ctx, &all), host.List(ctx, &records, client.InNamespace(host.OwnNamespace), client.HasLabels{recordLabel}))
 	for _, record := range records.Items {
-		last, _ := recorded(&record) // Its own namespace's clusters report a broken one.
+		last, _ := recorded(&record) // A broken record is reported by the clusters of its namespace.
 		all.Items = append(all.Items, last...)
 	}
 	return all.Items, err
@@ -115,7 +115,7 @@ func (r recorder) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 	return ctrl.Result{}, nil
 }
 
-// save never creates a record from an earlier one, so a release is final.
+// save never creates a record from the content of a deleted one, so the host's admin can release a namespace for good.
 func (r recorder) save(ctx context.Context, namespace string) error {
 	var present clusterv1.ClusterList
 	record := recordOf(r.host, namespace)

@@ -16,7 +16,8 @@ const maxRights = 256
 func (p Policy) ExceededByRules(rules []rbacv1.PolicyRule) (problems field.ErrorList) {
 	path, rights := specPath.Child("rules"), 0
 	for i, rule := range rules {
-		if rights += len(rule.Verbs) * len(rule.APIGroups) * len(rule.Resources) * max(len(rule.ResourceNames), 1); rights > maxRights {
+		rights += len(rule.Verbs) * len(rule.APIGroups) * len(rule.Resources) * max(len(rule.ResourceNames), 1)
+		if rights > maxRights {
 			why := fmt.Sprintf("more than %d combinations of verb, group, resource and name; split the resource", maxRights)
 			return append(problems, field.Forbidden(path, why))
 		}
@@ -28,7 +29,7 @@ func (p Policy) ExceededByRules(rules []rbacv1.PolicyRule) (problems field.Error
 	return problems
 }
 
-// Describe words a rule that has one verb, group and resource.
+// Describe names a rule with one verb, group and resource, for a message.
 func Describe(right rbacv1.PolicyRule) string {
 	resource := strings.TrimSuffix(strings.Join(right.Resources, "")+"."+strings.Join(right.APIGroups, ""), ".")
 	return fmt.Sprintf("%q", right.Verbs[0]+" "+resource)

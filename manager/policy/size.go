@@ -21,45 +21,45 @@ import (
 	"nestling.example/nestling/internal/report"
 )
 
-func (a *audit) size(spec controlplanev1.NestedControlPlaneSpec) {
-	a.count(specPath.Child("replicas"), ptr.Deref(spec.Replicas, 1), "replicas", a.ControlPlane.Replicas)
-	a.count(specPath.Child("etcd", "replicas"), spec.Etcd.Replicas, "etcdReplicas", a.ControlPlane.EtcdReplicas)
-	a.resources(specPath.Child("apiServer", "resources"), spec.APIServer.Resources)
-	a.resources(specPath.Child("controllerManager", "resources"), spec.ControllerManager.Resources)
-	a.resources(specPath.Child("etcd", "resources"), spec.Etcd.Resources)
+func (c *checker) size(spec controlplanev1.NestedControlPlaneSpec) {
+	c.count(specPath.Child("replicas"), ptr.Deref(spec.Replicas, 1), "replicas", c.ControlPlane.Replicas)
+	c.count(specPath.Child("etcd", "replicas"), spec.Etcd.Replicas, "etcdReplicas", c.ControlPlane.EtcdReplicas)
+	c.resources(specPath.Child("apiServer", "resources"), spec.APIServer.Resources)
+	c.resources(specPath.Child("controllerManager", "resources"), spec.ControllerManager.Resources)
+	c.resources(specPath.Child("etcd", "resources"), spec.Etcd.Resources)
 	if storage := spec.Etcd.Storage; storage.Type != controlplanev1.EphemeralStorage {
-		a.amount(specPath.Child("etcd", "storage", "size"), corev1.ResourceStorage, storage.SizeOrDefault())
+		c.amount(specPath.Child("etcd", "storage", "size"), corev1.ResourceStorage, storage.SizeOrDefault())
 	}
 }
 
-func (a *audit) count(path *field.Path, asked int32, limit string, most int32) {
+func (c *checker) count(path *field.Path, asked int32, limit string, most int32) {
 	if most > 0 && asked > most {
-		a.refuse(path, fmt.Sprint(asked), "limits.controlPlane."+limit+" is", fmt.Sprint(most))
+		c.refuse(path, fmt.Sprint(asked), "limits.controlPlane."+limit+" is", fmt.Sprint(most))
 	}
 }
 
-func (a *audit) resources(path *field.Path, asked corev1.ResourceRequirements) {
-	for _, name := range slices.Sorted(maps.Keys(a.ControlPlane.Resources)) {
-		a.amount(path.Child("requests", string(name)), name, asked.Requests[name])
-		a.amount(path.Child("limits", string(name)), name, asked.Limits[name])
+func (c *checker) resources(path *field.Path, asked corev1.ResourceRequirements) {
+	for _, name := range slices.Sorted(maps.Keys(c.ControlPlane.Resources)) {
+		c.amount(path.Child("requests", string(name)), name, asked.Requests[name])
+		c.amount(path.Child("limits", string(name)), name, asked.Limits[name])
 	}
 }
 
-func (a *audit) amount(path *field.Path, name corev1.ResourceName, asked resource.Quantity) {
-	if most, limited := a.ControlPlane.Resources[name]; limited && most.Cmp(asked) < 0 {
-		a.refuse(path, asked.String(), "limits.controlPlane.resources."+string(name)+" is", most.String())
+func (c *checker) amount(path *field.Path, name corev1.ResourceName, asked resource.Quantity) {
+	if most, limited := c.ControlPlane.Resources[name]; limited && most.Cmp(asked) < 0 {
+		c.refuse(path, asked.String(), "limits.controlPlane.resources."+string(name)+" is", most.String())
 	}
 }
 
-// ExceededByScale is for a control plane's scale subresource.
+// ExceededByScale checks the replicas in a control plane's scale subresource.
 func (p Policy) ExceededByScale(replicas int32) field.ErrorList {
-	a := &audit{Policy: p}
-	a.count(specPath.Child("replicas"), replicas, "replicas", p.ControlPlane.Replicas)
-	return a.problems
+	c := &checker{Policy: p}
+	c.count(specPath.Child("replicas"), replicas, "replicas", p.ControlPlane.Replicas)
+	return c.problems
 }
 
-// WhyTooMany returns nil unless a NestedCluster or NestedControlPlane comes after as many of its kind as its namespace
-// may have. One that is yet to be stored comes last.
+// WhyTooMany returns an error if the older NestedClusters or NestedControlPlanes in the namespace use up limits.clusters.
+// A part that is not stored yet counts as the newest.
 func (p Policy) WhyTooMany(ctx context.Context, host client.Reader, part client.Object, kind client.ObjectList) error {
 	if p.Clusters == nil {
 		return nil
@@ -96,7 +96,8 @@ func (p Policy) ExceededByCreation(
 	return nil, err
 }
 
-// AddedToControlPlane is Added for a control plane. One that is older than a policy allows may pass through the versions between.
+// AddedToControlPlane is Added for a control plane. If its version is too old for the policy, it may upgrade through
+// other versions that are too old.
 func (p Policy) AddedToControlPlane(plane, old *controlplanev1.NestedControlPlane, ownRepository string) field.ErrorList {
 	problems := Added(p.ExceededByControlPlane(plane, ownRepository), p.ExceededByControlPlane(old, ownRepository))
 	isOnTheWay := !Allowing(p.KubernetesVersions).Has(old.Spec.Version) &&

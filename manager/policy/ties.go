@@ -11,8 +11,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// whyTied describes a policy's first tie, or returns nothing. Two of one priority tie in a namespace that both pick, if both
-// set limits and no higher one has the limits there, or if they enforce different values.
+// whyTied describes a policy's first tie, or returns nothing. Two policies can tie if they have the same priority and
+// pick the same namespace. They do if they enforce different values, or if both set limits and no higher policy sets any there.
 func whyTied(one *infrav1.NestedPolicy, all []infrav1.NestedPolicy, namespaces []corev1.Namespace) string {
 	var (
 		own    = selectorOf(one)

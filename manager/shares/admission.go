@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,15 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
 )
+
+const nameTheNamespaces = "pick the namespaces by their labels, or all of them by " +
+	"matchExpressions: [{key: " + corev1.LabelMetadataName + ", operator: Exists}]"
+
+// sharesSecretsWithAll reports whether a share has Secrets and a selector that may have been left empty by mistake.
+func sharesSecretsWithAll(spec infrav1.NestedShareSpec) bool {
+	selector := spec.NamespaceSelector
+	return len(spec.Secrets) > 0 && selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0
+}
 
 // check lets a share come before its sources, as it may from Git. Its status names those that are missing.
 func (c *Catalog) check(ctx context.Context, share, _ *infrav1.NestedShare) (verdict admit.Verdict, _ error) {

@@ -24,11 +24,11 @@ type place struct {
 	schema *props
 	// value is the expression for the field, and old for its value before the request, which may be an empty optional.
 	value, old string
-	// lists counts those around it.
+	// lists is how many lists it is inside.
 	lists int
 }
 
-// checks repeat what the agent does in package translate.
+// checks repeat what the agent refuses when it copies an object of this kind.
 func (r Resource) checks() []check {
 	anything := &tenant.Field{Open: true}
 	top := map[string]*tenant.Field{"apiVersion": anything, "kind": anything, "metadata": anything, "spec": r.Spec}
@@ -90,7 +90,7 @@ func wrapped(checks []check, before, after string) []check {
 	return checks
 }
 
-// closed allows an object's published fields, those that stay as they are, and the host's defaults.
+// closed returns an expression that allows only an object's published fields, unchanged fields and the host's defaults.
 func closed(rules *tenant.Field, at place) string {
 	key := fmt.Sprint("key", strings.Count(at.path, "."))
 	names, _ := json.Marshal(append([]string{}, slices.Sorted(maps.Keys(rules.Children))...)) // They are strings.
@@ -104,7 +104,7 @@ func closed(rules *tenant.Field, at place) string {
 	return fmt.Sprintf("%s.all(%s, %s)", at.value, key, strings.Join(allowed, " || "))
 }
 
-// defaultOf has the defaults of the fields inside it too.
+// defaultOf returns a field's default, filled with the defaults of the fields inside it.
 func defaultOf(schema *props) any {
 	var value any
 	_ = utiljson.Unmarshal(schema.Default.Raw, &value) // The host has checked it.

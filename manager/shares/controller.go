@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -28,6 +27,7 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/ondemand"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/tenant"
 )
@@ -36,16 +36,16 @@ import (
 func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host) (*Catalog, error) {
 	c := &Catalog{host, ondemand.New(ctx, manager, Trim)}
 	// There is one admission policy and one set of watches, so each reconcile is for all shares.
-	wake := clusters.EnqueueOne
+	enqueue := clusters.EnqueueOne
 	isOurs := ctrlbuilder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool { return object.GetName() == Name }))
 	changed := ctrlbuilder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return c, errors.Join(
 		admit.Register(manager, &infrav1.NestedShare{}, c.check),
 		ctrl.NewControllerManagedBy(manager).Named("nestedshare").
-			Watches(&infrav1.NestedShare{}, wake, changed).Watches(&infrav1.NestedPolicy{}, wake, changed).
-			WatchesMetadata(&admissionv1.ValidatingAdmissionPolicy{}, wake, isOurs).
-			WatchesMetadata(&admissionv1.ValidatingAdmissionPolicyBinding{}, wake, isOurs).
-			Watches(&rbacv1.RoleBinding{}, wake, isOurs).WatchesRawSource(c.Sources.Source(wake)).
+			Watches(&infrav1.NestedShare{}, enqueue, changed).Watches(&infrav1.NestedPolicy{}, enqueue, changed).
+			WatchesMetadata(&admissionv1.ValidatingAdmissionPolicy{}, enqueue, isOurs).
+			WatchesMetadata(&admissionv1.ValidatingAdmissionPolicyBinding{}, enqueue, isOurs).
+			Watches(&rbacv1.RoleBinding{}, enqueue, isOurs).WatchesRawSource(c.Sources.Source(enqueue)).
 			Complete(reconcile.Func(c.reconcile)))
 }
 
@@ -82,31 +82,30 @@ func (c *Catalog) report(ctx context.Context, share *infrav1.NestedShare, o *off
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Incomplete", strings.TrimPrefix(o.Problems[0], o.from+": ")
 	}
 	conditions.Set(share, ready)
-	if share.Status.ObservedGeneration = share.Generation; equality.Semantic.DeepEqual(before.Status, share.Status) {
-		return nil
-	}
-	return client.IgnoreNotFound(c.host.Status().Update(ctx, share))
+	share.Status.ObservedGeneration = share.Generation
+	return patch.Status(ctx, c.host, before, share, patch.Locked)
 }
 
-// ensureGuard removes the admission policy only after the last agent's rights.
+// ensureGuard applies the admission policy. It removes that only once no agent has rights on a shared kind.
 func (c *Catalog) ensureGuard(ctx context.Context, resources []Resource) error {
 	policy, binding := &metav1.PartialObjectMetadata{}, &metav1.PartialObjectMetadata{}
 	policy.SetGroupVersionKind(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"))
 	binding.SetGroupVersionKind(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"))
+	binding.Name = Name
 	var bindings rbacv1.RoleBindingList
 	if err := c.host.List(ctx, &bindings, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	isInUse := slices.ContainsFunc(bindings.Items, func(granted rbacv1.RoleBinding) bool { return granted.Name == Name })
 	exists := c.host.Get(ctx, client.ObjectKey{Name: Name}, policy) == nil
-	switch binding.Name = Name; {
+	switch {
 	case len(resources) > 0 || exists && isInUse:
 		if err := c.host.Apply(ctx, guard(resources), client.ForceOwnership); err != nil {
 			return err
 		}
 		return c.host.Apply(ctx, guardBinding(), client.ForceOwnership)
 	case exists:
-		return cmp.Or(client.IgnoreNotFound(c.host.Delete(ctx, binding)), client.IgnoreNotFound(c.host.Delete(ctx, policy)))
+		return errors.Join(client.IgnoreNotFound(c.host.Delete(ctx, binding)), client.IgnoreNotFound(c.host.Delete(ctx, policy)))
 	}
 	return nil
 }

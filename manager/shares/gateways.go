@@ -18,7 +18,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// hostClass is that of each Gateway as a tenant sees it, so that no controller of its own takes it up.
+// hostClass is the class that a tenant sees on each of the host's Gateways, so that its own controllers ignore them.
 const hostClass = "nestling-host"
 
 var routeKinds = []string{tenant.HTTPRoutes, tenant.GRPCRoutes, tenant.TLSRoutes}
@@ -39,7 +39,7 @@ func (o *offering) addGateways(ctx context.Context, offered []meta.NamespacedRef
 	}
 	o.IsAny = true
 	if served, err := o.serves(ctx, "gateways", gatewayv1.GroupVersion.Version); !served {
-		o.lack("it lists limits.gateways, but the host lacks the Gateway API")
+		o.addProblem("it lists limits.gateways, but the host lacks the Gateway API")
 		return err
 	}
 	for _, plural := range routeKinds {
@@ -49,10 +49,11 @@ func (o *offering) addGateways(ctx context.Context, offered []meta.NamespacedRef
 			o.Routes = append(o.Routes, plural)
 		}
 	}
-	var err error
-	if o.Grants, err = o.serves(ctx, tenant.ReferenceGrants, gatewayv1beta1.GroupVersion.Version); err != nil {
+	hasGrants, err := o.serves(ctx, tenant.ReferenceGrants, gatewayv1beta1.GroupVersion.Version)
+	if err != nil {
 		return err
 	}
+	o.Grants = hasGrants
 	for _, ref := range offered {
 		source := &gatewayv1.Gateway{ObjectMeta: sourceMeta(ref)}
 		if found, err := o.find(ctx, source); err != nil {

@@ -35,7 +35,7 @@ func (o *offering) addService(ctx context.Context, shared infrav1.SharedObject) 
 	}
 	address, _ := netip.ParseAddr(source.Spec.ClusterIP)
 	if !address.IsValid() || len(source.Spec.Selector) == 0 {
-		o.lack("the Service %s needs a selector and a cluster IP; make such a Service for its pods", nameOf(source))
+		o.addProblem("the Service %s needs a selector and a cluster IP; make such a Service for its pods", nameOf(source))
 		return nil
 	}
 	alias := &corev1.Service{ObjectMeta: targetMeta(shared), Spec: corev1.ServiceSpec{
@@ -56,24 +56,13 @@ func (o *offering) addService(ctx context.Context, shared infrav1.SharedObject) 
 	return nil
 }
 
-func (o *offering) addSecret(ctx context.Context, shared infrav1.SharedSecret, onlyIfHad bool) error {
-	source := &corev1.Secret{ObjectMeta: sourceMeta(shared.NamespacedReference)}
-	if found, err := o.find(ctx, source); !found {
-		return err
-	}
+// pullSecretName has the type in it, because a Secret's type cannot change.
+func pullSecretName(source *corev1.Secret) string {
+	return tenant.PullSecret + "." + tenant.Hash(nameOf(source)+"/"+string(source.Type))
+}
+
+func (o *offering) addSecret(shared infrav1.SharedSecret, source *corev1.Secret) {
 	copied := &corev1.Secret{ObjectMeta: targetMeta(shared.SharedObject), Type: source.Type, Data: source.Data}
-	// A Secret's type cannot change.
-	pullName := tenant.PullSecret + "." + tenant.Hash(nameOf(source)+"/"+string(source.Type))
-	if onlyIfHad {
-		onHost := tenant.CarrierName(kindOf(copied), copied.Namespace, copied.Name)
-		if shared.Usage == infrav1.SecretUsageImagePull {
-			onHost = pullName
-		}
-		if had, err := o.hadSecret(ctx, onHost); !had {
-			o.lack("its namespaceSelector is empty, so no further cluster gets the Secret %s; %s", nameOf(source), nameTheNamespaces)
-			return err
-		}
-	}
 	isAdded := func(other *corev1.Secret) bool { return other.Name == copied.Name }
 	switch {
 	case shared.Usage != infrav1.SecretUsageImagePull:
@@ -82,14 +71,13 @@ func (o *offering) addSecret(ctx context.Context, shared infrav1.SharedSecret, o
 		}
 		o.carry(copied)
 	case source.Type != corev1.SecretTypeDockerConfigJson && source.Type != corev1.SecretTypeDockercfg:
-		o.lack("the Secret %s must have the type %s to pull images", nameOf(source), corev1.SecretTypeDockerConfigJson)
+		o.addProblem("the Secret %s must have the type %s to pull images", nameOf(source), corev1.SecretTypeDockerConfigJson)
 	default:
-		copied.Name = pullName
-		if copied.Labels = (labels.Set{tenant.SharedLabel: "true"}); !slices.ContainsFunc(o.PullSecrets, isAdded) {
+		copied.Name, copied.Labels = pullSecretName(source), labels.Set{tenant.SharedLabel: "true"}
+		if !slices.ContainsFunc(o.PullSecrets, isAdded) {
 			o.PullSecrets = append(o.PullSecrets, copied)
 		}
 	}
-	return nil
 }
 
 func (o *offering) addConfigMap(ctx context.Context, shared infrav1.SharedObject) error {

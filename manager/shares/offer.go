@@ -55,7 +55,7 @@ type Offer struct {
 	Delivery *Delivery
 }
 
-// offering is an Offer in the making.
+// offering builds an Offer.
 type offering struct {
 	Offer
 	*Catalog
@@ -67,7 +67,7 @@ type offering struct {
 	from string
 }
 
-// For returns the offer to a tenant that has had kinds in these versions. If two shares name one target, the first by name has it.
+// For returns the offer to a tenant, given its KindVersions. If two shares name the same target, the first by name wins.
 func (c *Catalog) For(ctx context.Context, cluster *clusterv1.Cluster, limits policy.Policy, versions map[string]string) (Offer, error) {
 	var all infrav1.NestedShareList
 	if err := c.host.List(ctx, &all); err != nil {
@@ -96,7 +96,15 @@ func (o *offering) add(ctx context.Context, share *infrav1.NestedShare) (err err
 		err = errors.Join(err, o.addService(ctx, shared))
 	}
 	for _, shared := range share.Spec.Secrets {
-		err = errors.Join(err, o.addSecret(ctx, shared, sharesSecretsWithAll(share.Spec)))
+		source := &corev1.Secret{ObjectMeta: sourceMeta(shared.NamespacedReference)}
+		switch found, findErr := o.find(ctx, source); {
+		case !found:
+			err = errors.Join(err, findErr)
+		case sharesSecretsWithAll(share.Spec):
+			err = errors.Join(err, o.addSecretOfFormatV2(ctx, shared, source))
+		default:
+			o.addSecret(shared, source)
+		}
 	}
 	for _, shared := range share.Spec.ConfigMaps {
 		err = errors.Join(err, o.addConfigMap(ctx, shared))
@@ -107,15 +115,15 @@ func (o *offering) add(ctx context.Context, share *infrav1.NestedShare) (err err
 	return err
 }
 
-func (o *offering) lack(format string, args ...any) {
+func (o *offering) addProblem(format string, args ...any) {
 	o.Problems = append(o.Problems, o.from+": "+fmt.Sprintf(format, args...))
 }
 
-// find notes a source that is not there.
+// find reads a source, and adds a problem if it is not there.
 func (o *offering) find(ctx context.Context, source client.Object) (bool, error) {
 	found, err := o.Sources.Find(ctx, source)
 	if !found && err == nil {
-		o.lack("the host has no %s %s", kindOf(source), nameOf(source))
+		o.addProblem("the host has no %s %s", kindOf(source), nameOf(source))
 	}
 	return found, err
 }
@@ -124,15 +132,15 @@ func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().
 
 func nameOf(object client.Object) string { return toolscache.MetaObjectToName(object).String() }
 
-// carry returns the name of the object's carrier, or nothing if it gets none.
+// carry adds a carrier for the object and returns its name, or adds a problem and returns nothing.
 func (o *offering) carry(object client.Object) string {
 	kind := kindOf(object)
 	carrier := o.id.Carrier(kind, object)
 	switch {
 	case len(carrier.Data[kind]) > tenant.MaxCarriedBytes:
-		o.lack("the %s %s is too large; a shared one may hold about 750 KiB", kind, nameOf(object))
+		o.addProblem("the %s %s is too large; a shared one may hold about 750 KiB", kind, nameOf(object))
 	case slices.ContainsFunc(o.Carriers, func(other *corev1.Secret) bool { return other.Name == carrier.Name }):
-		o.lack("the %s %s is offered twice, and the first is used; give it another targetName", kind, nameOf(object))
+		o.addProblem("the %s %s is offered twice, and the first is used; give it another targetName", kind, nameOf(object))
 	default:
 		o.Carriers = append(o.Carriers, carrier)
 		return carrier.Name

@@ -40,16 +40,16 @@ func (o *offering) addResource(ctx context.Context, shared infrav1.SharedResourc
 	}
 	switch {
 	case len(problems) > 0:
-		o.lack("%v", problems[0])
+		o.addProblem("%v", problems[0])
 	case slices.ContainsFunc(o.Resources, func(other Resource) bool { return other.Name() == crd.Name }):
-		o.lack("%s is offered twice, and the first is used", crd.Name)
+		o.addProblem("%s is offered twice, and the first is used", crd.Name)
 	default:
 		o.Resources = append(o.Resources, published)
 	}
 	return nil
 }
 
-// publish holds a share's fields against the host's CRD.
+// publish returns a share's kind with its published fields, and the paths that do not fit the host's CRD.
 func publish(at *field.Path, shared infrav1.SharedResource, crd *apiextensionsv1.CustomResourceDefinition) (Resource, field.ErrorList) {
 	refuse := func(name, value, why string) (Resource, field.ErrorList) {
 		return Resource{}, field.ErrorList{field.Invalid(at.Child(name), value, why)}
@@ -114,7 +114,8 @@ func childSchema(parent *props, name string) *props {
 func (b *builder) schemaAt(path infrav1.FieldPath) *props {
 	schema := b.schema
 	for _, step := range steps(path) {
-		if schema = childSchema(schema, step); schema == nil {
+		schema = childSchema(schema, step)
+		if schema == nil {
 			break
 		}
 	}
@@ -150,7 +151,7 @@ func (b *builder) addString(at *field.Path, path infrav1.FieldPath, holds tenant
 	}
 }
 
-// addSecret also holds the namespace of a reference that has one, or the name could be looked up anywhere on the host.
+// addSecret also restricts the namespace field beside the name, if there is one. Otherwise it could name any Secret on the host.
 func (b *builder) addSecret(at *field.Path, secret infrav1.SecretField) {
 	holds := tenant.SecretToHost
 	if secret.Direction == infrav1.SecretToTenant {
@@ -165,7 +166,7 @@ func (b *builder) addSecret(at *field.Path, secret infrav1.SecretField) {
 	}
 }
 
-// fix goes down to the values that are no objects with fields, so that a tenant may still set the fields beside them.
+// fix fixes each leaf of a value by itself, so that a tenant may still set the fields beside them.
 func (b *builder) fix(at *field.Path, path infrav1.FieldPath, value json.RawMessage) {
 	found, schema := b.descend(at, path)
 	if found == nil {
@@ -181,7 +182,7 @@ func (b *builder) fix(at *field.Path, path infrav1.FieldPath, value json.RawMess
 	}
 }
 
-// setKeys is only for lists whose items can have fields that are not published.
+// setKeys notes the keys of each list whose items can have fields that are not published.
 func setKeys(parent *tenant.Field, schema *props) {
 	if item := parent.Children[tenant.Items]; item != nil && !item.Open && publishesAll(item, schema.XListMapKeys) {
 		parent.Keys = schema.XListMapKeys

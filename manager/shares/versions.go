@@ -17,8 +17,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// KindVersions returns the last version of each kind that a tenant with these limits has or has had. What its agent has reported
-// of such a kind goes first, and shows the agent that its report was heard.
+// KindVersions returns the last version of each kind that a tenant with these limits has or has had. A version that its agent has
+// reported for such a kind wins. The agent then sees that its report has arrived.
 func KindVersions(limits tenant.Limits, reported map[string]string) map[string]string {
 	current := map[string]string{}
 	for _, published := range limits.Resources {
@@ -52,7 +52,7 @@ func publishAs(version string, shared infrav1.SharedResource, crd *apiextensions
 	}
 	validation, _ := apihelpers.GetSchemaForVersion(crd, version)
 	known := builder{schema: new(validation.OpenAPIV3Schema.Properties["spec"])}
-	// A field that this version lacks allows nothing in it. Every other rule restricts, and must fit.
+	// A published field that this version lacks can be left out. Every other rule restricts, so it must fit this version.
 	shared.Version = version
 	shared.Fields = slices.DeleteFunc(slices.Clone(shared.Fields), func(path infrav1.FieldPath) bool { return known.schemaAt(path) == nil })
 	published, problems := publish(field.NewPath("spec", "resources"), shared, crd)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
@@ -48,14 +49,14 @@ func (d claimDeletions) keepVolume(ctx context.Context, claim *corev1.Persistent
 	if volume == nil || volume.Spec.PersistentVolumeReclaimPolicy == keepData && volume.Labels[tenant.ReleasedLabel] != "" {
 		return err
 	}
-	before := volume.DeepCopy()
-	volume.Spec.PersistentVolumeReclaimPolicy = keepData
-	markLeft(volume, tenant.ID(namespace.Labels[tenant.Label]))
-	return d.host.Patch(ctx, volume, client.MergeFrom(before))
+	return patch.Edit(ctx, d.host, volume, func() {
+		volume.Spec.PersistentVolumeReclaimPolicy = keepData
+		markLeft(volume, tenant.ID(namespace.Labels[tenant.Label]), d.host.Clock.Now())
+	})
 }
 
-// outlastsClaim reports whether a volume must stay when someone on the host deletes its claim. Deleting just a released claim is how
-// the host's admin frees what a tenant has left. For a claim that is going already, its first deletion has decided.
+// outlastsClaim reports whether a volume must stay when someone on the host deletes its claim. The host's admin frees a released volume
+// by deleting only its claim. If the claim is already being deleted, the first deletion has decided.
 func outlastsClaim(claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace) bool {
 	isFreed := claim.Labels[tenant.ReleasedLabel] != "" && namespace.DeletionTimestamp == nil
 	isTenants := tenant.ID(namespace.Labels[tenant.Label]).Owns(claim)

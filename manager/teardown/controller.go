@@ -18,6 +18,7 @@ import (
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
@@ -56,12 +57,12 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	return ctrl.Result{}, nil
 }
 
-// IsHeld reports whether a Cluster's deletion would remove what has no owner. Until then nothing of the kind is made.
+// IsHeld reports whether a Cluster has the finalizer that removes its objects without an owner. None is made before that.
 func IsHeld(cluster *clusterv1.Cluster) bool {
 	return controllerutil.ContainsFinalizer(cluster, report.Finalizer)
 }
 
-// hold applies the finalizer, since a patch would conflict with Cluster API's many writes to a new Cluster.
+// hold adds the finalizer by server-side apply, since a patch would conflict with Cluster API's many writes to a new Cluster.
 func (r reconciler) hold(ctx context.Context, cluster *clusterv1.Cluster) error {
 	held := &unstructured.Unstructured{}
 	held.SetGroupVersionKind(clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind))
@@ -73,24 +74,21 @@ func (r reconciler) hold(ctx context.Context, cluster *clusterv1.Cluster) error 
 }
 
 func (r reconciler) finish(ctx context.Context, cluster *clusterv1.Cluster) (ctrl.Result, error) {
-	if problem := Finish(ctx, r.host.For(cluster, clusters.Tenant(cluster)), retainsData(cluster)); problem != nil {
-		if _, why := report.Explain(problem); why != cluster.Annotations[WaitAnnotation] {
-			if err := annotate(ctx, r.host, cluster, WaitAnnotation, why); err != nil {
-				return ctrl.Result{}, err
-			}
-		}
-		if report.IsWaiting(problem) {
-			return ctrl.Result{RequeueAfter: recheck}, nil
-		}
-		return ctrl.Result{}, problem
+	problem := Finish(ctx, r.host.For(cluster, clusters.Tenant(cluster)), retainsData(cluster))
+	if problem == nil {
+		return ctrl.Result{}, patch.RemoveFinalizer(ctx, r.host, cluster, report.Finalizer)
 	}
-	before := cluster.DeepCopy()
-	controllerutil.RemoveFinalizer(cluster, report.Finalizer)
-	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
-	return ctrl.Result{}, client.IgnoreNotFound(r.host.Patch(ctx, cluster, patch))
+	_, why := report.Explain(problem)
+	if err := annotate(ctx, r.host, cluster, WaitAnnotation, why); err != nil {
+		return ctrl.Result{}, err
+	}
+	if report.IsWaiting(problem) {
+		return ctrl.Result{RequeueAfter: recheck}, nil
+	}
+	return ctrl.Result{}, problem
 }
 
-// retainsData takes a missing record for no sign that the data may go.
+// retainsData is true without a recorded policy too, since nobody has then asked for the data to go.
 func retainsData(cluster *clusterv1.Cluster) bool {
 	return cluster.Annotations[policyAnnotation] != string(meta.DeletionPolicyDelete)
 }
@@ -100,15 +98,11 @@ func HasRecord(cluster *clusterv1.Cluster) bool { return cluster.Annotations[pol
 
 // RecordPolicy notes a deletionPolicy on the Cluster.
 func RecordPolicy(ctx context.Context, host client.Client, cluster *clusterv1.Cluster, policy meta.DeletionPolicy) error {
-	if value := string(cmp.Or(policy, meta.DeletionPolicyDelete)); cluster.Annotations[policyAnnotation] != value {
-		return annotate(ctx, host, cluster, policyAnnotation, value)
-	}
-	return nil
+	return annotate(ctx, host, cluster, policyAnnotation, string(cmp.Or(policy, meta.DeletionPolicyDelete)))
 }
 
+// annotate leaves the caller's Cluster as it is.
 func annotate(ctx context.Context, host client.Client, cluster *clusterv1.Cluster, key, value string) error {
-	before := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.Name}}
-	after := before.DeepCopy()
-	after.Annotations = map[string]string{key: value}
-	return client.IgnoreNotFound(host.Patch(ctx, after, client.MergeFrom(before)))
+	cluster = cluster.DeepCopy()
+	return client.IgnoreNotFound(patch.Edit(ctx, host, cluster, func() { metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, key, value) }))
 }

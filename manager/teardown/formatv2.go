@@ -6,8 +6,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// askedPolicy returns the reclaim policy that a tenant has for a host claim. An agent of format v2 noted none, and no newer one has run
-// if the tenant has slept since. Its volume may then have had Retain.
+// askedPolicy returns the reclaim policy that a tenant has for a host claim. An agent of format v2 noted none, and a tenant that
+// has slept since has had no newer agent. Such a claim counts as Retain, since its volume may have that policy.
 func askedPolicy(claim *corev1.PersistentVolumeClaim) reclaimPolicy {
 	noted := claim.Annotations[tenant.ReclaimAnnotation]
 	if noted == "" && tenant.SourceUID(claim) != "" {

@@ -51,7 +51,7 @@ func stopAllPods(ctx context.Context, set owned.Set, namespace string) error {
 		if err := set.Uncached().Apply(ctx, closed); err != nil {
 			return err
 		}
-		// Admission goes by the status.
+		// The host's quota admission reads the status, not the spec.
 		if enforced, found := closed.Status.Hard[corev1.ResourcePods]; !found || !enforced.IsZero() {
 			return report.Waiting("Deleting", "waiting for the host to refuse new pods in the retained namespace %q", namespace)
 		}
@@ -59,7 +59,7 @@ func stopAllPods(ctx context.Context, set owned.Set, namespace string) error {
 	return set.Host.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace))
 }
 
-// keepsNamespace reports whether a note is still about an object. One that an orphaning deletion has left is not.
+// keepsNamespace reports whether a note's object still exists. A deletion with --cascade=orphan leaves the note without an owner.
 func keepsNamespace(note metav1.PartialObjectMetadata) bool {
 	return metav1.GetControllerOfNoCopy(&note) != nil && note.DeletionTimestamp == nil
 }

@@ -1,7 +1,6 @@
 package teardown
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,22 +39,33 @@ func Vacate(ctx context.Context, set owned.Set, keepVolumes bool) error {
 	if err := workload.AwaitStopped(ctx, set, tenant.Agent); err != nil {
 		return err
 	}
-	namespaces, err := marked(ctx, set, &corev1.NamespaceList{})
-	if err == nil {
-		err = retainNamespaces(ctx, set, namespaces, keepVolumes)
+	namespaces, err := HostNamespaces(ctx, set)
+	if err != nil {
+		return err
+	}
+	if err := retainNamespaces(ctx, set, namespaces, keepVolumes); err != nil {
+		return err
 	}
 	namespaces = slices.DeleteFunc(namespaces, func(namespace client.Object) bool { return owned.IsRetained(namespace) })
-	if err != nil || len(namespaces) == 0 {
-		return err
+	if len(namespaces) == 0 {
+		return nil
 	}
 	if err := prepareVolumes(ctx, set, namespaces); err != nil {
 		return err
 	}
-	return cmp.Or(set.Uncached().Remove(ctx, namespaces...),
-		report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", len(namespaces), namespaces[0].GetName()))
+	if err := set.Uncached().Remove(ctx, namespaces...); err != nil {
+		return err
+	}
+	return report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", len(namespaces), namespaces[0].GetName())
 }
 
-// removeElsewhere goes by the cache, since the host would have to look through all its Secrets.
+// HostNamespaces lists a tenant's host namespaces, without the cache.
+func HostNamespaces(ctx context.Context, set owned.Set) ([]client.Object, error) {
+	return marked(ctx, set, &corev1.NamespaceList{})
+}
+
+// removeElsewhere removes the tenant's Secrets and ConfigMaps from other namespaces. It uses the cache, since the host would
+// have to search all its Secrets.
 func removeElsewhere(ctx context.Context, set owned.Set) (err error) {
 	marks := client.MatchingLabels(labels.Merge(set.Labels(), labels.Set{owned.ElsewhereLabel: "true"}))
 	for _, kind := range []client.ObjectList{&corev1.SecretList{}, &corev1.ConfigMapList{}} {
@@ -69,7 +79,7 @@ func removeElsewhere(ctx context.Context, set owned.Set) (err error) {
 func retainNamespaces(ctx context.Context, set owned.Set, namespaces []client.Object, keepVolumes bool) (err error) {
 	var stored []client.ObjectKey
 	if keepVolumes {
-		stored, err = clusters.AllStoredData(ctx, set)
+		stored, err = clusters.AllStoredData(ctx, set, namespaces)
 	} else {
 		stored, err = keptByTenant(ctx, set, namespaces)
 	}
@@ -94,7 +104,7 @@ func retainNamespace(ctx context.Context, set owned.Set, namespace client.Object
 	return set.Uncached().Edit(ctx, owned.Retain, namespace)
 }
 
-// LeaveOnlyClaims removes all else that the agent has made in a host namespace, and then its rights there.
+// LeaveOnlyClaims removes what the agent has made in a host namespace, apart from stored data, and then the agent's rights there.
 func LeaveOnlyClaims(ctx context.Context, set owned.Set, namespace string) error {
 	err := Empty(ctx, set, namespace, append(Routes(),
 		&corev1.Pod{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ConfigMap{},

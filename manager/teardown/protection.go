@@ -3,12 +3,10 @@ package teardown
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -21,6 +19,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
@@ -31,7 +30,7 @@ const retainsAnnotation = tenant.Domain + "/retains"
 // mostNamed keeps the refusal short.
 const mostNamed = 3
 
-// protection keeps that annotation true. It goes on during a pause, since it changes nothing of a cluster.
+// protection keeps that annotation up to date. It goes on during a pause, since it changes nothing of a cluster.
 type protection struct{ host *owned.Host }
 
 func registerProtection(manager ctrl.Manager, host *owned.Host) error {
@@ -68,15 +67,13 @@ func (p protection) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		return ctrl.Result{}, err
 	}
 	retained := whatIsRetained(all.Items, nested.Items, claims.Items)
-	if retained == namespace.Annotations[retainsAnnotation] {
-		return ctrl.Result{}, nil
-	}
-	value := "null"
-	if retained != "" {
-		value = strconv.Quote(retained)
-	}
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, retainsAnnotation, value)
-	return ctrl.Result{}, client.IgnoreNotFound(p.host.Patch(ctx, &namespace, client.RawPatch(types.MergePatchType, patch)))
+	// Without the lock, removing the last annotation in the cache would remove those that the cache lacks too.
+	return ctrl.Result{}, client.IgnoreNotFound(patch.Edit(ctx, p.host, &namespace, func() {
+		delete(namespace.Annotations, retainsAnnotation)
+		if retained != "" {
+			metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, retainsAnnotation, retained)
+		}
+	}, patch.Locked))
 }
 
 // whatIsRetained names the first few of a namespace's clusters under Retain, and of the claims that deleted ones have left.

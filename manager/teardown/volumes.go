@@ -15,6 +15,7 @@ import (
 
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
@@ -22,8 +23,8 @@ type reclaimPolicy = corev1.PersistentVolumeReclaimPolicy
 
 const keepData, deleteData = corev1.PersistentVolumeReclaimRetain, corev1.PersistentVolumeReclaimDelete
 
-// finalPolicy returns the policy that a host volume must have when its claim is deleted. A tenant may undo the Retain
-// of a class, as in a cluster of its own, but not one that the host's admin has set on the volume.
+// finalPolicy returns the policy that a host volume must have when its claim is deleted. As in a plain cluster, a tenant may
+// undo a Retain that comes from the class. It may not undo one that the host's admin has set on the volume.
 func finalPolicy(asked, current, ofClass reclaimPolicy) reclaimPolicy {
 	if asked == keepData || asked == deleteData && ofClass == keepData {
 		return asked
@@ -59,8 +60,8 @@ func Discard(ctx context.Context, set owned.Set, claim *corev1.PersistentVolumeC
 	return set.Uncached().Remove(ctx, claim)
 }
 
-// SetFinalPolicy gives a host volume the policy under which it loses its claim, and labels one that is going to stay, so that the
-// host's admin can list it. The caller writes the volume.
+// SetFinalPolicy gives a host volume the policy that it must have when its claim is deleted. If the volume is to stay, it also gets
+// a label by which the host's admin can list it. The caller writes the volume.
 func SetFinalPolicy(ctx context.Context, set owned.Set, volume *corev1.PersistentVolume, asked reclaimPolicy) error {
 	var class storagev1.StorageClass
 	current := volume.Spec.PersistentVolumeReclaimPolicy
@@ -71,14 +72,14 @@ func SetFinalPolicy(ctx context.Context, set owned.Set, volume *corev1.Persisten
 	}
 	volume.Spec.PersistentVolumeReclaimPolicy = finalPolicy(asked, current, ptr.Deref(class.ReclaimPolicy, ""))
 	if volume.Spec.PersistentVolumeReclaimPolicy == keepData {
-		markLeft(volume, set.Cluster.ID())
+		markLeft(volume, set.Cluster.ID(), set.Host.Clock.Now())
 	}
 	return nil
 }
 
-func markLeft(volume *corev1.PersistentVolume, by tenant.ID) {
+func markLeft(volume *corev1.PersistentVolume, by tenant.ID, now time.Time) {
 	metav1.SetMetaDataLabel(&volume.ObjectMeta, tenant.Label, string(by))
-	tenant.MarkReleased(&volume.ObjectMeta, time.Now())
+	tenant.MarkReleased(&volume.ObjectMeta, now)
 }
 
 // volumeOf returns nil unless the volume that a claim names is bound to it.
@@ -96,15 +97,12 @@ func prepareVolume(ctx context.Context, set owned.Set, claim *corev1.PersistentV
 	if volume == nil {
 		return err
 	}
-	before := volume.DeepCopy()
-	if err := SetFinalPolicy(ctx, set, volume, asked); err != nil {
+	wanted := volume.DeepCopy()
+	if err := SetFinalPolicy(ctx, set, wanted, asked); err != nil || equality.Semantic.DeepEqual(volume, wanted) {
 		return err
 	}
-	stays := volume.Spec.PersistentVolumeReclaimPolicy == keepData
-	if equality.Semantic.DeepEqual(before, volume) {
-		return nil
-	}
-	if err := set.Host.Patch(ctx, volume, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil || !stays {
+	stays := wanted.Spec.PersistentVolumeReclaimPolicy == keepData
+	if err := patch.Edit(ctx, set.Host, volume, func() { wanted.DeepCopyInto(volume) }, patch.Locked); err != nil || !stays {
 		return err
 	}
 	set.Event(ctx, volume, "Retained", "Kept the host's PersistentVolume %q of the claim %s",
@@ -129,10 +127,8 @@ func RetainUntilSynced(ctx context.Context, set owned.Set) error {
 
 func noteRetain(ctx context.Context, set owned.Set, claims []corev1.PersistentVolumeClaim) (err error) {
 	for _, claim := range claims {
-		if before := claim.DeepCopy(); claim.Annotations[tenant.ReclaimAnnotation] != string(keepData) {
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, tenant.ReclaimAnnotation, string(keepData))
-			err = errors.Join(err, client.IgnoreNotFound(set.Host.Patch(ctx, &claim, client.MergeFrom(before))))
-		}
+		note := func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, tenant.ReclaimAnnotation, string(keepData)) }
+		err = errors.Join(err, client.IgnoreNotFound(patch.Edit(ctx, set.Host, &claim, note)))
 	}
 	return err
 }
