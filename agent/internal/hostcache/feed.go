@@ -19,6 +19,7 @@ type feed[T objects.Object] struct {
 	changed    func(before, after T)
 	filled     chan struct{}
 	markFilled func()
+	stop       func()
 	// lastUsed is under the Cache's mutex.
 	lastUsed time.Time
 

@@ -17,10 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"nestling.example/nestling/agent/internal/callbacks"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/tenant"
 )
+
+const retryFill = 100 * time.Millisecond
 
 // Namespace is the host namespace that stands for one tenant namespace.
 type Namespace struct {
@@ -43,7 +46,7 @@ func (n *Namespace) Key(name string) queue.Key { return queue.Key{Namespace: n.N
 
 // kindCache is a Cache of any kind.
 type kindCache interface {
-	fill(*Namespace) error
+	fill(context.Context, *Namespace) error
 	recount(*Namespace)
 	replay(*Namespace)
 }
@@ -53,20 +56,20 @@ type Namespaces struct {
 	id     tenant.ID
 	host   typedcorev1.NamespaceInterface
 	meter  *quota.Meter
-	caches []kindCache
-	opened []func(*Namespace)
+	caches callbacks.List[kindCache]
+	opened callbacks.List[func(*Namespace)]
 
 	mutex  sync.RWMutex
 	byName map[string]*Namespace
 }
 
-// NewNamespaces returns an empty set. Caches and callbacks must be added before the first namespace is.
+// NewNamespaces returns an empty set.
 func NewNamespaces(id tenant.ID, host typedcorev1.NamespaceInterface, meter *quota.Meter) *Namespaces {
 	return &Namespaces{id: id, host: host, meter: meter, byName: map[string]*Namespace{}}
 }
 
 // OnOpen calls back for each namespace once its caches are full.
-func (s *Namespaces) OnOpen(opened func(*Namespace)) { s.opened = append(s.opened, opened) }
+func (s *Namespaces) OnOpen(opened func(*Namespace)) (remove func()) { return s.opened.Add(opened) }
 
 // Get returns the one for a tenant's namespace, or nil while its caches are not full.
 func (s *Namespaces) Get(namespace string) *Namespace {
@@ -80,9 +83,13 @@ func (s *Namespaces) Get(namespace string) *Namespace {
 
 // All returns those whose caches are full.
 func (s *Namespaces) All() []*Namespace {
+	return slices.DeleteFunc(s.openOrOpening(), func(hostNS *Namespace) bool { return !hostNS.isOpen.Load() })
+}
+
+func (s *Namespaces) openOrOpening() []*Namespace {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(s.byName)), func(hostNS *Namespace) bool { return !hostNS.isOpen.Load() })
+	return slices.Collect(maps.Values(s.byName))
 }
 
 // Open starts the caches for the tenant's namespace, in place of those of an earlier one of its name.
@@ -114,23 +121,31 @@ func (s *Namespaces) Close(namespace string) {
 
 func (s *Namespaces) start(hostNS *Namespace) {
 	// This also waits until the host knows of the agent's new rights, before which reflectors would back off.
-	err := wait.PollUntilContextCancel(hostNS.lifetime, 100*time.Millisecond, true, func(context.Context) (bool, error) {
-		return s.fill(hostNS) == nil, nil
+	err := wait.PollUntilContextCancel(hostNS.lifetime, retryFill, true, func(context.Context) (bool, error) {
+		return s.tryToOpen(hostNS), nil
 	})
-	if err != nil {
-		return
+	if err == nil {
+		s.replay(hostNS)
 	}
-	hostNS.isOpen.Store(true)
-	s.replay(hostNS)
+}
+
+// tryToOpen fails if a kind has been added meanwhile, since Cache.Fill covers only the open namespaces.
+func (s *Namespaces) tryToOpen(hostNS *Namespace) bool {
+	caches := slices.Collect(s.caches.All())
+	if s.fill(hostNS, caches) != nil {
+		return false
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	isComplete := slices.Equal(caches, slices.Collect(s.caches.All()))
+	hostNS.isOpen.Store(isComplete)
+	return isComplete
 }
 
 // Recount shows the quota every cached object again, also in the namespaces that are still opening.
 func (s *Namespaces) Recount() {
-	s.mutex.RLock()
-	all := slices.Collect(maps.Values(s.byName))
-	s.mutex.RUnlock()
-	for _, hostNS := range all {
-		for _, cache := range s.caches {
+	for _, hostNS := range s.openOrOpening() {
+		for cache := range s.caches.All() {
 			cache.recount(hostNS)
 		}
 	}
@@ -144,16 +159,16 @@ func (s *Namespaces) Replay() {
 }
 
 func (s *Namespaces) replay(hostNS *Namespace) {
-	for _, cache := range s.caches {
+	for cache := range s.caches.All() {
 		cache.replay(hostNS)
 	}
-	for _, opened := range s.opened {
+	for opened := range s.opened.All() {
 		opened(hostNS)
 	}
 }
 
 // fill waits until the caches and the quota know of all that the tenant has in a namespace.
-func (s *Namespaces) fill(hostNS *Namespace) error {
+func (s *Namespaces) fill(hostNS *Namespace, caches []kindCache) error {
 	host, err := s.host.Get(hostNS.lifetime, hostNS.HostName, metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -161,8 +176,8 @@ func (s *Namespaces) fill(hostNS *Namespace) error {
 	hostNS.Owner = *metav1.NewControllerRef(host, corev1.SchemeGroupVersion.WithKind("Namespace"))
 	hostNS.Owner.BlockOwnerDeletion = nil
 	var filling errgroup.Group
-	for _, cache := range s.caches {
-		filling.Go(func() error { return cache.fill(hostNS) })
+	for _, cache := range caches {
+		filling.Go(func() error { return cache.fill(hostNS.lifetime, hostNS) })
 	}
 	return filling.Wait()
 }

@@ -42,10 +42,7 @@ import (
 type object = *unstructured.Unstructured
 
 // startCopies is all that a custom resource needs, beside the checks of its fields.
-func startCopies(shared *kinds.Shared, resource dynamic.NamespaceableResourceInterface, informer cache.SharedIndexInformer) {
-	in := func(namespace string) objects.Custom {
-		return objects.Custom{ResourceInterface: resource.Namespace(namespace)}
-	}
+func startCopies(shared *kinds.Shared, in func(string) objects.Custom, informer cache.SharedIndexInformer) {
 	copier.Start(shared, copier.Rules[object]{
 		Queue: "routes", Kind: kinds.New(shared, in, in, kinds.Options[object]{Name: "HTTPRoute", Informer: informer}),
 		Translate: func(_ *hostcache.Namespace, source, _ object) (object, error) {
@@ -109,7 +106,7 @@ func TestTheCopierCarriesARouteThatHasNoGoType(t *testing.T) {
 	shared := &kinds.Shared{Tenant: translate.Tenant{ID: id}, ID: id, TenantClient: api, Queues: &queue.Group{}, Meter: meter}
 	shared.HostNamespaces = hostcache.NewNamespaces(id, api.CoreV1().Namespaces(), meter)
 	informer := dynamicinformer.NewFilteredDynamicSharedInformerFactory(custom, 0, "default", nil).ForResource(routes).Informer()
-	startCopies(shared, custom.Resource(routes), informer)
+	startCopies(shared, objects.CustomIn(custom, routes), informer)
 	running.Go(func() { informer.RunWithContext(ctx) })
 	open := func() {
 		shared.HostNamespaces.Open(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "default"}})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
@@ -41,22 +42,37 @@ func (k *Kind[T]) item(host T) quota.Item {
 	return quota.Item{Kind: k.Name, HostNamespace: host.GetNamespace(), Name: host.GetName()}
 }
 
+// metered is a client for the host that keeps to the quota.
 type metered[T objects.Object] struct {
-	objects.API[T]
+	host   objects.API[T]
 	kind   *Kind[T]
 	hostNS *hostcache.Namespace
 }
 
+func (m metered[T]) Get(ctx context.Context, name string, options metav1.GetOptions) (T, error) {
+	return m.host.Get(ctx, name, options)
+}
+
+func (m metered[T]) Patch(
+	ctx context.Context, name string, how types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string,
+) (T, error) {
+	return m.host.Patch(ctx, name, how, data, options, subresource...)
+}
+
+func (m metered[T]) Delete(ctx context.Context, name string, options metav1.DeleteOptions) error {
+	return m.host.Delete(ctx, name, options)
+}
+
 func (m metered[T]) Create(ctx context.Context, wanted T, options metav1.CreateOptions) (stored T, err error) {
-	// Only what the cache sees goes on counting.
+	// The quota counts only what the cache sees.
 	if err := m.kind.OnHost.Watch(ctx, m.hostNS); err != nil {
 		return stored, err
 	}
 	if len(options.DryRun) > 0 {
-		return m.API.Create(ctx, wanted, options)
+		return m.host.Create(ctx, wanted, options)
 	}
 	err = m.kind.WithinQuota(ctx, wanted, func() error {
-		stored, err = m.API.Create(ctx, wanted, options)
+		stored, err = m.host.Create(ctx, wanted, options)
 		return err
 	})
 	return stored, err
@@ -64,7 +80,7 @@ func (m metered[T]) Create(ctx context.Context, wanted T, options metav1.CreateO
 
 func (m metered[T]) Update(ctx context.Context, wanted T, options metav1.UpdateOptions) (stored T, err error) {
 	err = m.kind.WithinQuota(ctx, wanted, func() error {
-		stored, err = m.API.Update(ctx, wanted, options)
+		stored, err = m.host.Update(ctx, wanted, options)
 		return err
 	})
 	return stored, err

@@ -69,6 +69,8 @@ func New[T objects.Object, L runtime.Object, C Client[T, L]](shared *Shared, inT
 		k.usage = func(T) corev1.ResourceList { return nil }
 	}
 	k.OnHost = hostcache.New(shared.HostNamespaces, cached)
+	shared.fills = append(shared.fills, k.OnHost.Fill)
+	shared.OnStop(k.OnHost.Close)
 	return k
 }
 
@@ -87,14 +89,14 @@ func selectedBy[T objects.Object, L runtime.Object](selector string, from Client
 	}
 }
 
-// OnSource calls back for each of the tenant's objects when it changes, and when its host namespace opens.
+// OnSource calls back for each of the tenant's objects when it changes, when its host namespace opens, and when the settings change.
 func (k *Kind[T]) OnSource(changed func(metav1.Object)) {
 	k.InTenant.OnChange(func(source T) { changed(source) })
-	k.shared.HostNamespaces.OnOpen(func(hostNS *hostcache.Namespace) {
+	k.shared.OnStop(k.shared.HostNamespaces.OnOpen(func(hostNS *hostcache.Namespace) {
 		for _, source := range k.InTenant.In(hostNS.Name) {
 			changed(source)
 		}
-	})
+	}))
 }
 
 // CopyOf returns the cached host object that has a source's name and stands for it, or nil.

@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/agent/internal/callbacks"
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/quota"
@@ -34,17 +37,21 @@ type Shared struct {
 	Meter          *quota.Meter
 	Recorder       record.EventRecorder
 
-	onSettings []func()
+	onSettings callbacks.List[func()]
+	// whole is the agent's Shared, if this one is a Part's. Only a Part uses fills and cleanUps.
+	whole    *Shared
+	fills    []func(context.Context)
+	cleanUps []func()
 }
 
-// OnSettings calls back after each change of what Settings returns. Register before the agent runs.
+// OnSettings calls back after each change of what Settings returns.
 // A change also repeats the callbacks of OnSource, OnOpen and the host's caches, so this is for the keys that those miss.
-func (s *Shared) OnSettings(changed func()) { s.onSettings = append(s.onSettings, changed) }
+func (s *Shared) OnSettings(changed func()) { s.OnStop(cmp.Or(s.whole, s).onSettings.Add(changed)) }
 
 // SettingsChanged counts the quota again, and has every object synced under the new settings.
 func (s *Shared) SettingsChanged() {
 	s.Meter.SetHard(s.Settings().Quota(), s.HostNamespaces.Recount)
-	for _, changed := range s.onSettings {
+	for changed := range s.onSettings.All() {
 		changed()
 	}
 	s.HostNamespaces.Replay()
@@ -57,13 +64,13 @@ func (s *Shared) StandsFor(host, source metav1.Object) bool {
 
 // PredatesRestore reports whether an object came out of the last restore.
 func (s *Shared) PredatesRestore(source metav1.Object) bool {
-	return source.GetCreationTimestamp().Time.Before(s.Restored)
+	return source.GetCreationTimestamp().Time.Before(s.Settings().Restored)
 }
 
 // HostRefusal turns the host's refusal of an object into a SyncError, and marks an outage as the host's.
 func (s *Shared) HostRefusal(err error) error {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || syncerror.IsWebhookFailure(err) {
-		return syncerror.New(translate.RefusedReason, "the host refused it: %s", s.Message(err.Error()))
+		return syncerror.New(translate.RefusedReason, "the host refused it: %s", s.Settings().Message(err.Error()))
 	}
 	return syncerror.FromHost(err)
 }

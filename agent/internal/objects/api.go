@@ -26,8 +26,13 @@ type API[T Object] interface {
 	Get(context.Context, string, metav1.GetOptions) (T, error)
 	Create(context.Context, T, metav1.CreateOptions) (T, error)
 	Update(context.Context, T, metav1.UpdateOptions) (T, error)
-	Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (T, error)
 	Delete(context.Context, string, metav1.DeleteOptions) error
+	Patcher[T]
+}
+
+// Patcher is the part of a typed client that patches.
+type Patcher[T Object] interface {
+	Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (T, error)
 }
 
 // Remove deletes exactly this object, and not a successor with its name.
@@ -43,26 +48,31 @@ func Remove[T Object](ctx context.Context, from API[T], doomed T, graceSeconds *
 
 // Patch sends what differs between two states of an object. Unlike an update, it keeps the fields that
 // this program does not know.
-func Patch[T Object](ctx context.Context, to API[T], before, after T, subresource ...string) error {
+func Patch[T Object](ctx context.Context, to Patcher[T], before, after T, subresource ...string) error {
 	base := before.DeepCopyObject().(T)
 	base.SetUID("") // This puts the UID into the patch, so that it cannot hit a successor.
-	data, err := client.StrategicMergeFrom(base).Data(after)
+	patch := client.StrategicMergeFrom(base)
+	// A custom resource takes no strategic merge. A plain one replaces whole lists, so it must be of the latest state.
+	if _, isBuiltIn := any(before).(interface{ Marshal() ([]byte, error) }); !isBuiltIn {
+		patch = client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{})
+	}
+	data, err := patch.Data(after)
 	if err == nil {
-		_, err = to.Patch(ctx, before.GetName(), types.StrategicMergePatchType, data, metav1.PatchOptions{}, subresource...)
+		_, err = to.Patch(ctx, before.GetName(), patch.Type(), data, metav1.PatchOptions{}, subresource...)
 	}
 	return err
 }
 
 // DryRun returns a client whose patches are only checked.
-func DryRun[T Object](api API[T]) API[T] { return dryRun[T]{api} }
+func DryRun[T Object](api API[T]) Patcher[T] { return dryRun[T]{api} }
 
-type dryRun[T Object] struct{ API[T] }
+type dryRun[T Object] struct{ api API[T] }
 
 func (d dryRun[T]) Patch(
 	ctx context.Context, name string, how types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string,
 ) (T, error) {
 	options.DryRun = []string{metav1.DryRunAll}
-	return d.API.Patch(ctx, name, how, data, options, subresource...)
+	return d.api.Patch(ctx, name, how, data, options, subresource...)
 }
 
 // HostFinalizer keeps a tenant's object until the agent has passed its deletion on to the host.

@@ -44,9 +44,12 @@ func (v View[T]) Index(name string, values func(T) []string) {
 	utilruntime.Must(v.informer.GetIndexer().AddIndexers(cache.Indexers{name: indexer}))
 }
 
+// HasSynced reports whether the view has had every object.
+func (v View[T]) HasSynced() bool { return v.informer.HasSynced() }
+
 // OnChange calls back for each object that is there, comes, changes or goes.
-func (v View[T]) OnChange(changed func(T)) {
-	v.handle(cache.ResourceEventHandlerFuncs{
+func (v View[T]) OnChange(changed func(T)) (remove func()) {
+	return v.handle(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { changed(item.(T)) },
 		UpdateFunc: func(_, item any) { changed(item.(T)) },
 		DeleteFunc: lastState(changed),
@@ -75,9 +78,12 @@ func (v View[T]) OnDelete(deleted func(T)) {
 	v.handle(cache.ResourceEventHandlerFuncs{DeleteFunc: lastState(deleted)})
 }
 
-func (v View[T]) handle(handler cache.ResourceEventHandler) {
-	// This fails only for an informer that has stopped, which has nothing more to say.
-	_, _ = v.informer.AddEventHandler(handler)
+func (v View[T]) handle(handler cache.ResourceEventHandler) (remove func()) {
+	added, err := v.informer.AddEventHandler(handler)
+	if err != nil {
+		return func() {} // The informer has stopped, so it would call no handler.
+	}
+	return func() { _ = v.informer.RemoveEventHandler(added) }
 }
 
 func lastState[T Object](deleted func(T)) func(any) {

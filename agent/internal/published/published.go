@@ -69,15 +69,10 @@ func New(
 
 func (c *Controller) newResource(rules tenant.Resource, host dynamic.Interface) *resource {
 	name := schema.GroupVersionResource{Group: rules.Group, Version: rules.Version, Resource: rules.Plural}
-	in := func(side dynamic.Interface) func(string) objects.Custom {
-		return func(namespace string) objects.Custom {
-			return objects.Custom{ResourceInterface: side.Resource(name).Namespace(namespace)}
-		}
-	}
 	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 	r := &resource{Controller: c, rules: rules, inTenant: c.tenant.Resource(name)}
 	r.informer = dynamicinformer.NewFilteredDynamicInformer(c.tenant, name, metav1.NamespaceAll, 0, byNamespace, nil).Informer()
-	r.kind = kinds.New(c.Shared, in(c.tenant), in(host), kinds.Options[object]{
+	r.kind = kinds.New(c.Shared, objects.CustomIn(c.tenant, name), objects.CustomIn(host, name), kinds.Options[object]{
 		Name: rules.Name(), Informer: r.informer, Optional: true,
 		Usage: func(copied object) corev1.ResourceList { return translate.PublishedUsage(rules, copied) },
 	})

@@ -15,7 +15,8 @@ type byUrgency struct {
 func (q *byUrgency) Len() int { return len(q.waiting) }
 
 func (q *byUrgency) Push(name Key) {
-	if q.waiting[name] = q.isUrgent(name); q.waiting[name] {
+	q.waiting[name] = q.isUrgent(name)
+	if q.waiting[name] {
 		q.urgent = append(q.urgent, name)
 	} else {
 		q.routine = append(q.routine, name)
@@ -29,7 +30,8 @@ func (q *byUrgency) Touch(name Key) {
 }
 
 func (q *byUrgency) Pop() Key {
-	for q.popped++; ; {
+	q.popped++
+	for {
 		from := &q.urgent
 		if len(q.urgent) == 0 || len(q.routine) > 0 && q.popped%routineShare == 0 {
 			from = &q.routine

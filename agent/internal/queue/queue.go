@@ -52,9 +52,12 @@ func (g *Group) NewWithPriority(name string, workers int, sync func(context.Cont
 	return q
 }
 
+// Open makes the queues take every key, ahead of Run.
+func (g *Group) Open() { g.running.Store(true) }
+
 // Run calls begin once the queues take every key, and works on them until the context ends.
 func (g *Group) Run(ctx context.Context, begin func()) {
-	g.running.Store(true)
+	g.Open()
 	begin()
 	var running sync.WaitGroup
 	for _, q := range g.queues {
