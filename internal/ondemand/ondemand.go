@@ -56,14 +56,20 @@ type watch struct {
 	stop context.CancelFunc
 }
 
-// New returns a cache that lasts as long as the context. A change to what trim drops wakes nobody.
+// New returns a cache that lasts as long as the context. A change to what trim drops is not passed on.
 func New(lifetime context.Context, manager ctrl.Manager, trim func(client.Object)) *Cache {
 	return &Cache{lifetime: lifetime, manager: manager, trim: trim, watches: map[Key]watch{}}
 }
 
 // Find reads the object that has this one's name into it, and reports whether there is one.
 func (c *Cache) Find(ctx context.Context, object client.Object) (bool, error) {
-	key := KeyOf(object)
+	err := c.Get(ctx, client.ObjectKeyFromObject(object), object)
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+// Get reads one object, as a client does.
+func (c *Cache) Get(ctx context.Context, name client.ObjectKey, object client.Object, getOptions ...client.GetOption) error {
+	key := Key{reflect.TypeOf(object), name}
 	options := cache.Options{DefaultFieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name)}
 	if key.Namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{key.Namespace: {}}
@@ -71,14 +77,16 @@ func (c *Cache) Find(ctx context.Context, object client.Object) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	reader, err := c.reader(ctx, key, object, options)
-	if err == nil {
-		err = reader.Get(ctx, key.ObjectKey, object)
+	if err != nil {
+		return err
 	}
-	return err == nil, client.IgnoreNotFound(err)
+	return reader.Get(ctx, name, object, getOptions...)
 }
 
 // ListMarked returns the objects of the example's kind in a namespace that have a tenant's mark.
-func (c *Cache) ListMarked(ctx context.Context, example client.Object, list client.ObjectList, namespace string) error {
+func (c *Cache) ListMarked(
+	ctx context.Context, example client.Object, list client.ObjectList, namespace string, options ...client.ListOption,
+) error {
 	hasMark, _ := labels.Parse(tenant.Label) // It is a constant.
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
@@ -86,7 +94,7 @@ func (c *Cache) ListMarked(ctx context.Context, example client.Object, list clie
 	if err != nil {
 		return err
 	}
-	return reader.List(ctx, list, client.InNamespace(namespace))
+	return reader.List(ctx, list, append(options, client.InNamespace(namespace))...)
 }
 
 // Keep stops every watch but these.
@@ -102,11 +110,11 @@ func (c *Cache) Keep(wanted sets.Set[Key]) {
 }
 
 // Source tells a controller of each change.
-func (c *Cache) Source(wake handler.EventHandler) source.Source {
+func (c *Cache) Source(enqueue handler.EventHandler) source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
-		c.listeners = append(c.listeners, func(changed client.Object) { wake.Generic(ctx, event.GenericEvent{Object: changed}, queue) })
+		c.listeners = append(c.listeners, func(changed client.Object) { enqueue.Generic(ctx, event.GenericEvent{Object: changed}, queue) })
 		return nil
 	})
 }
@@ -151,7 +159,8 @@ func (c *Cache) start(ctx context.Context, key Key, example client.Object, optio
 
 func (c *Cache) tellIfChanged(before, after any) {
 	old := before.(client.Object).DeepCopyObject().(client.Object)
-	if old.SetResourceVersion(after.(client.Object).GetResourceVersion()); !equality.Semantic.DeepEqual(old, after) {
+	old.SetResourceVersion(after.(client.Object).GetResourceVersion())
+	if !equality.Semantic.DeepEqual(old, after) {
 		c.tell(after)
 	}
 }

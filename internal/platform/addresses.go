@@ -13,7 +13,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// Most plugins that keep their own books give pods their addresses from blocks of at most this size.
+// Most plugins that manage addresses themselves give them to pods from blocks of at most this size.
 const podBlockBits4, podBlockBits6 = 24, 64
 
 const podsPerPage = 500

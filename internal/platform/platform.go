@@ -1,4 +1,5 @@
-// Package platform asks a host about the traits in which hosts differ, so that its admin need not say.
+// Package platform detects how a host differs from others: its kinds, DNS, load balancers and addresses. So its admin
+// need not configure them.
 package platform
 
 import (
@@ -7,8 +8,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -47,20 +46,4 @@ func BalancerPortTaken(ctx context.Context, host client.Reader, service client.O
 		serves := client.ObjectKey{Namespace: pod.Labels[balancedNamespace], Name: pod.Labels[balancedName]}
 		return serves != service && pod.Spec.NodeName != "" && slices.ContainsFunc(pod.Spec.Containers, holdsPort)
 	}), err
-}
-
-// SnapshotCRD is there on a host that has VolumeSnapshots.
-const SnapshotCRD = "volumesnapshots.snapshot.storage.k8s.io"
-
-// HasSnapshots reports whether the host serves them.
-func HasSnapshots(ctx context.Context, host client.Reader) (bool, error) {
-	var crd apiextensionsv1.CustomResourceDefinition
-	err := host.Get(ctx, client.ObjectKey{Name: SnapshotCRD}, &crd)
-	return Serves(&crd, "v1"), client.IgnoreNotFound(err)
-}
-
-// Serves reports whether objects of a CRD can be made in this version.
-func Serves(crd *apiextensionsv1.CustomResourceDefinition, version string) bool {
-	isEstablished := apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established)
-	return isEstablished && apihelpers.HasServedCRDVersion(crd, version) && crd.DeletionTimestamp == nil
 }

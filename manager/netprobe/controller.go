@@ -63,12 +63,12 @@ func (p prober) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, err
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if left := time.Until(last.due()); left > 0 {
+	if left := last.due().Sub(p.host.Clock.Now()); left > 0 {
 		return ctrl.Result{RequeueAfter: left}, nil
 	}
 	var seen observation
 	seen.problem = p.probe(ctx, &seen)
-	result := last.after(seen, time.Now().UTC())
+	result := last.after(seen, p.host.Clock.Now().UTC())
 	content, _ := json.Marshal(result) // It has only plain values.
 	record := corev1apply.ConfigMap(Name, p.self.Namespace).WithLabels(owned.Managed).
 		WithData(map[string]string{resultKey: string(content)})
@@ -77,7 +77,7 @@ func (p prober) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, err
 	}
 	log.FromContext(ctx).Info("Probed the host's NetworkPolicies",
 		"verdict", result.Verdict, "fencesAtOnce", result.FencesAtOnce, "problem", result.Problem)
-	return ctrl.Result{RequeueAfter: time.Until(result.due())}, nil
+	return ctrl.Result{RequeueAfter: result.due().Sub(result.Time)}, nil
 }
 
 func (p prober) probe(ctx context.Context, seen *observation) error {
@@ -118,6 +118,7 @@ func (p prober) probe(ctx context.Context, seen *observation) error {
 // look reports whether the Job's pod has ended, and returns an error for one that has failed or is stuck.
 func (p prober) look(ctx context.Context, started *batchv1.Job, seen *observation) (ended bool, _ error) {
 	var pods corev1.PodList
+	// This is real time, since it is compared with a time that the pod reports.
 	asked, ofJob := time.Now(), client.MatchingLabels{batchv1.ControllerUidLabel: string(started.UID)}
 	if err := p.host.Live.List(ctx, &pods, client.InNamespace(started.Namespace), ofJob); err != nil || len(pods.Items) == 0 {
 		return false, err

@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -93,34 +94,37 @@ func (g *Gate) applyInTurn(ctx context.Context, set owned.Set, wanted client.Obj
 	if err != nil {
 		return false, err
 	}
-	stamps := map[string]string{buildAnnotation: g.build, templateAnnotation: tenant.Hash(string(encoded))}
+	hash := tenant.Hash(string(encoded))
+	wanted.SetAnnotations(map[string]string{buildAnnotation: g.build, templateAnnotation: hash})
 	current := reflect.New(reflect.TypeOf(wanted).Elem()).Interface().(client.Object)
-	if err := set.Host.Get(ctx, client.ObjectKeyFromObject(wanted), current); client.IgnoreNotFound(err) != nil {
+	switch err := set.Host.Get(ctx, client.ObjectKeyFromObject(wanted), current); {
+	case apierrors.IsNotFound(err):
+		return false, set.Apply(ctx, wanted)
+	case err != nil:
 		return false, err
-	} else if err == nil {
-		was, now := current.GetAnnotations(), factsOf(current)
-		upgrading := current.GetLabels()[upgradingLabel] != "" && (!now.finished || g.justAdmitted(set))
-		if was[buildAnnotation] != g.build && was[templateAnnotation] != stamps[templateAnnotation] && now.runs {
-			if upgrading, err = g.admit(ctx, set); err != nil {
-				return false, err
-			}
-			if held = !upgrading; held {
-				*template = *now.template
-				stamps = map[string]string{buildAnnotation: was[buildAnnotation], templateAnnotation: was[templateAnnotation]}
-			}
-		}
-		if upgrading {
-			wanted.SetLabels(map[string]string{upgradingLabel: "true"})
-		}
 	}
-	wanted.SetAnnotations(stamps)
+	stamps, running := current.GetAnnotations(), factsOf(current)
+	upgrading := current.GetLabels()[upgradingLabel] != "" && (!running.finished || g.justAdmitted(set))
+	if stamps[buildAnnotation] != g.build && stamps[templateAnnotation] != hash && running.runs {
+		if upgrading, err = g.admit(ctx, set); err != nil {
+			return false, err
+		}
+		held = !upgrading
+	}
+	if held {
+		*template = *running.template
+		wanted.SetAnnotations(map[string]string{buildAnnotation: stamps[buildAnnotation], templateAnnotation: stamps[templateAnnotation]})
+	}
+	if upgrading {
+		wanted.SetLabels(map[string]string{upgradingLabel: "true"})
+	}
 	return held, set.Apply(ctx, wanted)
 }
 
 func (g *Gate) justAdmitted(set owned.Set) bool {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	return time.Since(g.admitted[string(set.Cluster.ID())]) < cacheLag
+	return set.Host.Clock.Since(g.admitted[string(set.Cluster.ID())]) < cacheLag
 }
 
 func (g *Gate) admit(ctx context.Context, set owned.Set) (bool, error) {
@@ -134,7 +138,7 @@ func (g *Gate) admit(ctx context.Context, set owned.Set) (bool, error) {
 	if err := errors.Join(set.Host.List(ctx, &deployments, upgrading), set.Host.List(ctx, &statefuls, upgrading)); err != nil {
 		return false, err
 	}
-	maps.DeleteFunc(g.admitted, func(_ string, since time.Time) bool { return time.Since(since) > cacheLag })
+	maps.DeleteFunc(g.admitted, func(_ string, since time.Time) bool { return set.Host.Clock.Since(since) > cacheLag })
 	busy := sets.KeySet(g.admitted)
 	note := func(object client.Object) {
 		if !factsOf(object).finished {
@@ -151,6 +155,6 @@ func (g *Gate) admit(ctx context.Context, set owned.Set) (bool, error) {
 	if !busy.Has(id) && busy.Len() >= g.limit {
 		return false, nil
 	}
-	g.admitted[id] = time.Now()
+	g.admitted[id] = set.Host.Clock.Now()
 	return true, nil
 }

@@ -28,9 +28,7 @@ func gatewayCRD(plural string) *apiextensionsv1.CustomResourceDefinition {
 }
 
 func (o *offering) serves(ctx context.Context, plural, version string) (bool, error) {
-	crd := gatewayCRD(plural)
-	_, err := o.Sources.Find(ctx, crd)
-	return platform.Serves(crd, version), err
+	return platform.HasKind(ctx, o.Sources, gatewayCRD(plural).Name, version)
 }
 
 func (o *offering) addGateways(ctx context.Context, offered []meta.NamespacedReference) error {

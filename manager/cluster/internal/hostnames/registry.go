@@ -21,6 +21,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/ondemand"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/platform"
 	"nestling.example/nestling/tenant"
 )
 
@@ -30,7 +31,7 @@ const reservationLifetime = 30 * time.Second
 // Registry knows which tenant holds each name. It stores nothing: a second copy with a name is refused or deleted at once, so
 // after a restart the copies themselves tell.
 type Registry struct {
-	host     client.Reader
+	host     *owned.Host
 	routes   *ondemand.Cache
 	refusals chan event.GenericEvent
 
@@ -45,7 +46,7 @@ type Registry struct {
 }
 
 // NewRegistry returns one that reads Ingresses and routes from these caches.
-func NewRegistry(host client.Reader, routes *ondemand.Cache) *Registry {
+func NewRegistry(host *owned.Host, routes *ondemand.Cache) *Registry {
 	return &Registry{
 		host: host, routes: routes, refusals: make(chan event.GenericEvent, 64),
 		refused: map[tenant.ID]sets.Set[string]{}, kinds: sets.New[string](),
@@ -53,8 +54,8 @@ func NewRegistry(host client.Reader, routes *ondemand.Cache) *Registry {
 }
 
 // Refusals tells a controller of the copies that the webhook refuses, since Taken then has a new answer.
-func (r *Registry) Refusals(wake handler.EventHandler) source.Source {
-	return source.Channel[client.Object](r.refusals, wake)
+func (r *Registry) Refusals(enqueue handler.EventHandler) source.Source {
+	return source.Channel[client.Object](r.refusals, enqueue)
 }
 
 // Taken returns the names that a tenant's agent is to refuse. refused are those that it refuses so far.
@@ -98,22 +99,23 @@ func (r *Registry) reserve(ctx context.Context, copied client.Object, dryRun boo
 	default:
 		claimed, _ := namesOf(copied)
 		for _, name := range claimed {
-			r.reserved[name] = reservation{id, time.Now().Add(reservationLifetime)}
+			r.reserved[name] = reservation{id, r.host.Clock.Now().Add(reservationLifetime)}
 		}
 	}
 	return taken, nil
 }
 
-// refreshAllKinds is for admission, which may be asked before the first tenant has told of its kinds.
+// refreshAllKinds is for admission, which may be asked before any tenant has been reconciled.
 func (r *Registry) refreshAllKinds(ctx context.Context) error {
 	var kinds []string
 	if !r.hasAllKinds {
 		for _, plural := range []string{tenant.HTTPRoutes, tenant.GRPCRoutes, tenant.TLSRoutes} {
-			example, list := RouteKind(plural)
-			if err := r.routes.ListMarked(ctx, example, list, metav1.NamespaceAll); err == nil {
-				kinds = append(kinds, plural)
-			} else if !meta.IsNoMatchError(err) {
+			isServed, err := platform.HasKind(ctx, r.host.Live, plural+"."+gatewayv1.GroupName, gatewayv1.GroupVersion.Version)
+			if err != nil {
 				return err
+			}
+			if isServed {
+				kinds = append(kinds, plural)
 			}
 		}
 	}
@@ -133,7 +135,7 @@ func (r *Registry) refresh(ctx context.Context, routeKinds []string) ([]client.O
 		return nil, err
 	}
 	r.kinds, r.holders = kinds, settle(r.holders, objects)
-	r.reserved = r.holders.addReserved(all.Items, r.reserved, time.Now())
+	r.reserved = r.holders.addReserved(all.Items, r.reserved, r.host.Clock.Now())
 	return objects, nil
 }
 
@@ -141,7 +143,7 @@ func (r *Registry) refresh(ctx context.Context, routeKinds []string) ([]client.O
 // says there why they are refused.
 func (r *Registry) RemoveUnserved(ctx context.Context, set owned.Set, limits tenant.Limits) error {
 	id := set.Cluster.ID()
-	objects, err := r.list(ctx, limits.Routes)
+	objects, err := r.list(ctx, limits.Routes, client.MatchingLabels{tenant.Label: string(id)})
 	for _, object := range objects {
 		why := whyUnserved(id, limits, object)
 		if why == "" || object.GetDeletionTimestamp() != nil {
@@ -160,7 +162,9 @@ func (r *Registry) RemoveUnserved(ctx context.Context, set owned.Set, limits ten
 	return err
 }
 
-func (r *Registry) list(ctx context.Context, routeKinds []string) (objects []client.Object, err error) {
+// list returns the caches' own Ingresses and routes, which must not be changed.
+func (r *Registry) list(ctx context.Context, routeKinds []string, options ...client.ListOption) (objects []client.Object, err error) {
+	options = append(options, client.UnsafeDisableDeepCopy)
 	add := func(list client.ObjectList, listErr error) {
 		err = errors.Join(err, listErr, meta.EachListItem(list, func(item runtime.Object) error {
 			objects = append(objects, item.(client.Object))
@@ -168,10 +172,10 @@ func (r *Registry) list(ctx context.Context, routeKinds []string) (objects []cli
 		}))
 	}
 	ingresses := &networkingv1.IngressList{}
-	add(ingresses, r.host.List(ctx, ingresses, client.UnsafeDisableDeepCopy))
+	add(ingresses, r.host.List(ctx, ingresses, options...))
 	for _, plural := range routeKinds {
 		example, list := RouteKind(plural)
-		add(list, r.routes.ListMarked(ctx, example, list, metav1.NamespaceAll))
+		add(list, r.routes.ListMarked(ctx, example, list, metav1.NamespaceAll, options...))
 	}
 	return objects, err
 }
