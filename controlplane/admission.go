@@ -18,6 +18,7 @@ import (
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/controlplane/statesecret"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/platform"
@@ -154,7 +155,7 @@ func (r *reconciler) stateOf(ctx context.Context, plane *controlplanev1.NestedCo
 	if err := r.host.Live.Get(ctx, client.ObjectKey{Namespace: plane.Namespace, Name: etcd.StateSecret(owner)}, &record); err != nil {
 		return plan.State{}, client.IgnoreNotFound(err)
 	}
-	return plan.ParseState(record.Name, record.Data[stateKey])
+	return plan.ParseState(record.Name, record.Data[statesecret.Key])
 }
 
 // checkMove refuses the pause with which clusterctl begins a move. One to a directory would not wait for the block.

@@ -29,7 +29,6 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/controlplane/internal/plan"
-	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
@@ -37,6 +36,7 @@ import (
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/manager/rollout"
+	"nestling.example/nestling/manager/sleep"
 	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
@@ -57,7 +57,7 @@ type Options struct {
 	// OwnImage runs backups and restores, and holds back a controller manager.
 	OwnImage   string
 	Gate       *rollout.Gate
-	Activators *activation.Activators
+	Activators *sleep.Activators
 	Pool       *remote.Pool
 	// Pods reads the log of a Job that has verified a backup.
 	Pods corev1client.PodsGetter

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/apiconfig"
@@ -24,6 +25,7 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/manager/sleep"
 	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
@@ -66,6 +68,22 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inp
 	c.observeActivity(ctx, state, nested, &seen)
 	err = c.observeVersions(ctx, &seen)
 	return seen, err
+}
+
+func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, nested *infrav1.NestedCluster, seen *plan.Observed) {
+	sleepIsDemanded := c.policy.SleepAfterIdleSeconds > 0
+	if !nested.Spec.Lifecycle.DependsOnActivity() || !state.CountsIdleTime(clusters.WaitsInPool(ctx, c.Host, c.cluster), sleepIsDemanded) {
+		return
+	}
+	seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNoWaking(ctx, c.Cluster, nested)
+	if cached, found := c.activities.Get(c.plane.UID); found && !state.Asleep {
+		seen.Activity = cached.(plan.Activity)
+	}
+	if plan.NeedsActivity(state, *seen) {
+		seen.Activity = plan.Activity{AskedAt: seen.Now}
+		seen.Activity.Activity, seen.Activity.Unknown = sleep.AskAgents(ctx, c.Set)
+	}
+	c.activities.Add(c.plane.UID, seen.Activity)
 }
 
 func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse bool) (plan.Member, error) {

@@ -7,14 +7,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/types"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/controlplane/statesecret"
 	"nestling.example/nestling/internal/fence"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
@@ -23,8 +22,6 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const stateKey = "state.json"
-
 // savedState is the state with the Secret that keeps it, because backup tools and clusterctl move carry no status.
 // That the Secret exists at all says that the tenant must get no new keys.
 type savedState struct {
@@ -32,34 +29,9 @@ type savedState struct {
 	state  plan.State
 }
 
-// readState asks the host, since a stale copy could set a finished restore going again.
 func readState(ctx context.Context, set owned.Set) (saved savedState, found bool, err error) {
-	saved.secret = &corev1.Secret{ObjectMeta: set.Meta(etcd.StateSecret(set.Cluster)), Type: clusterv1.ClusterSecretType}
-	if found, err = set.Uncached().Load(ctx, saved.secret); found {
-		saved.state, err = plan.ParseState(saved.secret.Name, saved.secret.Data[stateKey])
-	}
-	return saved, found, err
-}
-
-// ConfirmReadyToMove returns nil if the control plane with this UID has saved that its tenant is stopped and backed up.
-func ConfirmReadyToMove(ctx context.Context, set owned.Set, plane types.UID) error {
-	saved, _, err := readState(ctx, set)
-	if err == nil && !saved.state.IsReadyToMove(plane) {
-		return report.Waiting("WaitingForControlPlane", "waiting for the control plane to say whether it is ready to move")
-	}
-	return err
-}
-
-// MemoryBounds returns what decides a tenant's memory limits. The cache will do, since a change of the state brings another pass.
-func MemoryBounds(
-	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane, ceiling int64,
-) (workload.MemoryBounds, error) {
-	secret, state := &corev1.Secret{ObjectMeta: set.Meta(etcd.StateSecret(set.Cluster))}, plan.State{DefaultQuota: workload.DefaultDataSize}
-	found, err := set.Host.Find(ctx, secret)
-	if found {
-		state, err = plan.ParseState(secret.Name, secret.Data[stateKey])
-	}
-	return plan.MemoryBounds(state, plane, ceiling), err
+	saved.state, saved.secret, err = statesecret.Read(ctx, set)
+	return saved, saved.secret.UID != "", err
 }
 
 // loadState takes charge of the keys and volumes, and reads the state or begins one.
@@ -144,7 +116,7 @@ func (c *controlPlane) saveState(ctx context.Context, saved savedState, next pla
 		peers = etcd.Peers(c.Cluster, joining...)
 	}
 	secret := saved.secret.DeepCopy()
-	secret.Data = map[string][]byte{stateKey: content, etcd.ClusterStateKey: []byte(clusterState), etcd.PeersKey: []byte(peers)}
+	secret.Data = map[string][]byte{statesecret.Key: content, etcd.ClusterStateKey: []byte(clusterState), etcd.PeersKey: []byte(peers)}
 	delete(secret.Annotations, plan.BlockMoveAnnotation) // The NestedControlPlane has it.
 	if !equality.Semantic.DeepEqual(secret, saved.secret) {
 		if err := c.Lasting().Save(ctx, secret); err != nil {

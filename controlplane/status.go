@@ -30,6 +30,20 @@ func (a *actor) reportState() {
 	a.reportVersions()
 }
 
+func (a *actor) reportActivity() {
+	a.plane.Status.LastActivity = a.next.State.Idle.LastUse
+	a.pass.RequeueAt(a.next.Idle.RecheckAt)
+	record := func(condition string, matters bool, problem error) {
+		if matters {
+			a.pass.Record(condition, problem)
+		} else {
+			conditions.Delete(a.plane, condition)
+		}
+	}
+	record(controlplanev1.ActivityKnownCondition, a.seen.Lifecycle.DependsOnActivity(), a.next.Idle.Unknown)
+	record(controlplanev1.CanSleepCondition, a.seen.Lifecycle.Sleeps(), a.next.Idle.NoSleep)
+}
+
 func (a *actor) reportVersions() {
 	status, state := &a.plane.Status, a.next.State
 	if status.Version = cmp.Or(state.Versions.Complete, state.Versions.Served); status.Version == "" && state.Asleep {

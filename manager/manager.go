@@ -37,7 +37,6 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/controlplane"
-	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/platform"
@@ -51,6 +50,8 @@ import (
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/manager/pools"
 	"nestling.example/nestling/manager/rollout"
+	"nestling.example/nestling/manager/sleep"
+	"nestling.example/nestling/manager/sleep/expiry"
 	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
@@ -120,7 +121,7 @@ func Run(ctx context.Context, flags Options) error {
 	if err := errors.Join(podsErr, err); err != nil {
 		return err
 	}
-	activators, err := activation.Register(ctx, manager, host, self.Namespace)
+	activators, activatorSlices, err := sleep.Register(ctx, manager, host)
 	if err != nil {
 		return err
 	}
@@ -130,9 +131,9 @@ func Run(ctx context.Context, flags Options) error {
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(ctx, manager, host, cluster.Options{
 			Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate,
-			MemoryBounds: controlplane.MemoryBounds,
-			ConfirmMove:  controlplane.ConfirmReadyToMove, ConfirmIdle: controlplane.ConfirmIdle, Activators: activators, Pool: pool,
+			ActivatorSlices: activatorSlices, Pool: pool,
 		}),
+		expiry.Register(manager, host),
 		netprobe.Register(manager, host, self, image),
 		policy.Register(manager, host),
 		teardown.Register(manager, host),

@@ -1,4 +1,4 @@
-// Package activation is how the manager and the activator work together. The manager gives each sleeping tenant ports in one
+// Package activation is the format in which the manager and the activator talk. The manager gives each sleeping tenant ports in one
 // ConfigMap, and the activator asks for tenants in another. Both are in the manager's namespace, where no tenant's operator writes.
 package activation
 
@@ -52,7 +52,8 @@ func ParseRoutes(data map[string]string) Routes {
 	return routes
 }
 
-func (r Routes) data() map[string]string {
+// Data returns what the ConfigMap is to have.
+func (r Routes) Data() map[string]string {
 	data := map[string]string{controllersKey: strings.Join(r.Controllers, " ")}
 	for id, route := range r.ByTenant {
 		content, _ := json.Marshal(route) // It has only text and a number.

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
@@ -115,6 +116,11 @@ func Living(ctx context.Context, host client.Reader, name tenant.Cluster) (*clus
 		return nil, client.IgnoreNotFound(err)
 	}
 	return cluster, nil
+}
+
+// IsPaused reports whether a Cluster or one of its parts is paused. Nestling never deletes such a Cluster.
+func IsPaused(cluster *clusterv1.Cluster, nested *infrav1.NestedCluster, plane *controlplanev1.NestedControlPlane) bool {
+	return annotations.IsPaused(cluster, cluster) || annotations.HasPaused(nested) || annotations.HasPaused(plane)
 }
 
 // IsNested reports whether a Cluster refers to one of Nestling's resources.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -21,6 +20,7 @@ import (
 	"nestling.example/nestling/internal/offhours"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/manager/policy"
+	"nestling.example/nestling/manager/sleep/expiry"
 )
 
 func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedCluster) (admit.Verdict, error) {
@@ -52,7 +52,7 @@ func (r *reconciler) check(ctx context.Context, nested, old *infrav1.NestedClust
 		return admit.Verdict{}, err
 	}
 	path := field.NewPath("spec")
-	problems := slices.Concat(excess, taken, served, checkLifetime(cluster, nested, old, time.Now()),
+	problems := slices.Concat(excess, taken, served, expiry.CheckLifetime(cluster, nested, old, r.host.Clock.Now()),
 		workload.CheckResources(path.Child("agent", "resources"), nested.Spec.Agent.Resources),
 		validation.ValidateAnnotations(nested.Spec.Expose.Annotations, path.Child("expose", "annotations")),
 		policy.CheckQuota(path.Child("workloads", "quota"), nested.Spec.Workloads.Quota),

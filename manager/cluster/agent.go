@@ -15,6 +15,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/controlplane/statesecret"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
@@ -68,7 +69,7 @@ func (s *scope) ensureAgent(ctx context.Context) error {
 	if stopped != nil {
 		deployment.Spec.Replicas = new(int32(0))
 	}
-	bounds, err := s.options.MemoryBounds(ctx, s.Set, s.plane, s.policy.ControlPlane.Resources.Memory().Value())
+	bounds, err := statesecret.MemoryBounds(ctx, s.Set, s.plane, s.policy.ControlPlane.Resources.Memory().Value())
 	if err != nil {
 		return err
 	}

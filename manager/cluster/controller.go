@@ -15,7 +15,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -26,7 +25,6 @@ import (
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/fence"
@@ -34,12 +32,12 @@ import (
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/internal/workload"
-	"nestling.example/nestling/manager/cluster/internal/expiry"
 	"nestling.example/nestling/manager/cluster/internal/hostnames"
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/manager/rollout"
 	"nestling.example/nestling/manager/shares"
+	"nestling.example/nestling/manager/sleep"
+	"nestling.example/nestling/manager/sleep/expiry"
 	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
@@ -65,14 +63,8 @@ type Options struct {
 	// ImageRepository holds the official images, unless a control plane names another.
 	ImageRepository string
 	Gate            *rollout.Gate
-	// ConfirmMove returns nil if the saved state of the control plane with this UID is that it is ready to move.
-	ConfirmMove func(context.Context, owned.Set, types.UID) error
-	// ConfirmIdle returns nil if a tenant has not been used since the time in its control plane's status.
-	ConfirmIdle func(context.Context, owned.Set, *controlplanev1.NestedControlPlane) error
-	// MemoryBounds returns what decides a tenant's memory limits, under the policy's ceiling.
-	MemoryBounds func(context.Context, owned.Set, *controlplanev1.NestedControlPlane, int64) (workload.MemoryBounds, error)
-	Activators   *activation.Activators
-	Pool         *remote.Pool
+	ActivatorSlices *sleep.ActivatorSlices
+	Pool            *remote.Pool
 }
 
 // Register adds the controller to a manager.
@@ -110,9 +102,9 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 	builder.WatchesRawSource(r.routes.Source(clusters.Enqueue(host, infrav1.NestedClusterKind)))
 	builder.WatchesRawSource(r.hostnames.Refusals(clusters.Enqueue(host, infrav1.NestedClusterKind)))
 	guard.watch(builder, enqueueAll)
-	options.Activators.Watch(builder)
+	options.ActivatorSlices.Watch(builder)
 	policy.Watch(builder, host, &infrav1.NestedClusterList{})
-	return errors.Join(builder.Complete(host.InScope(r)), registerFairness(manager, host), expiry.Register(manager, host))
+	return errors.Join(builder.Complete(host.InScope(r)), registerFairness(manager, host))
 }
 
 // scope is what one reconcile knows.
@@ -135,6 +127,7 @@ type scope struct {
 	limits    tenant.Limits
 	offer     shares.Offer
 	providers []infrav1.ProviderServiceAccount
+	visited   sleep.Visited
 	// saved is the agent's last config, or nil.
 	saved *tenant.Config
 	// service is the API's, exposed the one that the outside dials, and fence the tenant's, once they have been applied.
@@ -197,12 +190,16 @@ func (s *scope) ensure(ctx context.Context, pass *report.Pass) {
 			pass.Record(clusterv1.ReadyCondition, err)
 			return
 		}
-		pass.FailUnlessWaiting(expiry.Record(ctx, s.Set, s.cluster, demandedLifetime(s.policy, fixedLifetime(s.cluster, s.nested))))
+		pass.FailUnlessWaiting(expiry.Record(ctx, s.Set, s.cluster, expiry.Demanded(s.policy, s.cluster, s.nested)))
 		if annotations.HasPaused(s.plane) && !s.nested.IsDedicated() && s.isOverdue() {
 			pass.FailUnlessWaiting(s.narrowWhilePaused(ctx))
 			return
 		}
-		pass.Fail(s.expire(ctx))
+		if sleep.NeedsVisited(s.nested, s.plane, s.Host.Clock.Now()) {
+			s.visited.Services, s.visited.Unknown = s.visitedServices(ctx)
+		}
+		parts := expiry.Tenant{Set: s.Set, Cluster: s.cluster, Nested: s.nested, Plane: s.plane, Visited: s.visited}
+		pass.Fail(expiry.Enforce(ctx, pass, s.options.ActivatorSlices, parts))
 		reportIsolation(s.nested, s.network.probe, s.policy.Enforce.NetworkIsolation)
 		if s.nested.IsDedicated() {
 			s.ensureDedicated(ctx)

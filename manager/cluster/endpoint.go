@@ -44,7 +44,12 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 		return err
 	}
 	s.service, s.exposed, s.nested.Status.APIServerIP = service, cmp.Or(balancer, service), service.Spec.ClusterIP
-	detourErr := s.leadToActivator(ctx)
+	api := []corev1.Service{*service}
+	if balancer != nil {
+		api = append(api, *balancer)
+	}
+	recheckAt, slicesErr := s.options.ActivatorSlices.Ensure(ctx, s.Set, s.plane, api, s.visited)
+	s.pass.RequeueAt(recheckAt)
 	planned, err := s.planFence(ctx)
 	if err != nil {
 		return fmt.Errorf("learn the host's addresses: %w", err)
@@ -58,8 +63,8 @@ func (s *scope) ensureEndpoint(ctx context.Context) error {
 		return err
 	}
 	s.nested.Status.Initialization.Provisioned = new(true)
-	if detourErr != nil {
-		return fmt.Errorf("lead its Services to the activator: %w", detourErr)
+	if slicesErr != nil {
+		return fmt.Errorf("lead its Services to the activator: %w", slicesErr)
 	}
 	return nil
 }

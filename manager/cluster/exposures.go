@@ -83,3 +83,25 @@ func (s *scope) routesIn(ctx context.Context, namespace string) (routes []tenant
 	}
 	return routes, err
 }
+
+// visitedServices returns the tenant's host Services to which traffic from outside the tenant is led.
+func (s *scope) visitedServices(ctx context.Context) (visited []corev1.Service, _ error) {
+	namespaces, err := s.hostNamespaces(ctx, s.Host.Client)
+	if err != nil {
+		return nil, err
+	}
+	for name := range namespaces {
+		exposures, err := s.exposedServices(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, exposed := range fence.ServicesOf(exposures) {
+			var service corev1.Service
+			if err := s.Host.Get(ctx, client.ObjectKey{Namespace: name, Name: exposed}, &service); err != nil {
+				return nil, err
+			}
+			visited = append(visited, service)
+		}
+	}
+	return visited, nil
+}

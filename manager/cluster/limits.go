@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/platform"
 	"nestling.example/nestling/internal/report"
@@ -115,7 +116,7 @@ func (s *scope) withinPolicy(ctx context.Context) error {
 		excess = append(excess, err.Error())
 	}
 	// A tenant on the host's nodes is stopped instead, and says so in Ready.
-	if s.nested.IsDedicated() && isHeldByPause(s.cluster, s.nested, s.plane) && s.isOverdue() {
+	if s.nested.IsDedicated() && clusters.IsPaused(s.cluster, s.nested, s.plane) && s.isOverdue() {
 		excess = append(excess, fmt.Sprintf("it is past the expiry that %s demands, and is deleted once nothing pauses it", s.policy))
 	}
 	kept := s.policy.WhyKept(s.Host, s.Cluster.Namespace)

@@ -66,7 +66,7 @@ func (s *scope) narrowOnHost(ctx context.Context) error {
 	if err := s.requireIsolation(ctx); err != nil && !report.IsWaiting(err) {
 		return err
 	}
-	if err := s.options.Activators.DropGone(ctx, s.Cluster.ID()); err != nil {
+	if err := s.options.ActivatorSlices.DropGone(ctx, s.Cluster.ID()); err != nil {
 		return err
 	}
 	// Without its saved limits the tenant is held to the current ones, or deleting them would be a way past the policy.

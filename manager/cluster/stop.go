@@ -6,18 +6,22 @@ import (
 	"errors"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/controlplane/statesecret"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/manager/sleep/expiry"
 	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
@@ -33,7 +37,7 @@ func (s *scope) whyStopped() error {
 
 // vacateForMove removes the tenant's namespaces. That is too much to do on the word of a status.
 func (s *scope) vacateForMove(ctx context.Context) error {
-	if err := s.options.ConfirmMove(ctx, s.Set, s.plane.UID); err != nil {
+	if err := statesecret.ConfirmReadyToMove(ctx, s.Set, s.plane.UID); err != nil {
 		return err
 	}
 	return cmp.Or(teardown.Vacate(ctx, s.Set, true), s.whyStopped())
@@ -76,4 +80,40 @@ func (s *scope) stopNewer(ctx context.Context, leftOver *corev1.Namespace) error
 	}
 	kinds := append(teardown.Routes(), &corev1.Pod{}, &corev1.Service{}, &networkingv1.Ingress{})
 	return teardown.Empty(ctx, s.Set, leftOver.Name, kinds...)
+}
+
+// isOverdue reports whether an expiry that the policy demands has passed. Until then it asks for a pass at that time.
+func (s *scope) isOverdue() bool {
+	demanded := expiry.Demanded(s.policy, s.cluster, s.nested)
+	if demanded.IsOver(s.Host.Clock.Now()) {
+		return true
+	}
+	s.pass.RequeueAt(demanded.End())
+	return false
+}
+
+// stopExpired stops the agent and the pods of a cluster that a pause keeps from being deleted. Its data stays.
+func (s *scope) stopExpired(ctx context.Context) {
+	expired := report.Stalled("Expired", "its pods are stopped, since it is past the expiry that %s demands; it is deleted once nothing "+
+		"pauses it, unless its lifetime is raised", s.policy)
+	problem := s.stopAgent(ctx)
+	if problem == nil {
+		var namespaces map[string]*corev1.Namespace
+		if namespaces, problem = s.hostNamespaces(ctx, s.Host.Client); problem == nil {
+			problem = s.stopPods(ctx, namespaces)
+		}
+	}
+	for _, condition := range []string{infrav1.AgentAvailableCondition, infrav1.DNSAvailableCondition, clusterv1.ReadyCondition} {
+		s.pass.Record(condition, cmp.Or(problem, expired))
+	}
+}
+
+func (s *scope) stopAgent(ctx context.Context) error {
+	agent := &appsv1.Deployment{ObjectMeta: s.agentMeta()}
+	if found, err := s.Load(ctx, agent); !found || *agent.Spec.Replicas == 0 {
+		return err
+	}
+	before := agent.DeepCopy()
+	agent.Spec.Replicas = new(int32(0))
+	return s.Host.Patch(ctx, agent, client.MergeFrom(before))
 }

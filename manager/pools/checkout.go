@@ -23,6 +23,8 @@ import (
 	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/manager/sleep"
+	"nestling.example/nestling/manager/sleep/expiry"
 	"nestling.example/nestling/tenant"
 )
 
@@ -71,7 +73,7 @@ func (c *checkouts) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	return c.host.Reporter.Reconcile(ctx, report.Lifecycle{
 		Object: checkout, Summary: clusterv1.ReadyCondition,
 		Ensure: func(ctx context.Context, pass *report.Pass) {
-			end, isDue := c.host.Reporter.Expiry(ctx, pass, lifetimeOf(checkout))
+			end, isDue := expiry.Announce(ctx, c.host, pass, checkout, lifetimeOf(checkout))
 			if checkout.Status.ObservedGeneration, checkout.Status.ExpirationTime = checkout.Generation, end; isDue {
 				pass.Fail(c.host.Delete(ctx, checkout, client.Preconditions{ResourceVersion: &checkout.ResourceVersion}))
 				return
@@ -179,6 +181,14 @@ func (c *checkouts) take(ctx context.Context, checkout *infrav1.NestedCheckout) 
 		why, err = "those that it has would expire too early", discard(ctx, c.host, *oldest)
 	}
 	return nil, cmp.Or(err, report.Waiting("WaitingForPool", "waiting for the pool %s to have a cluster ready: %s", poolOf(checkout), why))
+}
+
+func noteUse(ctx context.Context, host client.Client, spare *clusterv1.Cluster, checkout metav1.Object) error {
+	plane, err := clusters.ControlPlane(ctx, host, spare)
+	if err != nil {
+		return err
+	}
+	return sleep.WakeForCheckout(ctx, host, plane, checkout.GetUID())
 }
 
 // admittingPool does not tell a stranger whether a pool exists.

@@ -13,20 +13,21 @@ import (
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/manager/sleep/expiry"
 )
 
-func lifetimeOf(checkout *infrav1.NestedCheckout) report.Lifetime {
-	return report.Lifetime{Start: checkout.CreationTimestamp.Time, Seconds: checkout.Spec.LifetimeSeconds}
+func lifetimeOf(checkout *infrav1.NestedCheckout) expiry.Lifetime {
+	return expiry.Lifetime{Start: checkout.CreationTimestamp.Time, Seconds: checkout.Spec.LifetimeSeconds}
 }
 
 // lastsFor reports whether a cluster that expires so many seconds after its creation lasts as long as a checkout asks.
-func lastsFor(asked report.Lifetime, cluster *clusterv1.Cluster, seconds int32) bool {
-	own := report.Lifetime{Start: cluster.CreationTimestamp.Time, Seconds: seconds}
+func lastsFor(asked expiry.Lifetime, cluster *clusterv1.Cluster, seconds int32) bool {
+	own := expiry.Lifetime{Start: cluster.CreationTimestamp.Time, Seconds: seconds}
 	return asked.Seconds == 0 || own.Seconds == 0 || !own.End().Before(asked.End())
 }
 
 // refuseLifetime returns nil if a new cluster of the pool would last as long as a checkout asks.
-func refuseLifetime(asked report.Lifetime, pool *infrav1.NestedPool) error {
+func refuseLifetime(asked expiry.Lifetime, pool *infrav1.NestedPool) error {
 	const tooLong = "spec.lifetimeSeconds is %d, but the pool's clusters expire after %d%s; ask for less"
 	lifecycle := pool.Spec.Template.Cluster.Lifecycle
 	if most := lifecycle.DeleteAfterSeconds; most != 0 && asked.Seconds > most {
@@ -40,9 +41,9 @@ func refuseLifetime(asked report.Lifetime, pool *infrav1.NestedPool) error {
 }
 
 // earliestEnd returns the lifetime that ends a cluster first if nobody uses it again. It has no seconds if there is none.
-func earliestEnd(lifecycle infrav1.Lifecycle, created, checkedOut, used time.Time) report.Lifetime {
-	fixed := report.Lifetime{Start: created, Seconds: lifecycle.DeleteAfterSeconds}
-	idle := report.Lifetime{Start: checkedOut, Seconds: lifecycle.DeleteAfterIdleSeconds, IsIdleness: true}
+func earliestEnd(lifecycle infrav1.Lifecycle, created, checkedOut, used time.Time) expiry.Lifetime {
+	fixed := expiry.Lifetime{Start: created, Seconds: lifecycle.DeleteAfterSeconds}
+	idle := expiry.Lifetime{Start: checkedOut, Seconds: lifecycle.DeleteAfterIdleSeconds, IsIdleness: true}
 	if used.After(checkedOut) {
 		idle.Start = used
 	}
@@ -54,7 +55,7 @@ func earliestEnd(lifecycle infrav1.Lifecycle, created, checkedOut, used time.Tim
 
 // spareToRenew returns the oldest cluster of a full pool if all of them would expire before a checkout does, and otherwise nil.
 // The one that replaces it is younger than the checkout, and so lasts.
-func spareToRenew(asked report.Lifetime, pool *infrav1.NestedPool, spares []clusterv1.Cluster) *clusterv1.Cluster {
+func spareToRenew(asked expiry.Lifetime, pool *infrav1.NestedPool, spares []clusterv1.Cluster) *clusterv1.Cluster {
 	lasts := func(spare clusterv1.Cluster) bool {
 		return lastsFor(asked, &spare, pool.Spec.Template.Cluster.Lifecycle.DeleteAfterSeconds)
 	}

@@ -9,7 +9,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/manager/sleep/expiry"
 )
 
 func TestACheckoutGetsOnlyAClusterThatLastsAsLongAsItAsks(t *testing.T) {
@@ -31,7 +31,7 @@ func TestACheckoutGetsOnlyAClusterThatLastsAsLongAsItAsks(t *testing.T) {
 		"one is younger than it":      {template: 130, asked: 130, ages: []int{120, -5}, lasting: "[-5]"},
 		"the pool has no cluster yet": {template: 200, asked: 130, lasting: "[]"},
 	} {
-		pool, asked := &infrav1.NestedPool{}, report.Lifetime{Start: now, Seconds: test.asked}
+		pool, asked := &infrav1.NestedPool{}, expiry.Lifetime{Start: now, Seconds: test.asked}
 		pool.Spec.Size, pool.Spec.Template.Cluster.Lifecycle.DeleteAfterSeconds = 2, test.template
 		var (
 			spares  []clusterv1.Cluster
@@ -75,7 +75,7 @@ func TestNoIdleExpiryEndsACheckoutEarly(t *testing.T) {
 	} {
 		pool := &infrav1.NestedPool{}
 		pool.Spec.Template.Cluster.Lifecycle = infrav1.Lifecycle{DeleteAfterSeconds: test.fixed, DeleteAfterIdleSeconds: test.idle}
-		if err := refuseLifetime(report.Lifetime{Start: at(100), Seconds: test.asked}, pool); (err != nil) != test.refused {
+		if err := refuseLifetime(expiry.Lifetime{Start: at(100), Seconds: test.asked}, pool); (err != nil) != test.refused {
 			t.Errorf("%s: the refusal is %v", name, err)
 		}
 		if end := earliestEnd(pool.Spec.Template.Cluster.Lifecycle, at(0), at(100), at(test.used)).End(); !end.Equal(at(test.end)) {

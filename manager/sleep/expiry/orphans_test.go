@@ -3,14 +3,12 @@ package expiry
 import (
 	"testing"
 	"time"
-
-	"nestling.example/nestling/internal/report"
 )
 
 func TestAClusterWithoutItsNestedClusterEndsOnlyAfterAWarning(t *testing.T) {
-	lifetime := report.Lifetime{Start: time.Unix(0, 0), Seconds: 400}
-	_, early := lifetime.Announce(nil, time.Unix(300, 0))
-	_, late := lifetime.Announce(nil, time.Unix(900, 0))
+	lifetime := Lifetime{Start: time.Unix(0, 0), Seconds: 400}
+	_, early := lifetime.warn(nil, time.Unix(300, 0))
+	_, late := lifetime.warn(nil, time.Unix(900, 0))
 	for name, c := range map[string]struct {
 		facts facts
 		now   int64

@@ -1,5 +1,3 @@
-// Package expiry ends a Cluster that has lost its NestedCluster, if its policy demands an expiry. Its pods and its control
-// plane would otherwise run for ever.
 package expiry
 
 import (
@@ -37,7 +35,7 @@ func recordOf(set owned.Set) *corev1.ConfigMap {
 }
 
 // Record keeps a demanded lifetime for as long as the Cluster is there. One without seconds removes the record.
-func Record(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, demanded report.Lifetime) error {
+func Record(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, demanded Lifetime) error {
 	record := recordOf(set)
 	if demanded.Seconds == 0 {
 		return set.Remove(ctx, record)
@@ -46,7 +44,8 @@ func Record(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, dema
 	return set.HeldBy(cluster).Apply(ctx, record)
 }
 
-// Register adds the controller to a manager.
+// Register adds the controller that ends a Cluster without a NestedCluster, if its policy demands an expiry. Its pods and its
+// control plane would otherwise run for ever.
 func Register(manager ctrl.Manager, host *owned.Host) error {
 	wakeOwner := handler.EnqueueRequestForOwner(manager.GetScheme(), manager.GetRESTMapper(), &clusterv1.Cluster{})
 	builder := ctrl.NewControllerManagedBy(manager).Named("expiry").For(&clusterv1.Cluster{}).Owns(&corev1.ConfigMap{}).
@@ -57,7 +56,7 @@ func Register(manager ctrl.Manager, host *owned.Host) error {
 // facts are those of a Cluster with a record and without a NestedCluster.
 type facts struct {
 	// lifetime has no seconds if the policy no longer demands it.
-	lifetime report.Lifetime
+	lifetime Lifetime
 	warning  *metav1.Condition
 	isPaused bool
 }
@@ -74,7 +73,7 @@ const (
 
 // next also returns the end, and the warning that is to be given.
 func (f facts) next(now time.Time) (step, time.Time, *metav1.Condition) {
-	end, warning := f.lifetime.Announce(f.warning, now.Truncate(time.Second))
+	end, warning := f.lifetime.warn(f.warning, now)
 	switch {
 	case f.lifetime.Seconds == 0:
 		return leave, end, nil
@@ -112,27 +111,24 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	next, end, warning := known.next(time.Now())
+	next, end, warning := known.next(r.host.Clock.Now())
 	switch next {
 	case leave:
 		return ctrl.Result{}, nil
 	case stopPods:
 		return ctrl.Result{}, removePods(ctx, set)
 	case deleteCluster:
-		if err = set.Host.Delete(ctx, cluster, client.Preconditions{ResourceVersion: &cluster.ResourceVersion}); err == nil {
-			set.Host.Reporter.Record(ctx, cluster, report.Event{Reason: "Expired", Message: "Deleted the Cluster, as its policy demands"})
-		}
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+		return ctrl.Result{}, deleteExpired(ctx, r.host, cluster, "Deleted the Cluster, as its policy demands")
 	case warn:
 		content, _ := json.Marshal(warning) // It is of an API type.
 		record.Data[warningKey] = string(content)
 		if err := set.Host.Update(ctx, record); err != nil {
 			return ctrl.Result{}, err
 		}
-		set.Host.Reporter.Record(ctx, cluster, report.Event{Reason: infrav1.ExpiringCondition, Message: warning.Message, IsWarning: true})
+		set.Host.Reporter.Record(ctx, cluster, warningEvent(warning))
 	case wait:
 	}
-	return ctrl.Result{RequeueAfter: min(max(time.Until(end), time.Second), recheck)}, nil
+	return ctrl.Result{RequeueAfter: min(max(end.Sub(r.host.Clock.Now()), time.Second), recheck)}, nil
 }
 
 func observe(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, record *corev1.ConfigMap) (facts, error) {
@@ -143,7 +139,7 @@ func observe(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, rec
 	limits, err := policy.For(ctx, set.Host, cluster.Namespace)
 	known := facts{isPaused: annotations.IsPaused(cluster, cluster) || annotations.HasPaused(plane)}
 	if seconds, invalid := strconv.ParseInt(record.Data[secondsKey], 10, 32); invalid == nil && limits.DeleteAfterSeconds > 0 {
-		known.lifetime = report.Lifetime{Start: cluster.CreationTimestamp.Time, Seconds: int32(seconds)}
+		known.lifetime = Lifetime{Start: cluster.CreationTimestamp.Time, Seconds: int32(seconds)}
 	}
 	_ = json.Unmarshal([]byte(record.Data[warningKey]), &known.warning) // Without one, a new one is given.
 	return known, err

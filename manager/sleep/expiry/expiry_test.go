@@ -1,4 +1,4 @@
-package cluster
+package expiry
 
 import (
 	"fmt"
@@ -11,7 +11,6 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/manager/policy"
 )
 
@@ -21,7 +20,7 @@ func TestTheEarlierEndDecides(t *testing.T) {
 	for _, c := range []struct{ fixed, idle, now, want int32 }{
 		{0, 0, 50, 0}, {100, 0, 50, 100}, {0, 80, 50, 80}, {100, 80, 50, 80}, {100, 120, 50, 100}, {100, 80, 100, 100},
 	} {
-		fixed, idle := report.Lifetime{Start: createdAt, Seconds: c.fixed}, report.Lifetime{Start: createdAt, Seconds: c.idle}
+		fixed, idle := Lifetime{Start: createdAt, Seconds: c.fixed}, Lifetime{Start: createdAt, Seconds: c.idle}
 		if got := endingFirst(fixed, idle, createdAt.Add(time.Duration(c.now)*time.Second)); got.Seconds != c.want {
 			t.Errorf("%+v: got %d", c, got.Seconds)
 		}
@@ -56,7 +55,9 @@ func TestOnlyADemandedExpiryStopsAPausedCluster(t *testing.T) {
 		{200, 100, createdAt.Add(100 * time.Second)}, {50, 100, createdAt.Add(100 * time.Second)},
 	} {
 		limits := policy.Policy{Limits: infrav1.Limits{DeleteAfterSeconds: c.demanded}}
-		if got := demandedEnd(limits, report.Lifetime{Start: createdAt, Seconds: c.own}); !got.Equal(c.want) {
+		cluster, nested := &clusterv1.Cluster{}, &infrav1.NestedCluster{}
+		cluster.CreationTimestamp.Time, nested.Spec.Lifecycle.DeleteAfterSeconds = createdAt, c.own
+		if got := Demanded(limits, cluster, nested).End(); !got.Equal(c.want) {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -82,7 +83,7 @@ func TestAnEndInThePastIsRefused(t *testing.T) {
 		"another edit":      {old, lasting(7200), lasting(7200), "[]"},
 		"without a Cluster": {nil, nil, lasting(7200), "[]"},
 	} {
-		got := fmt.Sprint(checkLifetime(c.cluster, c.after, c.before, createdAt.Add(10000*time.Second)))
+		got := fmt.Sprint(CheckLifetime(c.cluster, c.after, c.before, createdAt.Add(10000*time.Second)))
 		if !strings.HasSuffix(got, c.want) {
 			t.Errorf("%s: got %s", name, got)
 		}

@@ -1,4 +1,4 @@
-package report
+package expiry
 
 import (
 	"testing"
@@ -11,7 +11,7 @@ func TestNothingEndsBeforeAWholeWarning(t *testing.T) {
 	at := func(second int64) time.Time { return time.Unix(1e9+second, 0) }
 	fixed, idle := Lifetime{Start: at(0), Seconds: 400}, Lifetime{Start: at(0), Seconds: 400, IsIdleness: true}
 	given := func(l Lifetime, second int64) *metav1.Condition {
-		_, warning := l.Announce(nil, at(second))
+		_, warning := l.warn(nil, at(second))
 		return warning
 	}
 	for name, c := range map[string]struct {
@@ -31,7 +31,7 @@ func TestNothingEndsBeforeAWholeWarning(t *testing.T) {
 		"warned of something else":   {fixed, given(idle, 300), 401, 501, true},
 		"no more than an hour ahead": {Lifetime{Start: at(0), Seconds: 86400}, nil, 82799, 86400, false},
 	} {
-		if end, warning := c.lifetime.Announce(c.given, at(c.now)); !end.Equal(at(c.end)) || (warning != nil) != c.warns {
+		if end, warning := c.lifetime.warn(c.given, at(c.now)); !end.Equal(at(c.end)) || (warning != nil) != c.warns {
 			t.Errorf("%s: ends after %v with the warning %v", name, end.Sub(at(0)), warning)
 		}
 	}
