@@ -17,6 +17,7 @@ import (
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/helm"
 	"nestling.example/nestling/internal/logging"
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/manager"
 	"nestling.example/nestling/servers/activator"
@@ -44,7 +45,8 @@ func managerCommand() *cobra.Command {
 		if options.Pod.Namespace == "" || options.Pod.Name == "" {
 			return errors.New("the manager must run in a pod on the host, with POD_NAMESPACE and POD_NAME set")
 		}
-		if options.Host, err = ctrl.GetConfig(); err != nil {
+		options.Host, err = ctrl.GetConfig()
+		if err != nil {
 			return err
 		}
 		return manager.Run(ctx, options)
@@ -88,36 +90,27 @@ func helmCommand() *cobra.Command {
 	})
 }
 
-// serviceCommand is a daemonCommand that needs nothing but the host's API and its own namespace.
-func serviceCommand(name, short string, run func(ctx context.Context, host *rest.Config, namespace string) error) *cobra.Command {
+// serverCommand is a daemonCommand that needs nothing but the host's API and its own namespace.
+func serverCommand(name, short string, run func(context.Context, serve.Options) error) *cobra.Command {
 	return daemonCommand(name, short, func(ctx context.Context) error {
 		host, err := rest.InClusterConfig()
 		if err != nil {
 			return fmt.Errorf("it must run in a pod on the host: %w", err)
 		}
-		return run(ctx, host, os.Getenv("POD_NAMESPACE"))
+		return run(ctx, serve.Options{Host: host, Namespace: os.Getenv("POD_NAMESPACE")})
 	})
 }
 
 func statsCommand() *cobra.Command {
-	const short = "Give each agent the kubelets' statistics of its own pods"
-	return serviceCommand("stats", short, func(ctx context.Context, host *rest.Config, namespace string) error {
-		return stats.Run(ctx, stats.Options{Host: host, Namespace: namespace})
-	})
+	return serverCommand("stats", "Give each agent the kubelets' statistics of its own pods", stats.Run)
 }
 
 func issuerCommand() *cobra.Command {
-	const short = "Publish the keys by which others verify tenants' tokens"
-	return serviceCommand("issuer", short, func(ctx context.Context, host *rest.Config, namespace string) error {
-		return issuer.Run(ctx, issuer.Options{Host: host, Namespace: namespace})
-	})
+	return serverCommand("issuer", "Publish the keys by which others verify tenants' tokens", issuer.Run)
 }
 
 func activatorCommand() *cobra.Command {
-	const short = "Wake a sleeping tenant when somebody calls it"
-	return serviceCommand("activator", short, func(ctx context.Context, host *rest.Config, namespace string) error {
-		return activator.Run(ctx, activator.Options{Host: host, Namespace: namespace})
-	})
+	return serverCommand("activator", "Wake a sleeping tenant when somebody calls it", activator.Run)
 }
 
 func frontCommand() *cobra.Command {

@@ -58,19 +58,22 @@ func (m statusMetrics) Collect(samples chan<- prometheus.Metric) {
 			samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(when.Unix()), labels...)
 		}
 	}
-	// A copy of a resource has the same owner, and a series that stands twice would fail the whole scrape.
+	// A copy of a resource has the same owner, and a duplicate series would fail the whole scrape.
 	sample := func(part report.Object, kind, summary string) (cluster string) {
-		if cluster = clusters.OwnerTenant(part).Name; cluster == "" || conditions.GetReason(part, summary) == clusters.NoOwnerReason {
+		cluster = clusters.OwnerTenant(part).Name
+		if cluster == "" || conditions.GetReason(part, summary) == clusters.NoOwnerReason {
 			return ""
 		}
 		for _, condition := range part.GetConditions() {
-			if value := 0.0; condition.Type != clusterv1.PausedCondition {
-				if condition.Status == metav1.ConditionTrue {
-					value = 1
-				}
-				samples <- prometheus.MustNewConstMetric(conditionState, prometheus.GaugeValue, value,
-					part.GetNamespace(), cluster, kind, condition.Type)
+			if condition.Type == clusterv1.PausedCondition {
+				continue
 			}
+			value := 0.0
+			if condition.Status == metav1.ConditionTrue {
+				value = 1
+			}
+			samples <- prometheus.MustNewConstMetric(conditionState, prometheus.GaugeValue, value,
+				part.GetNamespace(), cluster, kind, condition.Type)
 		}
 		return cluster
 	}
@@ -85,7 +88,8 @@ func (m statusMetrics) Collect(samples chan<- prometheus.Metric) {
 		for _, certificate := range plane.Status.Certificates {
 			moment(certificateExpiry, certificate.ExpirationTime, plane.Namespace, cluster, string(certificate.SecretName))
 		}
-		if newest := plane.CreationTimestamp; plane.Spec.Backup != nil && plane.Spec.Backup.Schedule != "" {
+		if plane.Spec.Backup != nil && plane.Spec.Backup.Schedule != "" {
+			newest := plane.CreationTimestamp
 			if len(plane.Status.Backups) > 0 {
 				newest = plane.Status.Backups[0].CreationTime
 			}

@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// Losing the Lease ends the process and its webhooks, which a slow host should not bring about.
+	// Losing the Lease ends the process and its webhooks, so these are long enough for a slow host.
 	leaseDuration, renewDeadline, retryPeriod = time.Minute, 40 * time.Second, 5 * time.Second
 
 	hostPollInterval, hostTimeout = 500 * time.Millisecond, 3 * time.Second
-	// An API server that answers for this long without being ready may well serve all that the manager needs.
+	// An API server that answers for this long without being ready may still serve what the manager needs.
 	unreadyPatience = 20 * time.Second
 )
 
@@ -33,7 +33,8 @@ func outlastOutages(ctx context.Context, flags Options, settings *ctrl.Options) 
 	if err := awaitHost(ctx, flags.Host); err != nil {
 		return err
 	}
-	if settings.Cache.HTTPClient, err = newCacheClient(flags.Host); err != nil {
+	settings.Cache.HTTPClient, err = newCacheClient(flags.Host)
+	if err != nil {
 		return err
 	}
 	settings.LeaderElectionResourceLockInterface, err = newLease(flags)
@@ -48,7 +49,7 @@ func newLease(flags Options) (resourcelock.Interface, error) {
 		resourcelock.LeasesResourceLock, flags.Pod.Namespace, config.ManagerName, holder, flags.Host, renewDeadline)
 }
 
-// awaitHost returns once the host's API is there. A manager that exited instead would sit out the kubelet's backoff.
+// awaitHost returns once the host's API is there. A manager that exited instead would have to wait for the kubelet's backoff.
 func awaitHost(ctx context.Context, host *rest.Config) error {
 	api, err := discovery.NewDiscoveryClientForConfig(host)
 	if err != nil {

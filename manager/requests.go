@@ -11,7 +11,7 @@ import (
 // otherServers is the label under which all requests count that do not go to the host.
 const otherServers = "clusters"
 
-// requests takes the place of client-go's one counter in the process, before any client uses that.
+// requests replaces client-go's global counter, before any client uses it.
 var requests = &requestCounter{next: clientmetrics.RequestResult}
 
 func init() { clientmetrics.RequestResult = requests }

@@ -56,21 +56,18 @@ func (w *webhookTrust) issue(ctx context.Context, manager ctrl.Manager, namespac
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhookName}, Type: corev1.SecretTypeTLS,
 		Data: map[string][]byte{corev1.TLSCertKey: fresh.CertPEM, corev1.TLSPrivateKeyKey: fresh.KeyPEM},
 	}
-	if err = manager.GetClient().Create(ctx, secret); apierrors.IsAlreadyExists(err) {
+	err = manager.GetClient().Create(ctx, secret)
+	if apierrors.IsAlreadyExists(err) {
 		err = manager.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(secret), secret)
 	}
 	if err != nil {
 		return err
 	}
-	if w.authority, err = pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err != nil {
+	w.authority, err = pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+	if err != nil {
 		return err
 	}
-	service := config.ManagerName + "." + namespace + ".svc"
-	request := pki.Request{CommonName: config.ManagerName, Hosts: []string{service}}
-	pair, err := w.authority.Issue(request, now, w.authority.Certificate.NotAfter.Sub(now))
-	if err == nil {
-		w.serving, err = tls.X509KeyPair(pair.CertPEM, pair.KeyPEM)
-	}
+	w.serving, err = w.authority.ForService(namespace, config.ManagerName, now)
 	return err
 }
 
@@ -89,5 +86,6 @@ func (w *webhookTrust) publish(ctx context.Context, host client.Client, name cli
 	if !changed {
 		return nil
 	}
+	// A merge patch would replace the whole list, and so take its fields from the installer.
 	return host.Patch(ctx, &configuration, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{}))
 }

@@ -130,7 +130,8 @@ func collect(objects []Object, value any, position Position) (_ []Object, err er
 		return objects, nil
 	case []any:
 		for _, item := range value {
-			if objects, err = collect(objects, item, position); err != nil {
+			objects, err = collect(objects, item, position)
+			if err != nil {
 				return nil, err
 			}
 		}

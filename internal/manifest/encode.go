@@ -10,10 +10,11 @@ import (
 func Encode(objects []Object) ([]byte, error) {
 	documents := make([][]byte, len(objects))
 	for i, object := range objects {
-		var err error
-		if documents[i], err = yaml.Marshal(object.Object); err != nil {
+		document, err := yaml.Marshal(object.Object)
+		if err != nil {
 			return nil, err
 		}
+		documents[i] = document
 	}
 	return bytes.Join(documents, []byte("---\n")), nil
 }

@@ -66,6 +66,15 @@ func (p Pair) Issue(request Request, now time.Time, lifetime time.Duration) (Pai
 	return create(template, &p)
 }
 
+// ForService makes the serving certificate of a Service on the host. It lasts as long as this authority.
+func (p Pair) ForService(namespace, name string, now time.Time) (tls.Certificate, error) {
+	pair, err := p.Issue(Request{CommonName: name, Hosts: []string{name + "." + namespace + ".svc"}}, now, p.Certificate.NotAfter.Sub(now))
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(pair.CertPEM, pair.KeyPEM)
+}
+
 // CrossSign returns another authority's certificate as signed by this one, so that whoever trusts this
 // one trusts what the other signs.
 func (p Pair) CrossSign(certPEM, keyPEM []byte, now time.Time) ([]byte, error) {

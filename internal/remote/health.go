@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// A busy cluster must not pass for a dead one, which would show in the status of all that depends on it.
+	// This is long, so that a busy cluster is not reported as unreachable on all that depends on it.
 	pingTimeout = 15 * time.Second
-	// A caller waits this long for a ping that it has started, and then goes by what is known.
+	// A caller waits this long for a ping that it has started, and then uses the last result.
 	pingPatience = 500 * time.Millisecond
-	// An answer and its absence are believed for this long.
+	// How long the result of a ping is kept, if it has succeeded and if it has failed.
 	answerTTL, silenceTTL = 5 * time.Second, time.Second
 )
 

@@ -126,7 +126,7 @@ func (p *Pool) connect(cluster client.ObjectKey, content []byte) (*Connection, e
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for key, connection := range p.connections {
-		if time.Since(connection.lastUsed) > idleLifetime {
+		if p.host.Clock.Since(connection.lastUsed) > idleLifetime {
 			connection.http.CloseIdleConnections()
 			delete(p.connections, key)
 		}
@@ -146,7 +146,7 @@ func (p *Pool) connect(cluster client.ObjectKey, content []byte) (*Connection, e
 		}
 		current, p.connections[cluster] = next, next
 	}
-	current.lastUsed = time.Now()
+	current.lastUsed = p.host.Clock.Now()
 	return current, nil
 }
 
@@ -166,10 +166,12 @@ func (p *Pool) dial(content []byte) (*Connection, error) {
 		config.Proxy = p.proxy // Otherwise client-go would cache every rotated key's transport for good.
 	}
 	connection := &Connection{Kubeconfig: content, Endpoint: kubeconfig.Endpoint(parsed), Turn: &sync.Mutex{}, health: &health{}}
-	if connection.http, err = rest.HTTPClientFor(config); err != nil {
+	connection.http, err = rest.HTTPClientFor(config)
+	if err != nil {
 		return nil, err
 	}
-	if connection.Discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, connection.http); err != nil {
+	connection.Discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, connection.http)
+	if err != nil {
 		return nil, err
 	}
 	connection.Client, err = client.New(config, client.Options{Scheme: p.host.Scheme(), HTTPClient: connection.http})

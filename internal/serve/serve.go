@@ -10,12 +10,20 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
 	"nestling.example/nestling/internal/splice"
 )
 
 const headerTimeout = 10 * time.Second
+
+// Options are the place on the host of a server that needs nothing else.
+type Options struct {
+	Host *rest.Config
+	// Namespace is its own, and BindIP the address on which it listens, if not on all.
+	Namespace, BindIP string
+}
 
 // Task is one part of a program. It runs until its context ends, and then returns nil.
 type Task = func(context.Context) error

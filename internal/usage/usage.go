@@ -120,7 +120,8 @@ func each[T client.Object](ctx context.Context, host client.Reader, kind client.
 			return err
 		}
 		_ = meta.EachListItem(page, func(item runtime.Object) error { visit(item.(T)); return nil })
-		if next = page.GetContinue(); next == "" {
+		next = page.GetContinue()
+		if next == "" {
 			return nil
 		}
 	}
@@ -178,7 +179,8 @@ func (t tally) askKubelets(ctx context.Context, api corev1client.CoreV1Interface
 			}
 			mutex.Lock()
 			defer mutex.Unlock()
-			if t.addUse(summary); err != nil {
+			t.addUse(summary)
+			if err != nil {
 				silent[node] = err
 			}
 			return nil

@@ -4,13 +4,10 @@ package activator
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,16 +18,10 @@ import (
 	"k8s.io/klog/v2"
 
 	"nestling.example/nestling/internal/activation"
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/internal/splice"
 	"nestling.example/nestling/tenant"
 )
-
-// Options are the activator's place on the host.
-type Options struct {
-	Host *rest.Config
-	// Namespace is its own, and BindIP the address on which it listens, if not on all.
-	Namespace, BindIP string
-}
 
 type activator struct {
 	bindIP   string
@@ -46,7 +37,7 @@ type listenerKey struct {
 }
 
 // Run serves until the context ends.
-func Run(ctx context.Context, options Options) error {
+func Run(ctx context.Context, options serve.Options) error {
 	config := rest.CopyConfig(options.Host)
 	config.QPS = -1
 	host, err := corev1client.NewForConfig(config)
@@ -63,15 +54,8 @@ func Run(ctx context.Context, options Options) error {
 	})
 	go informer.RunWithContext(ctx)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
-	probes := &http.Server{
-		Addr:    net.JoinHostPort(options.BindIP, strconv.Itoa(activation.ProbePort)),
-		Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), ReadHeaderTimeout: 10 * time.Second,
-	}
-	context.AfterFunc(ctx, func() { _ = probes.Close() })
-	if err := probes.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	answer := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	return serve.All(ctx, serve.HTTP(options.BindIP, activation.ProbePort, &http.Server{Handler: answer}))
 }
 
 // follow opens and closes ports. A connection that has been joined outlasts its port.
@@ -101,7 +85,7 @@ func (a *activator) listen(ctx context.Context, route activation.Route) (context
 	go s.ask(open)
 	stop := func() { closeAll(); serving.Wait() }
 	for port, handle := range map[int32]func(context.Context, net.Conn){route.Port: s.serveAPI, route.VisitorPort(): s.serveVisitor} {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(a.bindIP, strconv.Itoa(int(port))))
+		listener, err := serve.Listen(ctx, a.bindIP, int(port))
 		if err != nil {
 			stop()
 			return nil, err

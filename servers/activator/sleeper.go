@@ -82,7 +82,8 @@ func (s *sleeper) serveAPI(ctx context.Context, caller net.Conn) {
 		}
 		return !s.askFor(caller), nil
 	})
-	if leave(); server != nil {
+	leave()
+	if server != nil {
 		_ = caller.SetDeadline(time.Time{})
 		splice.Join(caller, first, server)
 	}
@@ -119,12 +120,12 @@ func (s *sleeper) askFor(caller net.Conn) bool {
 	}
 	select {
 	case s.wanted <- address:
-	default: // One is on its way.
+	default: // A request is queued already.
 	}
 	return true
 }
 
-// ask writes each request until the host has taken it, since a use that is not on record would pass for idleness.
+// ask writes each request until the host has taken it, or the tenant would count as idle although it was used.
 func (s *sleeper) ask(ctx context.Context) {
 	for {
 		var caller string

@@ -79,7 +79,7 @@ func (a approver) answer(ctx context.Context, request *certificatesv1.Certificat
 	return err
 }
 
-// claims are who has which names and addresses.
+// claims say which names and addresses belong to the nodes, the API server and the Services.
 type claims struct {
 	nodes         []corev1.Node
 	apiServer     *x509.Certificate
@@ -116,7 +116,7 @@ func (c claims) check(spec certificatesv1.CertificateSigningRequestSpec) error {
 	return nil
 }
 
-// isReserved does not go by the node's word, since a node writes its own addresses.
+// isReserved ignores what the nodes list, since a node writes its own addresses.
 func (c claims) isReserved(name string) bool {
 	if c.apiServer.VerifyHostname(name) == nil {
 		return true

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/internal/splice"
 	"nestling.example/nestling/tenant"
 )
@@ -40,13 +41,7 @@ func (f *Front) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(tenant.APIServerPort))
-	if err != nil {
-		return err
-	}
-	go approver{f, api}.run(ctx)
-	splice.Serve(ctx, listener, func(caller net.Conn) { f.serve(ctx, caller) })
-	return nil
+	return serve.All(ctx, serve.TCP("", tenant.APIServerPort, f.route), serve.Loop(approver{f, api}.run))
 }
 
 // certificate reads the files each time, since they are renewed.
@@ -55,7 +50,8 @@ func (f *Front) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return &pair, err
 }
 
-func (f *Front) serve(ctx context.Context, caller net.Conn) {
+// route hands a connection to the API server or to konnectivity, by the protocol that its handshake names.
+func (f *Front) route(ctx context.Context, caller net.Conn) {
 	_ = caller.SetDeadline(time.Now().Add(handshakeTimeout))
 	protocols, read, isTLS := readHello(ctx, caller)
 	port := tenant.InnerAPIServerPort
@@ -68,9 +64,10 @@ func (f *Front) serve(ctx context.Context, caller net.Conn) {
 		wrapper := tls.Server(rewired{caller, io.MultiReader(bytes.NewReader(read), caller), caller}, &tls.Config{
 			MinVersion: tls.VersionTLS13, NextProtos: []string{tenant.RelayProtocol}, GetCertificate: f.certificate,
 		})
-		if caller, read = wrapper, nil; wrapper.HandshakeContext(ctx) != nil {
+		if wrapper.HandshakeContext(ctx) != nil {
 			return
 		}
+		caller, read = wrapper, nil
 	}
 	_ = caller.SetDeadline(time.Time{})
 	if server, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {

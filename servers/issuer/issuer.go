@@ -5,34 +5,23 @@ package issuer
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"net"
 	"net/http"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/tenant"
 )
 
 const timeout = 10 * time.Second
 
-// Options are the server's place on the host.
-type Options struct {
-	Host *rest.Config
-	// Namespace is its own, and BindIP the address on which it listens, if not on all.
-	Namespace, BindIP string
-}
-
 // Run serves until the context ends.
-func Run(ctx context.Context, options Options) error {
+func Run(ctx context.Context, options serve.Options) error {
 	host, err := kubernetes.NewForConfig(options.Host)
 	if err != nil {
 		return err
@@ -41,15 +30,9 @@ func Run(ctx context.Context, options Options) error {
 	records := factory.Core().V1().ConfigMaps().Lister().ConfigMaps(options.Namespace)
 	factory.StartWithContext(ctx)
 	factory.WaitForCacheSyncWithContext(ctx)
-	server := &http.Server{
-		Addr: net.JoinHostPort(options.BindIP, strconv.Itoa(tenant.IssuerPort)), Handler: newHandler(records),
-		ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 16 << 10, ErrorLog: klog.NewStandardLogger("INFO"),
-	}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return serve.All(ctx, serve.HTTP(options.BindIP, tenant.IssuerPort, &http.Server{
+		Handler: newHandler(records), ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 16 << 10,
+	}))
 }
 
 func newHandler(records corelisters.ConfigMapNamespaceLister) http.Handler {
@@ -92,7 +75,7 @@ func find(records corelisters.ConfigMapNamespaceLister, host, issuerPath string)
 		if err != nil {
 			continue
 		}
-		if issuer = closest(strings.Fields(record.Data[tenant.IssuerURLsKey]), host, issuerPath); issuer != "" {
+		if issuer := closest(strings.Fields(record.Data[tenant.IssuerURLsKey]), host, issuerPath); issuer != "" {
 			return issuer, record.Data[tenant.IssuerKeysKey]
 		}
 	}

@@ -6,21 +6,21 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"strconv"
 	"time"
 
 	"github.com/vishvananda/netlink"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/internal/splice"
 	"nestling.example/nestling/tenant"
 )
 
 const handshakeTimeout = 10 * time.Second
 
-// Relay leads a node's pods to the API. They dial an IP address, and so name no server by which a Gateway could route them, nor
-// can an endpoint be a load balancer's name. So it wraps their TLS in its own, which the front takes off again.
+// Relay leads a node's pods to the API. Pods dial an IP address, so their handshake has no server name for a Gateway to route by,
+// and a Service's endpoint cannot be a load balancer's name. So the relay wraps their TLS in its own, which the front removes.
 type Relay struct {
 	// Server is the tenant's endpoint, with its port.
 	Server, CAFile string
@@ -37,18 +37,16 @@ func (r *Relay) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("give the node the address %s: %w", tenant.RelayIP, err)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(tenant.RelayIP, strconv.Itoa(tenant.InnerAPIServerPort)))
+	return serve.All(ctx, serve.TCP(tenant.RelayIP, tenant.InnerAPIServerPort, r.carry))
+}
+
+func (r *Relay) carry(ctx context.Context, caller net.Conn) {
+	front, err := r.dial(ctx)
 	if err != nil {
-		return err
+		klog.FromContext(ctx).Error(err, "Cannot reach the control plane")
+		return
 	}
-	splice.Serve(ctx, listener, func(caller net.Conn) {
-		if front, err := r.dial(ctx); err != nil {
-			klog.FromContext(ctx).Error(err, "Cannot reach the control plane")
-		} else {
-			splice.Join(caller, nil, front)
-		}
-	})
-	return nil
+	splice.Join(caller, nil, front)
 }
 
 func (r *Relay) dial(ctx context.Context) (net.Conn, error) {

@@ -84,7 +84,7 @@ func (h *handler) serve(path string, parse parser) http.HandlerFunc {
 			http.NotFound(w, r)
 			return
 		}
-		// Only a caller with some right makes a kubelet work.
+		// A caller that names no pod has shown no right, so no kubelet is asked.
 		if len(wanted) == 0 {
 			emptyReport(path, node).write(w, nil)
 			return
@@ -98,7 +98,7 @@ func (h *handler) serve(path string, parse parser) http.HandlerFunc {
 	}
 }
 
-// mayRead goes by the right that the host's metrics API asks for.
+// mayRead requires the same right as the host's metrics API.
 func (h *handler) mayRead(ctx context.Context, caller user.Info, namespace string) bool {
 	decision, _, _ := h.authorizer.Authorize(ctx, authorizer.AttributesRecord{
 		User: caller, Verb: "list", APIGroup: metricsv1.GroupName, Resource: "pods", Namespace: namespace, ResourceRequest: true,

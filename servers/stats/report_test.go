@@ -37,7 +37,8 @@ cpu{container="",namespace="shop",pod="web"} 2 1000`},
 		// The second caller must find the report as it was.
 		for range 2 {
 			answer := httptest.NewRecorder()
-			if whole.write(answer, wanted); strings.TrimSpace(answer.Body.String()) != c.want {
+			whole.write(answer, wanted)
+			if strings.TrimSpace(answer.Body.String()) != c.want {
 				t.Errorf("%s:\n%s\nwant:\n%s", path, answer.Body, c.want)
 			}
 		}

@@ -1,16 +1,13 @@
-// Package stats gives each agent the kubelets' statistics of its own pods. A kubelet's cover every tenant, so no agent
-// may read them. It is a program of its own, so that the manager stays out of the tenants' requests.
+// Package stats gives each agent the kubelets' statistics of its own pods. A kubelet reports on every tenant, so no agent
+// may ask it directly. It is a program of its own, so that the manager stays out of the tenants' requests.
 package stats
 
 import (
 	"context"
 	"crypto/tls"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/pki"
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/tenant"
 )
 
@@ -34,58 +32,39 @@ const (
 	maxAuthorities = 8
 )
 
-// Options are the server's place on the host.
-type Options struct {
-	Host *rest.Config
-	// Namespace is its own, and BindIP the address on which it listens, if not on all.
-	Namespace, BindIP string
-}
-
 // Run serves until the context ends.
-func Run(ctx context.Context, options Options) error {
+func Run(ctx context.Context, options serve.Options) error {
 	config := rest.CopyConfig(options.Host)
 	config.QPS = -1
 	host, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
 	}
-	authority, serving, keysErr := newKeys(options.Namespace)
 	routes, err := newHandler(host)
-	if err := errors.Join(keysErr, err); err != nil {
+	if err != nil {
 		return err
 	}
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error { return publish(ctx, host, options.Namespace, authority) })
+	// The keys last as long as the process, so that none is stored.
+	authority, err := pki.NewAuthority(tenant.StatsService, time.Now())
 	if err != nil {
+		return err
+	}
+	serving, err := authority.ForService(options.Namespace, tenant.StatsService, time.Now())
+	if err != nil {
+		return err
+	}
+	publishCA := func() error { return publish(ctx, host, options.Namespace, string(authority.CertPEM)) }
+	if err := retry.RetryOnConflict(retry.DefaultBackoff, publishCA); err != nil {
 		return err
 	}
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := publish(ctx, host, options.Namespace, authority); err != nil {
+		if err := publishCA(); err != nil {
 			klog.FromContext(ctx).Error(err, "Will retry")
 		}
 	}, republishInterval)
-	server := &http.Server{
-		Addr: net.JoinHostPort(options.BindIP, strconv.Itoa(tenant.StatsPort)), Handler: routes,
-		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{serving}},
-		ReadTimeout: timeout, WriteTimeout: 2 * timeout, ErrorLog: klog.NewStandardLogger("INFO"),
-	}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.ListenAndServeTLS("", ""); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
-}
-
-// newKeys makes keys that last as long as the process, so that none is stored.
-func newKeys(namespace string) (authorityPEM string, _ tls.Certificate, _ error) {
-	now := time.Now()
-	authority, err := pki.NewAuthority(tenant.StatsService, now)
-	if err != nil {
-		return "", tls.Certificate{}, err
-	}
-	request := pki.Request{CommonName: tenant.StatsService, Hosts: []string{tenant.StatsService + "." + namespace + ".svc"}}
-	pair, issueErr := authority.Issue(request, now, authority.Certificate.NotAfter.Sub(now))
-	serving, err := tls.X509KeyPair(pair.CertPEM, pair.KeyPEM)
-	return string(authority.CertPEM), serving, errors.Join(issueErr, err)
+	return serve.All(ctx, serve.HTTP(options.BindIP, tenant.StatsPort, &http.Server{
+		Handler: routes, TLSConfig: &tls.Config{Certificates: []tls.Certificate{serving}}, ReadTimeout: timeout, WriteTimeout: 2 * timeout,
+	}))
 }
 
 // withAuthority puts a CA before the newest of those in a bundle.
@@ -93,7 +72,8 @@ func withAuthority(bundle, authority string) string {
 	others := []byte(bundle)
 	for range maxAuthorities - 1 {
 		var block *pem.Block
-		if block, others = pem.Decode(others); block != nil {
+		block, others = pem.Decode(others)
+		if block != nil {
 			authority += string(pem.EncodeToMemory(block))
 		}
 	}

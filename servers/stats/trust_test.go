@@ -3,6 +3,9 @@ package stats
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"nestling.example/nestling/internal/pki"
 )
 
 func TestTheNewestPodsCAsAreTrustedTogether(t *testing.T) {
@@ -11,10 +14,11 @@ func TestTheNewestPodsCAsAreTrustedTogether(t *testing.T) {
 		all    []string
 	)
 	for range 2 * maxAuthorities {
-		authority, _, err := newKeys("system")
+		pair, err := pki.NewAuthority("stats", time.Now())
 		if err != nil {
 			t.Fatal(err)
 		}
+		authority := string(pair.CertPEM)
 		bundle, all = withAuthority(bundle, authority), append([]string{authority}, all...)
 		if bundle != strings.Join(all[:min(len(all), maxAuthorities)], "") {
 			t.Fatalf("after %d pods, the bundle is %s", len(all), bundle)

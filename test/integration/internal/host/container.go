@@ -26,6 +26,7 @@ import (
 	"nestling.example/nestling/controlplane"
 	"nestling.example/nestling/internal/helm"
 	"nestling.example/nestling/internal/kubeconfig"
+	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/sandbox/programs"
 	"nestling.example/nestling/servers/activator"
 	"nestling.example/nestling/servers/issuer"
@@ -120,11 +121,11 @@ func (p *pod) runNestling(ctx context.Context, log io.Writer, command string, ar
 			Host: config, PodIP: p.ip.String(), BindIP: p.bindIP(),
 		})
 	case "stats":
-		return stats.Run(ctx, stats.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
+		return stats.Run(ctx, serve.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
 	case "issuer":
-		return issuer.Run(ctx, issuer.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
+		return issuer.Run(ctx, serve.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
 	case "activator":
-		return activator.Run(ctx, activator.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
+		return activator.Run(ctx, serve.Options{Host: config, Namespace: p.Namespace, BindIP: p.bindIP()})
 	case "manager":
 		return p.runManager(ctx, log, config)
 	}
