@@ -86,7 +86,7 @@ software: build ## Install CloudNativePG, Tekton, Traefik and metrics-server in 
 	go test ./e2e -tags=software -count=1 -v -timeout=2h -parallel=4 -run='^TestSoftware$$/$(value RUN)'
 
 faults: build ## Run the fault test with FAULTS faults in the order of SEED
-	go test ./e2e -count=1 -v -timeout=3h -run=TestNothingIsLostUnderFaults -faults=$(FAULTS) -seed=$(SEED)
+	go test ./e2e -count=1 -v -timeout=3h -run=TestDisruptions/faults -faults=$(FAULTS) -seed=$(SEED)
 
 fuzz: ## Fuzz each parser for FUZZTIME; the quick tests do a short seeded run
 	for package in ./tenant ./internal/manifest ./agent/internal/kubelet; do go test $$package -run='^$$' -fuzz=. -fuzztime=$(FUZZTIME) || exit; done

@@ -17,11 +17,3 @@ func (c *cluster) setFile(t testing.TB, kind, name, key, content string) {
 func addon(name, spec string) string {
 	return "apiVersion: addons.cluster.x-k8s.io/v1beta1\nkind: NestedAddon\nmetadata: {name: " + name + "}\nspec: {" + spec + "}"
 }
-
-// manifestAddon installs a manifest into a cluster, through a ConfigMap with the addon's name.
-func (c *cluster) manifestAddon(t testing.TB, name, cluster, manifest, moreSpec string) string {
-	t.Helper()
-	c.setFile(t, "ConfigMap", name, "all.yaml", manifest)
-	c.apply(t, addon(name, "clusterRef: {name: "+cluster+"}, manifests: [{configMapRef: {name: "+name+"}}], "+moreSpec))
-	return "nestedaddon/" + name
-}

@@ -22,7 +22,7 @@ func (n *nested) agentClient(t testing.TB, certificates ...tls.Certificate) *htt
 	t.Helper()
 	config := &tls.Config{
 		RootCAs:    must(cert.NewPoolFromBytes([]byte(n.home.secret(t, n.name+"-ca", "tls.crt"))))(t),
-		ServerName: n.name + "-vn-agent." + n.home.namespace + ".svc", Certificates: certificates,
+		ServerName: n.name + "-vn-agent." + n.home.Namespace + ".svc", Certificates: certificates,
 	}
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
 }
@@ -50,12 +50,12 @@ func TestAgentAdmitsOnlyItsAPIServerAndThoseItAuthorises(t *testing.T) {
 	t.Parallel()
 	dev, other := alpha(t).newNamespace(t), beta(t)
 	dev.start(t, "web", "echo private")
-	dev.kubectl(t, "create", "serviceaccount", "reader")
-	dev.kubectl(t, "create", "clusterrole", dev.namespace, "--verb=get", "--resource=nodes/proxy")
-	account := dev.namespace + ":reader"
-	dev.kubectl(t, "create", "clusterrolebinding", dev.namespace, "--clusterrole", dev.namespace, "--serviceaccount", account)
-	agent, reader := dev.agentURL(t), dev.kubectl(t, "create", "token", "reader")
-	logs := agent + "/containerLogs/" + dev.namespace + "/web/web"
+	dev.Kubectl(t, "create", "serviceaccount", "reader")
+	dev.Kubectl(t, "create", "clusterrole", dev.Namespace, "--verb=get", "--resource=nodes/proxy")
+	account := dev.Namespace + ":reader"
+	dev.Kubectl(t, "create", "clusterrolebinding", dev.Namespace, "--clusterrole", dev.Namespace, "--serviceaccount", account)
+	agent, reader := dev.agentURL(t), dev.Kubectl(t, "create", "token", "reader")
+	logs := agent + "/containerLogs/" + dev.Namespace + "/web/web"
 
 	for caller, c := range map[string]struct {
 		client *http.Client
@@ -69,17 +69,17 @@ func TestAgentAdmitsOnlyItsAPIServerAndThoseItAuthorises(t *testing.T) {
 		"another tenant's API server":     {dev.agentClient(t, other.keyPair(t, "kubelet-client-cert")), "", http.StatusUnauthorized},
 		"its ID signed by another tenant": {dev.agentClient(t, other.signed(t, string(dev.id))), "", http.StatusUnauthorized},
 		"another tenant's token": {
-			dev.agentClient(t), other.kubectl(t, "create", "token", "default"), http.StatusUnauthorized,
+			dev.agentClient(t), other.Kubectl(t, "create", "token", "default"), http.StatusUnauthorized,
 		},
 		"an unauthorised user":                 {dev.agentClient(t, dev.signed(t, "intern")), "", http.StatusForbidden},
 		"another tenant's ID signed by itself": {dev.agentClient(t, dev.signed(t, string(other.id))), "", http.StatusForbidden},
-		"an unauthorised account":              {dev.agentClient(t), dev.kubectl(t, "create", "token", "default"), http.StatusForbidden},
+		"an unauthorised account":              {dev.agentClient(t), dev.Kubectl(t, "create", "token", "default"), http.StatusForbidden},
 	} {
 		status, body := httpGet(t, c.client, logs, c.token)
 		equal(t, caller, status, c.want)
 		equal(t, caller+" sees the log", body == "private\n", c.want == http.StatusOK)
 	}
-	status, _ := httpGet(t, dev.agentClient(t), agent+"/exec/"+dev.namespace+"/web/web?command=true&output=1", reader)
+	status, _ := httpGet(t, dev.agentClient(t), agent+"/exec/"+dev.Namespace+"/web/web?command=true&output=1", reader)
 	equal(t, "exec by GET, for an account that may only read", status, http.StatusForbidden)
 	equal(t, "the CN of the agent's certificate", dev.keyPair(t, "vn-agent-cert").Leaf.Subject.CommonName, string(dev.id))
 }
@@ -89,15 +89,15 @@ func TestAgentServesOnlyTheTenantsPods(t *testing.T) {
 	dev := alpha(t).newNamespace(t)
 	dev.start(t, "ours", "")
 	dev.onHost().start(t, "foreign", "echo not yours")
-	node := "/api/v1/nodes/" + dev.get(t, "pod/ours", "{.spec.nodeName}") + "/proxy"
+	node := "/api/v1/nodes/" + dev.Get(t, "pod/ours", "{.spec.nodeName}") + "/proxy"
 
-	pods := dev.kubectl(t, "get", "--raw", node+"/pods")
-	contains(t, pods, `"name":"ours","namespace":"`+dev.namespace+`"`)
+	pods := dev.Kubectl(t, "get", "--raw", node+"/pods")
+	contains(t, pods, `"name":"ours","namespace":"`+dev.Namespace+`"`)
 	lacks(t, pods, `"name":"foreign"`)
 	lacks(t, pods, "nestling-manager")
-	dev.kubectl(t, "get", "--raw", node+"/containerLogs/"+dev.namespace+"/ours/ours")
-	for _, path := range []string{dev.namespace + "/foreign/foreign", dev.onHost().namespace + "/ours/ours"} {
-		refused(dev.try("get", "--raw", node+"/containerLogs/"+path))(t, "NotFound")
+	dev.Kubectl(t, "get", "--raw", node+"/containerLogs/"+dev.Namespace+"/ours/ours")
+	for _, path := range []string{dev.Namespace + "/foreign/foreign", dev.onHost().Namespace + "/ours/ours"} {
+		refused(dev.Try("get", "--raw", node+"/containerLogs/"+path))(t, "NotFound")
 	}
 }
 
@@ -123,9 +123,9 @@ func TestAgentStreamsAtOnceAndOutlastsChangesOnTheHost(t *testing.T) {
 	t.Run("nothing is buffered and a closed client frees its stream", func(t *testing.T) {
 		ctx, hangUp := context.WithTimeout(t.Context(), patience)
 		defer hangUp()
-		logs := stream(t, dev.command(ctx, "logs", "--follow", "web"))
+		logs := stream(t, dev.Command(ctx, "logs", "--follow", "web"))
 		equal(t, "the first line", nextLine(t, logs), "first")
-		shell := dev.command(ctx, "exec", "-i", "web", "--", "sh")
+		shell := dev.Command(ctx, "exec", "-i", "web", "--", "sh")
 		input := must(shell.StdinPipe())(t)
 		answers := stream(t, shell)
 		must(io.WriteString(input, "echo second > /proc/1/fd/1; echo done\n"))(t)
@@ -138,9 +138,9 @@ func TestAgentStreamsAtOnceAndOutlastsChangesOnTheHost(t *testing.T) {
 
 	t.Run("a new certificate needs no restart", func(t *testing.T) {
 		pod, old := dev.componentField(t, tenant.Agent, ".metadata.name"), dev.keyPair(t, "vn-agent-cert").Leaf
-		dev.home.kubectl(t, "delete", "secret", "dev-vn-agent-cert")
-		dev.home.await(t, "secret/dev-vn-agent-cert", "get", "secret", "dev-vn-agent-cert", "-o", "name")
-		dev.home.kubectl(t, "annotate", "pod", pod, "refresh=now") // The kubelet would take a minute by itself.
+		dev.home.Kubectl(t, "delete", "secret", "dev-vn-agent-cert")
+		dev.home.AwaitOutput(t, "secret/dev-vn-agent-cert", "get", "secret", "dev-vn-agent-cert", "-o", "name")
+		dev.home.Kubectl(t, "annotate", "pod", pod, "refresh=now") // The kubelet would take a minute by itself.
 		eventually(t, func() error {
 			response, err := apiServer.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, agent+"/healthz", nil))(t))
 			if err != nil {
@@ -158,17 +158,19 @@ func TestAgentStreamsAtOnceAndOutlastsChangesOnTheHost(t *testing.T) {
 	})
 
 	t.Run("the host's refusal reaches the user", func(t *testing.T) {
-		dev.home.patch(t, "cluster/dev", `{"spec": {"paused": true}}`)
-		dev.home.awaitCondition(t, "nestedcluster/dev", "Paused", "True/")
-		dev.onHost().kubectl(t, "delete", "rolebinding", "nestling-agent")
+		dev.home.Patch(t, "cluster/dev", `{"spec": {"paused": true}}`)
+		dev.home.AwaitCondition(t, "nestedcluster/dev", "Paused", "True/")
+		dev.onHost().Kubectl(t, "delete", "rolebinding", "nestling-agent")
 		eventually(t, func() error {
-			_, err := dev.try("exec", "web", "--", "true")
+			_, err := dev.Try("exec", "web", "--", "true")
 			if err == nil || !strings.Contains(err.Error(), `cannot create resource "pods/exec"`) {
 				return fmt.Errorf("want the host's 403, got: %w", err)
 			}
 			return nil
 		})
-		dev.home.patch(t, "cluster/dev", `{"spec": {"paused": false}}`)
-		dev.await(t, "back", "exec", "web", "--", "echo", "back")
+		dev.home.Patch(t, "cluster/dev", `{"spec": {"paused": false}}`)
+		dev.AwaitOutput(t, "back", "exec", "web", "--", "echo", "back")
 	})
+
+	t.Run("deleted objects come back", func(t *testing.T) { testDeletedObjectsComeBack(t, dev) })
 }

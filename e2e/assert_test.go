@@ -1,12 +1,10 @@
 package e2e
 
 import (
-	"context"
 	"strings"
 	"testing"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
+	"nestling.example/nestling/test/harness"
 )
 
 func check(t testing.TB, err error) {
@@ -63,20 +61,5 @@ func refused(_ string, err error) func(t testing.TB, wants ...string) {
 
 func eventually(t testing.TB, condition func() error) {
 	t.Helper()
-	within(t, patience, condition)
-}
-
-func within(t testing.TB, limit time.Duration, condition func() error) {
-	t.Helper()
-	var last error
-	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 1.4, Steps: 100, Cap: 3 * time.Second}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	err := backoff.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
-		last = condition()
-		return last == nil, nil
-	})
-	if err != nil {
-		t.Fatalf("after %s: %v", limit, last)
-	}
+	harness.Within(t, patience, condition)
 }

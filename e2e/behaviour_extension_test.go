@@ -19,12 +19,12 @@ func TestBehaviourOfWebhooksAndAggregatedAPIs(t *testing.T) {
 
 func testExtensions(t *testing.T, c *cluster) {
 	authority := must(pki.NewAuthority("extension", time.Now()))(t)
-	pair := must(authority.Issue(pki.Request{Hosts: []string{"extension." + c.namespace + ".svc"}}, time.Now(), time.Hour))(t)
-	c.kubectl(t, "run", "extension", "--image", toolsImage(t), "--port=8443", "--expose",
+	pair := must(authority.Issue(pki.Request{Hosts: []string{"extension." + c.Namespace + ".svc"}}, time.Now(), time.Hour))(t)
+	c.Kubectl(t, "run", "extension", "--image", toolsImage(t), "--port=8443", "--expose",
 		"--env", "CERT="+string(pair.CertPEM), "--env", "KEY="+string(pair.KeyPEM), "--", "extension")
 	c.awaitReady(t, "extension")
-	group := c.namespace + ".example.test"
-	service := "name: extension, port: 8443, namespace: " + c.namespace
+	group := c.Namespace + ".example.test"
+	service := "name: extension, port: 8443, namespace: " + c.Namespace
 	bundle := base64.StdEncoding.EncodeToString(authority.CertPEM)
 	definitions := strings.NewReplacer("GROUP", group, "SERVICE", service, "BUNDLE", bundle).Replace(`
 			apiVersion: apiextensions.k8s.io/v1
@@ -58,16 +58,16 @@ func testExtensions(t *testing.T, c *cluster) {
 			spec: {group: served.GROUP, version: v1, groupPriorityMinimum: 100, versionPriority: 100, caBundle: BUNDLE,
 			  service: {SERVICE}}`)
 	c.apply(t, definitions)
-	t.Cleanup(func() { _, _ = c.tryWithInput(inline.Replace(definitions), "delete", "-f", "-") })
+	t.Cleanup(func() { _, _ = c.TryWithInput(inline.Replace(definitions), "delete", "-f", "-") })
 
 	paint := func(colour string, flags ...string) (string, error) {
 		return c.tryApply("{apiVersion: "+group+"/v1, kind: Paint, metadata: {name: "+colour+"}, spec: {colour: "+colour+"}}", flags...)
 	}
 	eventually(t, func() error { _, err := paint("green"); return err })
 	refused(paint("red", "--dry-run=server"))(t, "no red")
-	c.awaitContaining(t, "by the webhook", "get", "--raw", "/apis/"+group+"/v2/namespaces/"+c.namespace+"/paints/green")
-	username := c.kubectl(t, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
-	c.await(t, "hello "+username, "get", "--raw", "/apis/served."+group+"/v1/whoami")
+	c.AwaitOutputContaining(t, "by the webhook", "get", "--raw", "/apis/"+group+"/v2/namespaces/"+c.Namespace+"/paints/green")
+	username := c.Kubectl(t, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	c.AwaitOutput(t, "hello "+username, "get", "--raw", "/apis/served."+group+"/v1/whoami")
 }
 
 var certManagerImage = testImage("nestling.test/cert-manager:addon", func() (image.Spec, error) {
@@ -83,13 +83,13 @@ func TestBehaviourOfCertManager(t *testing.T) {
 	unfilled := string(must(os.ReadFile("../sandbox/manifests/cert-manager.yaml"))(t))
 	controllers := strings.Replace(unfilled, "${IMAGE}", certManagerImage(t), 1)
 	for name, content := range map[string]string{"cert-manager-crds": crds, "cert-manager": controllers} {
-		must(home.tryWithInput(content, "create", "configmap", name, "--from-file=all.yaml=/dev/stdin"))(t)
+		must(home.TryWithInput(content, "create", "configmap", name, "--from-file=all.yaml=/dev/stdin"))(t)
 	}
 	home.apply(t, addon("cert-manager", "clusterSelector: {matchLabels: {certificates: wanted}}, "+
 		"manifests: [{configMapRef: {name: cert-manager}}, {configMapRef: {name: cert-manager-crds}}]"))
-	home.kubectl(t, "label", "cluster/alpha", "cluster/older", "certificates=wanted")
-	home.awaitField(t, "nestedaddon/cert-manager", "{.status.clusters[*].state}", "Ready Ready")
-	defer home.kubectl(t, "delete", "nestedaddon/cert-manager")
+	home.Kubectl(t, "label", "cluster/alpha", "cluster/older", "certificates=wanted")
+	home.AwaitField(t, "nestedaddon/cert-manager", "{.status.clusters[*].state}", "Ready Ready")
+	defer home.Kubectl(t, "delete", "nestedaddon/cert-manager")
 
 	for _, c := range []*cluster{host.newNamespace(t), tenants[0].newNamespace(t).cluster, tenants[1].newNamespace(t).cluster} {
 		c.apply(t, `
@@ -97,7 +97,7 @@ func TestBehaviourOfCertManager(t *testing.T) {
 			---
 			{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: web},
 			  spec: {secretName: web, commonName: web.test, issuerRef: {name: self}, privateKey: {algorithm: ECDSA}}}`)
-		c.awaitCondition(t, "certificate/web", "Ready", "True/")
+		c.AwaitCondition(t, "certificate/web", "Ready", "True/")
 		certPEM := c.secret(t, "web", "tls.crt")
 		keyPEM := c.secret(t, "web", "tls.key")
 		issued := must(pki.Parse([]byte(certPEM), []byte(keyPEM)))(t)

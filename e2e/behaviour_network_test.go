@@ -48,35 +48,35 @@ func TestBehaviourOfServices(t *testing.T) {
 			{apiVersion: v1, kind: Service, metadata: {name: manual}, spec: {ports: [{port: 80}]}}
 			---
 			{apiVersion: v1, kind: Service, metadata: {name: alias},
-			  spec: {type: ExternalName, externalName: web.`+c.namespace+`.svc.`+c.domain+`}}`)
+			  spec: {type: ExternalName, externalName: web.`+c.Namespace+`.svc.`+c.domain+`}}`)
 		c.awaitReady(t, "web")
-		podIP, nodeIP := c.get(t, "pod/web", "{.status.podIP}"), c.get(t, "pod/web", "{.status.hostIP}")
+		podIP, nodeIP := c.Get(t, "pod/web", "{.status.podIP}"), c.Get(t, "pod/web", "{.status.hostIP}")
 		c.apply(t, `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, `+
 			`metadata: {name: manual, labels: {kubernetes.io/service-name: manual}},
 			addressType: IPv4, ports: [{name: "", port: 8080}], endpoints: [{addresses: [`+podIP+`]}]}`)
 		reaches := func(addresses ...string) {
 			t.Helper()
 			fetchAll := "for to in " + strings.Join(addresses, " ") + "; do timeout 3 wget -qO- http://$to || exit; done"
-			c.awaitOutput(t, "web", fetchAll, strings.Repeat("nginx here", len(addresses)))
+			c.awaitScript(t, "web", fetchAll, strings.Repeat("nginx here", len(addresses)))
 		}
-		reaches(ip, "web", "web."+c.namespace+".svc."+c.domain, "headless:8080", "alias", "manual")
-		c.kubectl(t, "run", "first", "--image", busybox, "--restart=Never",
+		reaches(ip, "web", "web."+c.Namespace+".svc."+c.domain, "headless:8080", "alias", "manual")
+		c.Kubectl(t, "run", "first", "--image", busybox, "--restart=Never",
 			"--", "sh", "-c", "wget -qO- http://web/; echo ' is the answer'")
-		contains(t, c.awaitContaining(t, "is the answer", "logs", "first"), "nginx here is the answer")
+		contains(t, c.AwaitOutputContaining(t, "is the answer", "logs", "first"), "nginx here is the answer")
 		variables := c.sh(t, "web", "echo $WEB_SERVICE_HOST $WEB_SERVICE_PORT_HTTP $WEB_PORT_80_TCP $WEB_PORT")
 		equal(t, "the variables", variables, fmt.Sprintf("%s 80 tcp://%[1]s:80 mine", ip))
-		api := c.in("default").get(t, "service/kubernetes", "{.spec.clusterIP}")
+		api := c.in("default").Get(t, "service/kubernetes", "{.spec.clusterIP}")
 		lookedUp := c.sh(t, "web", "echo $KUBERNETES_SERVICE_HOST; nslookup -type=a kubernetes.default.svc."+c.domain)
 		contains(t, lookedUp, api+"\n", "Address: "+api)
 
 		change := func(name, spec, jsonPath string) string {
 			t.Helper()
-			return c.kubectl(t, "patch", "service", name, "--type=merge", "-p", `{"spec": `+spec+`}`, "-o", "jsonpath="+jsonPath)
+			return c.Kubectl(t, "patch", "service", name, "--type=merge", "-p", `{"spec": `+spec+`}`, "-o", "jsonpath="+jsonPath)
 		}
 		nodePort := change("web", `{"type": "NodePort"}`, "{.spec.ports[0].nodePort}")
 		reaches(nodeIP + ":" + nodePort)
 		samePort := `{"spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": ` + nodePort + `}]}}`
-		refused(c.try("patch", "service", "manual", "--type=merge", "-p", samePort))(t, "already allocated")
+		refused(c.Try("patch", "service", "manual", "--type=merge", "-p", samePort))(t, "already allocated")
 		const toClusterIP = `{"type": "ClusterIP", "externalName": null, ` +
 			`"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8080}]}`
 		reaches(change("alias", toClusterIP, "{.spec.clusterIP}"))
@@ -85,8 +85,8 @@ func TestBehaviourOfServices(t *testing.T) {
 		balanced := change("web", `{"type": "LoadBalancer", "externalTrafficPolicy": "Local"}`, addressAndPort)
 		equal(t, "address and port as a LoadBalancer", balanced, ip+":"+nodePort)
 		if box != nil {
-			c.awaitFieldContaining(t, "service/web", "{.status.loadBalancer.ingress[0].ip}", ".")
-			reaches(c.get(t, "service/web", "{.status.loadBalancer.ingress[0].ip}"))
+			c.AwaitFieldContaining(t, "service/web", "{.status.loadBalancer.ingress[0].ip}", ".")
+			reaches(c.Get(t, "service/web", "{.status.loadBalancer.ingress[0].ip}"))
 		}
 		equal(t, "address and port as a ClusterIP again", change("web", `{"type": "ClusterIP"}`, addressAndPort), ip+":")
 		reaches("web")
@@ -106,8 +106,8 @@ func TestBehaviourOfDNS(t *testing.T) {
 			c.awaitReady(t, name)
 		}
 		contains(t, c.sh(t, "merged", "cat /etc/resolv.conf /etc/hosts; hostname -f"),
-			fmt.Sprintf("search %s.svc.%s svc.%[2]s %[2]s", c.namespace, c.domain), " extra.test\n", "options ndots:2", "aliased.test",
-			"nameserver "+c.in("kube-system").get(t, "service/kube-dns", "{.spec.clusterIP}"), "\none.many."+c.namespace+".svc."+c.domain)
+			fmt.Sprintf("search %s.svc.%s svc.%[2]s %[2]s", c.Namespace, c.domain), " extra.test\n", "options ndots:2", "aliased.test",
+			"nameserver "+c.in("kube-system").Get(t, "service/kube-dns", "{.spec.clusterIP}"), "\none.many."+c.Namespace+".svc."+c.domain)
 		equal(t, "None", c.sh(t, "none", "cat /etc/resolv.conf"), "nameserver 127.0.0.53")
 		lacks(t, c.sh(t, "node", "cat /etc/resolv.conf"), "svc.")
 		if box != nil {
@@ -122,10 +122,10 @@ func TestBehaviourOfAPolicyThatAllowsOnlyDNSAndTheAPI(t *testing.T) {
 		c.start(t, "client", "")
 		other := c.serve(t, "other")
 		c.awaitWays(t, "client", map[string]bool{other: true})
-		endpoint := c.in("default").get(t, "endpointslice/kubernetes", "{.endpoints[0].addresses[0]} {.ports[0].port}")
+		endpoint := c.in("default").Get(t, "endpointslice/kubernetes", "{.endpoints[0].addresses[0]} {.ports[0].port}")
 		address, port, _ := strings.Cut(endpoint, " ")
 		dnsPort := "53"
-		if c.kubeconfig == host.kubeconfig {
+		if c.Kubeconfig == host.Kubeconfig {
 			dnsPort = "5353" // The sandbox's own DNS is as OpenShift's.
 		}
 		c.apply(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: strict},

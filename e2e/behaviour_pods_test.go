@@ -49,39 +49,39 @@ func TestBehaviourOfARunningPod(t *testing.T) {
 			    - {name: E, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
 			    - {name: F, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['note']"}}}
 			    - {name: G, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1m}}}`)
-		c.awaitCondition(t, "pod/web", "PodScheduled", "False/SchedulingGated")
-		c.patch(t, "pod/web", `{"spec": {"schedulingGates": null}}`)
-		c.awaitCondition(t, "pod/web", "Ready", "False/ReadinessGatesNotReady")
+		c.AwaitCondition(t, "pod/web", "PodScheduled", "False/SchedulingGated")
+		c.Patch(t, "pod/web", `{"spec": {"schedulingGates": null}}`)
+		c.AwaitCondition(t, "pod/web", "Ready", "False/ReadinessGatesNotReady")
 		const gateOpen = `{"status": {"conditions": [{"type": "example.test/ready", "status": "True"}]}}`
-		c.kubectl(t, "patch", "pod/web", "--subresource=status", "-p", gateOpen)
+		c.Kubectl(t, "patch", "pod/web", "--subresource=status", "-p", gateOpen)
 		c.awaitReady(t, "web")
 		equal(t, "the downward API", c.sh(t, "web", "echo $A $B $C $D $E $F $G $(cat /all/uid /shared/init)"),
-			c.get(t, "pod/web", `web {.metadata.namespace} default {.spec.nodeName} {.status.podIP} `+
+			c.Get(t, "pod/web", `web {.metadata.namespace} default {.spec.nodeName} {.status.podIP} `+
 				`{.metadata.annotations.note} 500 {.metadata.uid}init`))
 		contains(t, c.sh(t, "web", "cat /all/annotations"), `note="say \"$(hi)\""`)
-		initContainers := c.get(t, "pod/web", "{.status.initContainerStatuses[*].name} {.status.initContainerStatuses[1].started}")
+		initContainers := c.Get(t, "pod/web", "{.status.initContainerStatuses[*].name} {.status.initContainerStatuses[1].started}")
 		equal(t, "the init containers", initContainers, "init sidecar true")
 
-		c.patch(t, "secret/s", `{"stringData": {"secret": "two"}}`)
-		c.patch(t, "configmap/c", `{"data": {"config": "two"}}`)
-		c.kubectl(t, "label", "pod/web", "tier=back", "--overwrite")
-		c.awaitOutputContaining(t, "web", "cat /all/secret /all/config /all/labels", `twotwotier="back"`)
+		c.Patch(t, "secret/s", `{"stringData": {"secret": "two"}}`)
+		c.Patch(t, "configmap/c", `{"data": {"config": "two"}}`)
+		c.Kubectl(t, "label", "pod/web", "tier=back", "--overwrite")
+		c.awaitScriptContaining(t, "web", "cat /all/secret /all/config /all/labels", `twotwotier="back"`)
 
 		const moreCPU = `{"spec": {"containers": [{"name": "web", "resources": {"limits": {"cpu": "700m"}}}]}}`
-		c.kubectl(t, "patch", "pod/web", "--subresource=resize", "-p", moreCPU)
+		c.Kubectl(t, "patch", "pod/web", "--subresource=resize", "-p", moreCPU)
 		const limitAndRestarts = "{.status.containerStatuses[0].resources.limits.cpu} {.status.containerStatuses[0].restartCount}"
-		c.awaitField(t, "pod/web", limitAndRestarts, "700m 0")
-		c.kubectl(t, "debug", "web", "--image", busybox, "--container=debugger", "--target=web", "--profile=baseline",
+		c.AwaitField(t, "pod/web", limitAndRestarts, "700m 0")
+		c.Kubectl(t, "debug", "web", "--image", busybox, "--container=debugger", "--target=web", "--profile=baseline",
 			"--", "cat", "/proc/1/cmdline")
-		c.awaitContaining(t, "sleep 86400", "logs", "web", "-c", "debugger")
-		c.kubectl(t, "set", "image", "pod/web", "web="+appsImage(t))
-		c.awaitOutput(t, "web", "ls /bin/nginx", "/bin/nginx")
+		c.AwaitOutputContaining(t, "sleep 86400", "logs", "web", "-c", "debugger")
+		c.Kubectl(t, "set", "image", "pod/web", "web="+appsImage(t))
+		c.awaitScript(t, "web", "ls /bin/nginx", "/bin/nginx")
 	})
 }
 
 func TestBehaviourOfAPodThatWaitsForItsOwnSecret(t *testing.T) {
 	everywhere(t, func(t *testing.T, c *cluster) {
-		c.kubectl(t, "create", "service", "clusterip", "db", "--tcp=5432")
+		c.Kubectl(t, "create", "service", "clusterip", "db", "--tcp=5432")
 		c.apply(t, `
 			apiVersion: v1
 			kind: Pod
@@ -98,8 +98,8 @@ func TestBehaviourOfAPodThatWaitsForItsOwnSecret(t *testing.T) {
 			    envFrom: [{secretRef: {name: made}}]
 			    volumeMounts: [{name: token, mountPath: /private}]`)
 		// The init container could have made it.
-		c.awaitCondition(t, "pod/web", "Initialized", "True/")
-		c.kubectl(t, "create", "secret", "generic", "made", "--from-literal=password=late", "--from-literal=DB_PORT=5432")
+		c.AwaitCondition(t, "pod/web", "Initialized", "True/")
+		c.Kubectl(t, "create", "secret", "generic", "made", "--from-literal=password=late", "--from-literal=DB_PORT=5432")
 		c.awaitReady(t, "web")
 		equal(t, "the variables and the token", c.sh(t, "web", "echo $PASSWORD $DB_PORT $(head -c 3 /private/token)"), "late 5432 eyJ")
 	})
@@ -107,17 +107,17 @@ func TestBehaviourOfAPodThatWaitsForItsOwnSecret(t *testing.T) {
 
 func TestBehaviourOfControllersAndBudgets(t *testing.T) {
 	everywhere(t, func(t *testing.T, c *cluster) {
-		term := "{topologyKey: kubernetes.io/hostname, namespaceSelector: {}, labelSelector: {matchLabels: {place: " + c.namespace + "}}}"
+		term := "{topologyKey: kubernetes.io/hostname, namespaceSelector: {}, labelSelector: {matchLabels: {place: " + c.Namespace + "}}}"
 		pod := func(name, spec string) string {
 			return "---\n{apiVersion: v1, kind: Pod, metadata: {name: " + name + "}, " +
 				"spec: {containers: [{name: c, image: BUSYBOX, " + idle + "}], " + spec + "}}\n"
 		}
-		c.start(t, "anchor", "", "--labels=place="+c.namespace)
+		c.start(t, "anchor", "", "--labels=place="+c.Namespace)
 		c.apply(t, pod("near", "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: ["+term+"]}}")+
 			pod("apart", "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: ["+term+"]}}")+`
 			---
 			{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: anchor},
-			  spec: {minAvailable: 1, selector: {matchLabels: {place: `+c.namespace+`}}}}
+			  spec: {minAvailable: 1, selector: {matchLabels: {place: `+c.Namespace+`}}}}
 			---
 			apiVersion: apps/v1
 			kind: DaemonSet
@@ -133,18 +133,18 @@ func TestBehaviourOfControllersAndBudgets(t *testing.T) {
 			  schedule: "* * * * *"
 			  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: BUSYBOX, command: ["true"]}]}}}}`)
 		c.awaitReady(t, "near")
-		c.awaitCondition(t, "pod/apart", "PodScheduled", "anti-affinity")
-		c.awaitField(t, "daemonset/daemon", "{.status.numberReady}/{.status.desiredNumberScheduled}", "1/1")
+		c.AwaitCondition(t, "pod/apart", "PodScheduled", "anti-affinity")
+		c.AwaitField(t, "daemonset/daemon", "{.status.numberReady}/{.status.desiredNumberScheduled}", "1/1")
 
 		evict := func(pod string) (string, error) {
-			return c.tryWithInput(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+pod+`"}}`,
-				"create", "--raw", strings.Join([]string{"/api/v1/namespaces", c.namespace, "pods", pod, "eviction"}, "/"), "-f", "-")
+			return c.TryWithInput(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+pod+`"}}`,
+				"create", "--raw", strings.Join([]string{"/api/v1/namespaces", c.Namespace, "pods", pod, "eviction"}, "/"), "-f", "-")
 		}
-		c.awaitField(t, "poddisruptionbudget/anchor", "{.status.currentHealthy}", "1")
+		c.AwaitField(t, "poddisruptionbudget/anchor", "{.status.currentHealthy}", "1")
 		refused(evict("anchor"))(t, "disruption budget")
 		must(evict("near"))(t)
-		c.awaitGone(t, "pod/near")
-		c.awaitFieldContaining(t, "cronjob/tick", "{.status.lastSuccessfulTime}", "Z")
+		c.AwaitGone(t, "pod/near")
+		c.AwaitFieldContaining(t, "cronjob/tick", "{.status.lastSuccessfulTime}", "Z")
 	})
 }
 
@@ -168,10 +168,10 @@ func TestBehaviourOfMetricsAndAutoscaling(t *testing.T) {
 			  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: hungry}
 			  maxReplicas: 2
 			  metrics: [{type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Ki}}}]`)
-		c.awaitField(t, "deployment/hungry", "{.status.readyReplicas}", "2")
+		c.AwaitField(t, "deployment/hungry", "{.status.readyReplicas}", "2")
 		// metrics-server knows nothing after a scrape that has timed out.
-		contains(t, c.awaitContaining(t, "hungry-", "top", "pod", "-l", "app=hungry"), "Mi")
-		contains(t, c.awaitContaining(t, "hungry-", "get", "podmetrics"), "CPU", "MEMORY")
+		contains(t, c.AwaitOutputContaining(t, "hungry-", "top", "pod", "-l", "app=hungry"), "Mi")
+		contains(t, c.AwaitOutputContaining(t, "hungry-", "get", "podmetrics"), "CPU", "MEMORY")
 		lacks(t, c.awaitSuccess(t, "get", "podmetrics", "--field-selector=metadata.name=other"), "hungry-")
 	})
 }

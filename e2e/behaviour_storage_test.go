@@ -7,7 +7,7 @@ import (
 // redis waits for an answer to a command. The last +OK answers QUIT.
 func (c *cluster) redis(t testing.TB, pod, command, want string) {
 	t.Helper()
-	c.awaitOutput(t, pod, "(printf '"+command+"\\r\\nQUIT\\r\\n') | nc 127.0.0.1 6379", want+"\r\n+OK")
+	c.awaitScript(t, pod, "(printf '"+command+"\\r\\nQUIT\\r\\n') | nc 127.0.0.1 6379", want+"\r\n+OK")
 }
 
 func TestBehaviourOfAStatefulSetWithVolumes(t *testing.T) {
@@ -44,35 +44,35 @@ func TestBehaviourOfAStatefulSetWithVolumes(t *testing.T) {
 		c.awaitReady(t, "redis-1")
 		c.redis(t, "redis-0", "SET colour green", "+OK")
 		c.redis(t, "redis-1", "GET colour", "$5\r\ngreen")
-		name := "redis-1.redis." + c.namespace + ".svc." + c.domain
-		c.awaitOutput(t, "redis-1", "touch /scratch/old; hostname -f; nslookup -type=a $(hostname -f) | grep -c Name", name+"\n1")
+		name := "redis-1.redis." + c.Namespace + ".svc." + c.domain
+		c.awaitScript(t, "redis-1", "touch /scratch/old; hostname -f; nslookup -type=a $(hostname -f) | grep -c Name", name+"\n1")
 
 		claim := "persistentvolumeclaim/data-redis-0"
-		c.awaitField(t, claim, "{.status.phase} {.spec.storageClassName}", "Bound standard")
-		volume := "persistentvolume/" + c.get(t, claim, "{.spec.volumeName}")
-		c.awaitField(t, volume, "{.status.phase} {.spec.claimRef.namespace}", "Bound "+c.namespace)
-		c.kubectl(t, "delete", "pod", "redis-0", "redis-1")
+		c.AwaitField(t, claim, "{.status.phase} {.spec.storageClassName}", "Bound standard")
+		volume := "persistentvolume/" + c.Get(t, claim, "{.spec.volumeName}")
+		c.AwaitField(t, volume, "{.status.phase} {.spec.claimRef.namespace}", "Bound "+c.Namespace)
+		c.Kubectl(t, "delete", "pod", "redis-0", "redis-1")
 		c.awaitReady(t, "redis-1")
 		c.redis(t, "redis-0", "GET colour", "$5\r\ngreen")
 		equal(t, "the ephemeral volume after a restart", c.sh(t, "redis-1", "ls /scratch"), "")
 
 		if box != nil { // kind's class cannot resize.
-			c.patch(t, claim, `{"spec": {"resources": {"requests": {"storage": "2Gi"}}}}`)
-			c.awaitField(t, claim, "{.status.capacity.storage}", "2Gi")
-			c.awaitField(t, volume, "{.spec.capacity.storage}", "2Gi")
+			c.Patch(t, claim, `{"spec": {"resources": {"requests": {"storage": "2Gi"}}}}`)
+			c.AwaitField(t, claim, "{.status.capacity.storage}", "2Gi")
+			c.AwaitField(t, volume, "{.spec.capacity.storage}", "2Gi")
 		}
 		c.apply(t, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: late}, "+
 			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}")
-		c.awaitContaining(t, "WaitForFirstConsumer", "events", "--for", "persistentvolumeclaim/late")
-		retained := c.get(t, "persistentvolumeclaim/data-redis-1", "{.spec.volumeName}")
-		c.patch(t, "persistentvolume/"+retained, "spec: {persistentVolumeReclaimPolicy: Retain}")
+		c.AwaitEvent(t, "persistentvolumeclaim/late", "WaitForFirstConsumer")
+		retained := c.Get(t, "persistentvolumeclaim/data-redis-1", "{.spec.volumeName}")
+		c.Patch(t, "persistentvolume/"+retained, "spec: {persistentVolumeReclaimPolicy: Retain}")
 		c.sh(t, "redis-1", "echo kept > /data/note")
-		c.kubectl(t, "delete", "statefulset/redis", claim, "persistentvolumeclaim/data-redis-1")
-		c.awaitGone(t, volume)
+		c.Kubectl(t, "delete", "statefulset/redis", claim, "persistentvolumeclaim/data-redis-1")
+		c.AwaitGone(t, volume)
 
-		c.awaitField(t, "persistentvolume/"+retained, "{.status.phase}", "Released")
+		c.AwaitField(t, "persistentvolume/"+retained, "{.status.phase}", "Released")
 		// Without any claimRef, another test's claim could take it on the host.
-		c.patch(t, "persistentvolume/"+retained, "spec: {claimRef: {name: heir, uid: null, resourceVersion: null}}")
+		c.Patch(t, "persistentvolume/"+retained, "spec: {claimRef: {name: heir, uid: null, resourceVersion: null}}")
 		read := func(name, spec string) {
 			t.Helper()
 			c.apply(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: `+name+`},
@@ -81,10 +81,10 @@ func TestBehaviourOfAStatefulSetWithVolumes(t *testing.T) {
 				{apiVersion: v1, kind: Pod, metadata: {name: `+name+`}, spec: {restartPolicy: Never,
 				  volumes: [{name: v, persistentVolumeClaim: {claimName: `+name+`}}],
 				  containers: [{name: c, image: BUSYBOX, command: [cat, /v/note], volumeMounts: [{name: v, mountPath: /v}]}]}}`)
-			c.await(t, "kept", "logs", name)
+			c.AwaitOutput(t, "kept", "logs", name)
 		}
 		read("heir", "volumeName: "+retained)
-		c.patch(t, "persistentvolume/"+retained, "spec: {persistentVolumeReclaimPolicy: Delete}")
+		c.Patch(t, "persistentvolume/"+retained, "spec: {persistentVolumeReclaimPolicy: Delete}")
 		if box != nil { // kind's class cannot clone.
 			read("clone", "dataSource: {kind: PersistentVolumeClaim, name: heir}")
 		}

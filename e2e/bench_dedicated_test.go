@@ -23,17 +23,17 @@ func BenchmarkDedicated(b *testing.B) {
 	)
 	record(b, compare("A control plane for dedicated nodes, until it is ready; over bare", 1.25, 3, func() float64 {
 		home = dedicatedHome(b)
-		printed := home.nestling(b, "create", "lab", "--nodes=Dedicated", "--dry-run", "-o", "yaml")
+		printed := home.Nestling(b, "create", "lab", "--nodes=Dedicated", "--dry-run", "-o", "yaml")
 		objects := must(manifest.Decode("lab", []byte(printed)))(b)
 		defer func() {
-			home.awaitCondition(b, "nestedcluster/lab", "Ready", "True/")
+			home.AwaitCondition(b, "nestedcluster/lab", "Ready", "True/")
 			ours = append(ours, processesOf(b, home.awaitPods(b, tenant.ComponentLabel, 3, workload.IsReady)...))
 			awaitQuiet(b)
 		}()
 		return timed(func() {
 			home.createAll(b, objects)
 			var config corev1.Secret
-			poll(b, func(ctx context.Context) error { return home.Get(ctx, home.key("lab-kubeconfig"), &config) })
+			poll(b, func(ctx context.Context) error { return home.API.Get(ctx, home.key("lab-kubeconfig"), &config) })
 			accounts := coreClient(b, config.Data["value"]).ServiceAccounts("default")
 			poll(b, func(ctx context.Context) error {
 				_, err := accounts.Get(ctx, "default", metav1.GetOptions{})
@@ -50,7 +50,7 @@ func BenchmarkDedicated(b *testing.B) {
 	first.join(b, lab)
 	exec := func(c *cluster) func() float64 {
 		c.start(b, "shell", "")
-		return func() float64 { return timed(func() { c.kubectl(b, "exec", "shell", "--", "true") }) }
+		return func() float64 { return timed(func() { c.Kubectl(b, "exec", "shell", "--", "true") }) }
 	}
 	inLab, onHost := exec(lab.cluster), exec(plain)
 	awaitQuiet(b)

@@ -60,7 +60,7 @@ const barePlane = `
 // startBare runs the three stock programs as plain pods, and returns the time to their default ServiceAccount.
 func startBare(b *testing.B) (plain *cluster, milliseconds float64) {
 	plain = host.newNamespace(b)
-	server := "api." + plain.namespace + ".svc"
+	server := "api." + plain.Namespace + ".svc"
 	authority := must(pki.NewAuthority("bare", time.Now()))(b)
 	request := pki.Request{CommonName: "admin", Groups: []string{"system:masters"}, Hosts: []string{"etcd", server}, Client: true}
 	pair := must(authority.Issue(request, time.Now(), time.Hour))(b)
@@ -70,12 +70,12 @@ func startBare(b *testing.B) (plain *cluster, milliseconds float64) {
 		admin := clientcmdapi.AuthInfo{ClientCertificateData: pair.CertPEM, ClientKeyData: pair.KeyPEM}
 		return must(kubeconfig.Write("bare", "admin", endpoint, admin))(b)
 	}
-	secretMeta := metav1.ObjectMeta{Namespace: plain.namespace, Name: "pki"}
-	check(b, plain.Create(b.Context(), &corev1.Secret{ObjectMeta: secretMeta, Data: map[string][]byte{
+	secretMeta := metav1.ObjectMeta{Namespace: plain.Namespace, Name: "pki"}
+	check(b, plain.API.Create(b.Context(), &corev1.Secret{ObjectMeta: secretMeta, Data: map[string][]byte{
 		"ca.crt": authority.CertPEM, "tls.crt": pair.CertPEM, "tls.key": pair.KeyPEM, "kubeconfig": configFor(""),
 	}}))
-	plain.kubectl(b, "create", "service", "clusterip", "etcd", "--tcp=2379")
-	plain.kubectl(b, "create", "service", "clusterip", "api", "--tcp=6443")
+	plain.Kubectl(b, "create", "service", "clusterip", "etcd", "--tcp=2379")
+	plain.Kubectl(b, "create", "service", "clusterip", "api", "--tcp=6443")
 	api := coreClient(b, configFor(""))
 	withVersions := strings.NewReplacer("ETCD", version.Nearest(kubernetes).Etcd, "KUBERNETES", kubernetes).Replace(barePlane)
 	pods := must(manifest.Decode("bare", []byte(withVersions)))(b)
@@ -91,24 +91,24 @@ func startBare(b *testing.B) (plain *cluster, milliseconds float64) {
 // coreClient needs no discovery, which would count towards a start.
 func coreClient(b *testing.B, content []byte) *corev1client.CoreV1Client {
 	config := must(clientcmd.RESTConfigFromKubeConfig(content))(b)
-	config.Proxy, config.QPS = host.config.Proxy, -1
+	config.Proxy, config.QPS = host.Config.Proxy, -1
 	return must(corev1client.NewForConfig(config))(b)
 }
 
 func (c *cluster) createAll(b *testing.B, objects []manifest.Object) {
 	for _, object := range objects {
-		object.SetNamespace(c.namespace)
-		check(b, c.Create(b.Context(), object.Unstructured))
+		object.SetNamespace(c.Namespace)
+		check(b, c.API.Create(b.Context(), object.Unstructured))
 	}
 }
 
 // startTenant returns the time from applying a cluster to its first pod being ready.
 func startTenant(b *testing.B, home *cluster) (dev *nested, milliseconds float64) {
-	objects := must(templates.Cluster{Namespace: home.namespace, Name: "dev", KubernetesVersion: kubernetes}.Render())(b)
+	objects := must(templates.Cluster{Namespace: home.Namespace, Name: "dev", KubernetesVersion: kubernetes}.Render())(b)
 	milliseconds = timed(func() {
 		home.createAll(b, objects)
 		var config corev1.Secret
-		poll(b, func(ctx context.Context) error { return home.Get(ctx, home.key("dev-kubeconfig"), &config) })
+		poll(b, func(ctx context.Context) error { return home.API.Get(ctx, home.key("dev-kubeconfig"), &config) })
 		runFirstPod(b, config.Data["value"])
 	})
 	return (&nested{name: "dev", home: home}).ready(b), milliseconds

@@ -33,7 +33,7 @@ func simulatedPod(namespace, name string) *corev1.Pod {
 }
 
 func (c *cluster) core(b *testing.B) *corev1client.CoreV1Client {
-	config := rest.CopyConfig(c.config)
+	config := rest.CopyConfig(c.Config)
 	config.Timeout, config.ContentType = 0, runtime.ContentTypeProtobuf
 	return must(corev1client.NewForConfig(config))(b)
 }
@@ -99,7 +99,7 @@ func simulateNode(b *testing.B) {
 	b.Cleanup(func() {
 		stop()
 		work.ShutDown()
-		host.kubectl(b, "delete", "node", simulated)
+		host.Kubectl(b, "delete", "node", simulated)
 	})
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		ready := `{"type": "Ready", "status": "True", "lastHeartbeatTime": "` + time.Now().UTC().Format(time.RFC3339) + `"}`
@@ -125,7 +125,7 @@ func simulateNode(b *testing.B) {
 		}()
 	}
 	eventually(b, func() error {
-		if taints := host.get(b, "node/"+simulated, "{.spec.taints[*].key}"); taints != simulated {
+		if taints := host.Get(b, "node/"+simulated, "{.spec.taints[*].key}"); taints != simulated {
 			return errors.New("the node has the taints " + taints)
 		}
 		return nil

@@ -48,7 +48,7 @@ func (m *milestone) pass(name string) {
 func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (took launch) {
 	ctx, stop := context.WithTimeout(b.Context(), 5*patience)
 	defer stop()
-	api, prefix, isTenant := c.core(b), unique("bench"), c.config.Host != host.config.Host
+	api, prefix, isTenant := c.core(b), unique("bench"), c.Config.Host != host.Config.Host
 	startable, running := &milestone{sets.New[string](), make(chan time.Time, 1)}, &milestone{sets.New[string](), make(chan time.Time, 1)}
 	var names []string
 	for i := range count {
@@ -80,7 +80,7 @@ func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (too
 	writers.SetLimit(10)
 	took.start = time.Now()
 	for i, name := range names {
-		writers.Go(func() error { return c.Create(ctx, simulatedPod(namespaces[i%len(namespaces)], name)) })
+		writers.Go(func() error { return c.API.Create(ctx, simulatedPod(namespaces[i%len(namespaces)], name)) })
 	}
 	if err := writers.Wait(); err != nil {
 		b.Error(err)
@@ -100,13 +100,13 @@ func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (too
 
 // tenantID reads it from the address of a tenant that is not exposed.
 func (c *cluster) tenantID(b *testing.B) string {
-	labels := strings.Split(must(url.Parse(c.config.Host))(b).Hostname(), ".")
+	labels := strings.Split(must(url.Parse(c.Config.Host))(b).Hostname(), ".")
 	return string(tenant.NewID(labels[1], strings.TrimSuffix(labels[0], "-apiserver")))
 }
 
 func (c *cluster) removePods(b *testing.B, onHost *cluster) {
-	c.kubectl(b, "delete", "--raw", "/api/v1/namespaces/"+c.namespace+"/pods")
-	onHost.awaitGone(b, "pods,secrets")
+	c.Kubectl(b, "delete", "--raw", "/api/v1/namespaces/"+c.Namespace+"/pods")
+	onHost.awaitNone(b, "pods,secrets")
 	awaitQuiet(b)
 }
 
@@ -117,7 +117,7 @@ func BenchmarkPods(b *testing.B) {
 	simulateNode(b)
 	dev, plain := roomyTenant(b), host.newNamespace(b)
 	one := func(c *cluster) func() float64 {
-		return func() float64 { return c.launchPods(b, 1, c.namespace).startable }
+		return func() float64 { return c.launchPods(b, 1, c.Namespace).startable }
 	}
 	awaitQuiet(b)
 	oneOfOurs, oneDirect := one(dev.cluster), one(plain)
@@ -132,9 +132,9 @@ func BenchmarkPods(b *testing.B) {
 	cpu := newProfile(b, dev)
 	for range 3 {
 		var ours, direct launch
-		cpu.take(b, cpu.baseline, func() { direct = plain.launchPods(b, 500, plain.namespace) })
+		cpu.take(b, cpu.baseline, func() { direct = plain.launchPods(b, 500, plain.Namespace) })
 		plain.removePods(b, plain)
-		cpu.take(b, cpu.ours, func() { ours = dev.launchPods(b, 500, dev.namespace) })
+		cpu.take(b, cpu.ours, func() { ours = dev.launchPods(b, 500, dev.Namespace) })
 		dev.removePods(b, dev.onHost())
 		startable.add(ours.startable, direct.startable)
 		unscheduled.add(ours.startable, direct.created)
@@ -154,7 +154,7 @@ func BenchmarkRealPods(b *testing.B) {
 			defer stop()
 			ready := &milestone{sets.New(strings.Split("abcdefghijklmnopqrst", "")...), make(chan time.Time, 1)}
 			names := sets.List(ready.left)
-			pods := cache.NewListWatchFromClient(c.core(b).RESTClient(), "pods", c.namespace, fields.Everything())
+			pods := cache.NewListWatchFromClient(c.core(b).RESTClient(), "pods", c.Namespace, fields.Everything())
 			follow(ctx, pods, &corev1.Pod{}, func(pod *corev1.Pod) {
 				if workload.IsReady(pod) {
 					ready.pass(pod.Name)
@@ -162,7 +162,7 @@ func BenchmarkRealPods(b *testing.B) {
 			})
 			return timed(func() {
 				for _, name := range names {
-					check(b, c.Create(ctx, sleepingPod(c.namespace, name)))
+					check(b, c.API.Create(ctx, sleepingPod(c.Namespace, name)))
 				}
 				select {
 				case <-ready.reached:
@@ -193,19 +193,19 @@ func BenchmarkStreams(b *testing.B) {
 	const lines, lineLength = 8000, 1000
 	for _, c := range []*cluster{dev, plain} {
 		c.start(b, "talker", fmt.Sprintf("yes $(printf %%0%dd 0) | head -n %d; echo end", lineLength-1, lines))
-		c.await(b, "end", "logs", "talker", "--tail=1")
+		c.AwaitOutput(b, "end", "logs", "talker", "--tail=1")
 	}
 	logs := func(c *cluster, tail *int64, least int) func() float64 {
-		request := must(corev1client.NewForConfig(c.config))(b).Pods(c.namespace).GetLogs("talker", &corev1.PodLogOptions{TailLines: tail})
+		request := must(corev1client.NewForConfig(c.Config))(b).Pods(c.Namespace).GetLogs("talker", &corev1.PodLogOptions{TailLines: tail})
 		return func() float64 {
 			return timed(func() { equal(b, "the log is whole", len(must(request.DoRaw(b.Context()))(b)) >= least, true) })
 		}
 	}
 	exec := func(c *cluster) func() float64 {
-		return func() float64 { return timed(func() { c.kubectl(b, "exec", "talker", "--", "true") }) }
+		return func() float64 { return timed(func() { c.Kubectl(b, "exec", "talker", "--", "true") }) }
 	}
 	read := func(c *cluster) func() float64 {
-		pods := c.core(b).Pods(c.namespace)
+		pods := c.core(b).Pods(c.Namespace)
 		return func() float64 { return timed(func() { must(pods.Get(b.Context(), "talker", metav1.GetOptions{}))(b) }) }
 	}
 	awaitQuiet(b)

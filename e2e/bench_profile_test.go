@@ -105,9 +105,9 @@ var (
 
 // timeWrites returns a function that ends the count. Its result gives the mean time which the API server took for a write.
 func (c *cluster) timeWrites(b *testing.B) (stop func() func(apiWrite) float64) {
-	before := c.kubectl(b, "get", "--raw=/metrics")
+	before := c.Kubectl(b, "get", "--raw=/metrics")
 	return func() func(apiWrite) float64 {
-		after := c.kubectl(b, "get", "--raw=/metrics")
+		after := c.Kubectl(b, "get", "--raw=/metrics")
 		return func(write apiWrite) float64 {
 			since := func(series string) float64 {
 				name := "apiserver_request_duration_seconds_" + series

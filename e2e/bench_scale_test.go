@@ -35,7 +35,7 @@ func BenchmarkTenants(b *testing.B) {
 		const hostRequests, managerWrites = `verb="(GET|LIST|WATCH|POST|PUT|PATCH|APPLY|DELETE)"`, `method="(POST|PATCH|DELETE)"`
 		time.Sleep(idleWindow / 2)
 		scrape := managerScraper(b)
-		hostBefore, managerBefore := host.kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
+		hostBefore, managerBefore := host.Kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
 		var memory samples
 		cpu := -cpuMilliseconds(b, manager)
 		for range 6 {
@@ -43,7 +43,7 @@ func BenchmarkTenants(b *testing.B) {
 			memory = append(memory, mebibytes(b, manager))
 		}
 		cpu += cpuMilliseconds(b, manager)
-		hostAfter, managerAfter := host.kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
+		hostAfter, managerAfter := host.Kubectl(b, "get", "--raw=/metrics"), scrape("/metrics")
 		return load{
 			memory.median(), cpu, total(b, hostAfter, "apiserver_longrunning_requests", `verb="WATCH"`),
 			total(b, hostAfter, "apiserver_request_total", hostRequests) - total(b, hostBefore, "apiserver_request_total", hostRequests),
@@ -76,7 +76,7 @@ func BenchmarkGrowth(b *testing.B) {
 		var names []string
 		for i := range namespaces {
 			names = append(names, fmt.Sprint("space-", i))
-			check(b, dev.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names[i]}}))
+			check(b, dev.API.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names[i]}}))
 		}
 		for _, name := range names {
 			dev.at(dev.in(name)).awaitHostNamespace(b)
@@ -102,7 +102,7 @@ func BenchmarkGrowth(b *testing.B) {
 		},
 		row{measure: "The manager's growth over those 5,000 pods and their Secrets", unit: "MiB", ours: samples{managerGrowth}})
 
-	dev.home.kubectl(b, "delete", "pods", "-l", dev.selector(tenant.Agent))
+	dev.home.Kubectl(b, "delete", "pods", "-l", dev.selector(tenant.Agent))
 	dev.home.awaitPods(b, dev.selector(tenant.Agent), 1, workload.IsReady)
 	awaitQuiet(b)
 	_, metrics := httpGet(b, dev.agentClient(b, dev.keyPair(b, "kubelet-client-cert")), dev.agentURL(b)+"/metrics", "")

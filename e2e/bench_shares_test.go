@@ -16,14 +16,14 @@ import (
 func BenchmarkShares(b *testing.B) {
 	startAlone(b)
 	home, platform := tempHome(b), host.newNamespace(b)
-	home.kubectl(b, "label", "namespace", home.namespace, "certificates=company")
+	home.Kubectl(b, "label", "namespace", home.Namespace, "certificates=company")
 	home.setPolicy(b, `limits: {hostnames: ["*.{cluster}.{namespace}.sandbox.test"], gateways: [{namespace: gateway, name: sandbox}]}`)
 	home.apply(b, string(must(os.ReadFile("../config/examples/share-cert-manager.yaml"))(b)))
-	defer host.kubectl(b, "delete", "nestedshare/cert-manager")
-	platform.kubectl(b, "create", "configmap", "shared")
-	home.offer(b, "configMaps: [{namespace: "+platform.namespace+", name: shared, targetNamespace: default}]")
+	defer host.Kubectl(b, "delete", "nestedshare/cert-manager")
+	platform.Kubectl(b, "create", "configmap", "shared")
+	home.offer(b, "configMaps: [{namespace: "+platform.Namespace+", name: shared, targetNamespace: default}]")
 	dev := must(createTenant(home, "dev"))(b)
-	defer home.kubectl(b, "delete", "clusters", "--all", "--wait=false")
+	defer home.Kubectl(b, "delete", "clusters", "--all", "--wait=false")
 	eventually(b, func() error {
 		_, err := dev.tryApply(strings.ReplaceAll(`
 			{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: shared}, spec: {secretName: tls, dnsNames: [NAME]}}
@@ -40,16 +40,16 @@ func BenchmarkShares(b *testing.B) {
 		{"A Certificate's change, until the host has it", "certificate/shared", `{"spec": {"dnsNames": [%q]}}`, dev.cluster, dev.onHost()},
 		{"A route's change, until the host has it", "httproute/shared", `{"spec": {"hostnames": [%q]}}`, dev.cluster, dev.onHost()},
 	} {
-		c.to.awaitExists(b, c.object)
-		c.from.awaitExists(b, c.object)
+		c.to.AwaitExists(b, c.object)
+		c.from.AwaitExists(b, c.object)
 		awaitQuiet(b)
 		r := row{measure: c.measure, unit: "ms", target: float64(2 * time.Second.Milliseconds())}
 		for range 15 {
 			value := dev.hostname(unique("v"))
 			patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, c.patch, value))
 			r.ours = append(r.ours, timed(func() {
-				check(b, c.from.Patch(b.Context(), must(c.from.named(c.object))(b), patch))
-				poll(b, func(context.Context) error { return c.to.fieldContains(c.object, "{.data}{.spec}", value) })
+				check(b, c.from.API.Patch(b.Context(), must(c.from.Named(c.object))(b), patch))
+				poll(b, func(context.Context) error { return c.to.FieldContains(c.object, "{.data}{.spec}", value) })
 			}))
 		}
 		record(b, r)

@@ -12,15 +12,15 @@ import (
 func BenchmarkWake(b *testing.B) {
 	startAlone(b)
 	dev := ownTenant(b, "--sleep-after=1h")
-	defer dev.home.kubectl(b, "delete", "clusters", "--all", "--wait=false")
+	defer dev.home.Kubectl(b, "delete", "clusters", "--all", "--wait=false")
 	record(b, compare("First request to a sleeping tenant, to its answer; over bare's start", 1, 3, func() float64 {
-		defer dev.home.awaitCondition(b, "nestedcluster/dev", "Ready", "True/")
-		return timed(func() { dev.kubectl(b, "get", "pods") })
+		defer dev.home.AwaitCondition(b, "nestedcluster/dev", "Ready", "True/")
+		return timed(func() { dev.Kubectl(b, "get", "pods") })
 	}, func() float64 {
 		dev.fallAsleep(b)
 		awaitQuiet(b)
 		plain, milliseconds := startBare(b)
-		plain.kubectl(b, "delete", "pods", "--all")
+		plain.Kubectl(b, "delete", "pods", "--all")
 		awaitQuiet(b)
 		return milliseconds
 	}))
@@ -32,17 +32,17 @@ func BenchmarkSleepers(b *testing.B) {
 	awake, manager := roomyTenant(b), managerProcess(b)
 	awaitQuiet(b)
 	before, home := mebibytes(b, manager), tempHome(b)
-	defer home.kubectl(b, "delete", "clusters", "--all", "--wait=false")
+	defer home.Kubectl(b, "delete", "clusters", "--all", "--wait=false")
 	const count, atOnce = 20, 4
 	for i := range count + atOnce {
 		if i >= atOnce {
-			home.awaitField(b, fmt.Sprint("nestedcontrolplane/s", i-atOnce), "{.status.mode}", "Asleep")
+			home.AwaitField(b, fmt.Sprint("nestedcontrolplane/s", i-atOnce), "{.status.mode}", "Asleep")
 		}
 		if i < count {
-			home.nestling(b, "create", fmt.Sprint("s", i), "--sleep-after=10s")
+			home.Nestling(b, "create", fmt.Sprint("s", i), "--sleep-after=10s")
 		}
 	}
-	home.awaitGone(b, "pods")
+	home.awaitNone(b, "pods")
 	time.Sleep(idleWindow / 2)
 	activator := processesOf(b, host.in("nestling-system").awaitPods(b, activatorPods, 1, workload.IsReady)...)
 	b.Logf("the activator has %.0f MiB", mebibytes(b, activator...))

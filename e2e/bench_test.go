@@ -56,7 +56,7 @@ func roomyTenant(b *testing.B, policy ...string) *nested {
 	home := tempHome(b)
 	home.setPolicy(b, strings.Join(append(policy, "limits: {quota: {pods: 6000}, tolerationKeys: ["+simulated+"]}"), ", "))
 	dev := must(createTenant(home, "dev"))(b)
-	b.Cleanup(func() { home.kubectl(b, "delete", "clusters", "--all", "--wait=false") })
+	b.Cleanup(func() { home.Kubectl(b, "delete", "clusters", "--all", "--wait=false") })
 	return dev
 }
 
@@ -64,7 +64,7 @@ func roomyTenant(b *testing.B, policy ...string) *nested {
 func startAlone(b *testing.B) {
 	b.Helper()
 	needsSandbox(b)
-	host.awaitGone(b, "clusters", "--all-namespaces")
+	host.awaitNone(b, "clusters", "--all-namespaces")
 	awaitQuiet(b)
 }
 

@@ -83,9 +83,9 @@ func shareBucket(t *testing.T, with *sandbox.Sandbox) {
 // backupStore gives this namespace the Secrets for the bucket, and returns the fields of a spec that name them.
 func (c *cluster) backupStore(t testing.TB) string {
 	t.Helper()
-	c.kubectl(t, "create", "secret", "generic", "backups", "--from-literal=AWS_ACCESS_KEY_ID="+s3User,
+	c.Kubectl(t, "create", "secret", "generic", "backups", "--from-literal=AWS_ACCESS_KEY_ID="+s3User,
 		"--from-literal=AWS_SECRET_ACCESS_KEY="+s3Password, "--from-literal=key="+backupKeyText+"\n")
-	c.kubectl(t, "label", "secret", "backups", "addons.cluster.x-k8s.io/shareable=true")
+	c.Kubectl(t, "label", "secret", "backups", "addons.cluster.x-k8s.io/shareable=true")
 	return fmt.Sprintf(`s3: {endpoint: "http://%s:%d", bucket: %s, prefix: site/, credentialsSecretRef: {name: backups}}, `+
 		`passphraseSecretKeyRef: {name: backups, key: key}`, node.OutsideIP, s3Port, bucketName)
 }

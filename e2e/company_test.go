@@ -24,7 +24,7 @@ import (
 
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/sandbox/node"
-	"nestling.example/nestling/test/manual"
+	"nestling.example/nestling/test/harness"
 )
 
 const encrypted = "encryption: {secretKeyRef: {name: encryption, key: config.yaml}}"
@@ -32,9 +32,9 @@ const encrypted = "encryption: {secretKeyRef: {name: encryption, key: config.yam
 func (c *cluster) encryptionKeys(t testing.TB) {
 	t.Helper()
 	key := base64.StdEncoding.EncodeToString([]byte("thirty-two bytes for tests only."))
-	config := strings.Replace(manual.Examples(t, "apiserver.md", "yaml")[3], "KEY", key, 1)
-	c.kubectl(t, "create", "secret", "generic", "encryption", "--from-literal=config.yaml="+config)
-	c.kubectl(t, "label", "secret", "encryption", "cluster.x-k8s.io/cluster-name=dev")
+	config := strings.Replace(harness.Examples(t, "apiserver.md", "yaml")[3], "KEY", key, 1)
+	c.Kubectl(t, "create", "secret", "generic", "encryption", "--from-literal=config.yaml="+config)
+	c.Kubectl(t, "label", "secret", "encryption", "cluster.x-k8s.io/cluster-name=dev")
 }
 
 // startIssuer serves OIDC discovery on the node, and returns its URL, its CA, and a way to get a user's token.
@@ -67,42 +67,42 @@ func newIssuer(t *testing.T, issuer string) (discovery http.Handler, signIn func
 func TestAnEphemeralTenantSignsInAuditsEncryptsAndSurvivesAFullEtcd(t *testing.T) {
 	needsSandbox(t)
 	t.Parallel()
-	home, files := tempHome(t), manual.Examples(t, "apiserver.md", "yaml")
+	home, files := tempHome(t), harness.Examples(t, "apiserver.md", "yaml")
 	issuer, ca, signIn := startIssuer(t)
 	issuerWithCA := fmt.Sprintf("%s\n      certificateAuthority: %q", issuer, ca)
 	authentication := strings.Replace(files[1], "https://login.example.com", issuerWithCA, 1)
-	home.kubectl(t, "create", "configmap", "apiserver",
+	home.Kubectl(t, "create", "configmap", "apiserver",
 		"--from-literal=authentication.yaml="+authentication, "--from-literal=audit.yaml="+files[2])
 	settings := must(yaml.YAMLToJSON([]byte(files[0])))(t)
 	specFields := string(settings[len(`{"spec":{`) : len(settings)-2])
 	dev := home.declare(t, "dev", "version: "+kubernetes+", etcd: {quota: 16Mi, storage: {type: Ephemeral}}, "+specFields)
 	dev.awaitPlane(t, "InputsAvailable", `spec.apiServer.encryption: secrets "encryption" not found`)
-	home.kubectl(t, "create", "secret", "generic", "encryption")
+	home.Kubectl(t, "create", "secret", "generic", "encryption")
 	dev.awaitPlane(t, "InputsAvailable", "is not meant for this cluster")
-	home.kubectl(t, "delete", "secret", "encryption")
+	home.Kubectl(t, "delete", "secret", "encryption")
 	home.encryptionKeys(t)
 	dev = dev.ready(t)
-	equal(t, "the claims", home.kubectl(t, "get", "pvc", "-o", "name"), "")
-	refused(home.try("scale", "nestedcontrolplane/dev", "--replicas=0"))(t, "spec.replicas", "ephemeral")
+	equal(t, "the claims", home.Kubectl(t, "get", "pvc", "-o", "name"), "")
+	refused(home.Try("scale", "nestedcontrolplane/dev", "--replicas=0"))(t, "spec.replicas", "ephemeral")
 
 	t.Run("sign-in", func(t *testing.T) {
 		review := func(audience string) authenticationv1.TokenReviewStatus {
 			asked := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: signIn(audience)}}
-			check(t, dev.Create(t.Context(), asked))
+			check(t, dev.API.Create(t.Context(), asked))
 			return asked.Status
 		}
-		config := must(clientcmd.LoadFromFile(dev.kubeconfig))(t)
+		config := must(clientcmd.LoadFromFile(dev.Kubeconfig))(t)
 		for name := range config.AuthInfos {
 			config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: signIn("kubernetes")}
 		}
-		using(t, string(must(clientcmd.Write(*config))(t))).awaitContaining(t, "[oidc:shop system:authenticated]", "auth", "whoami")
+		using(t, string(must(clientcmd.Write(*config))(t))).AwaitOutputContaining(t, "[oidc:shop system:authenticated]", "auth", "whoami")
 		equal(t, "the user", review("kubernetes").User.Username, "oidc:1234")
 		equal(t, "a token for another audience", review("mail").Authenticated, false)
 	})
 	t.Run("audit and encryption", func(t *testing.T) {
-		dev.kubectl(t, "create", "secret", "generic", "hidden", "--from-literal=k=plain-marker")
-		dev.kubectl(t, "create", "configmap", "visible", "--from-literal=k=plain-marker")
-		home.awaitContaining(t, `"objectRef":{"resource":"secrets","namespace":"default","name":"hidden"`,
+		dev.Kubectl(t, "create", "secret", "generic", "hidden", "--from-literal=k=plain-marker")
+		dev.Kubectl(t, "create", "configmap", "visible", "--from-literal=k=plain-marker")
+		home.AwaitOutputContaining(t, `"objectRef":{"resource":"secrets","namespace":"default","name":"hidden"`,
 			"logs", "deployment/dev-apiserver")
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
@@ -113,37 +113,39 @@ func TestAnEphemeralTenantSignsInAuditsEncryptsAndSurvivesAFullEtcd(t *testing.T
 		refused(dev.tryEdit("nestedcontrolplane", "apiServer: {encryption: null}"))(t, "spec.apiServer.encryption")
 	})
 	t.Run("a broken file takes nothing down", func(t *testing.T) {
-		generation := home.get(t, "deployment/dev-apiserver", "{.metadata.generation}")
+		generation := home.Get(t, "deployment/dev-apiserver", "{.metadata.generation}")
 		const brokenPolicy = `{"data": {"audit.yaml": "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Loud}]}"}}`
-		home.patch(t, "configmap/apiserver", brokenPolicy)
+		home.Patch(t, "configmap/apiserver", brokenPolicy)
 		dev.awaitPlane(t, "InputsAvailable", "rules[0].level")
-		equal(t, "the API server's generation", home.get(t, "deployment/dev-apiserver", "{.metadata.generation}"), generation)
+		equal(t, "the API server's generation", home.Get(t, "deployment/dev-apiserver", "{.metadata.generation}"), generation)
 	})
 	t.Run("a full etcd shows, and has a way out", func(t *testing.T) {
 		ballast := 0
 		// While defragmenting frees enough, the manager lifts the alarm by itself.
 		eventually(t, func() (full error) {
 			for full == nil {
-				full = dev.Create(t.Context(), &corev1.ConfigMap{
+				full = dev.API.Create(t.Context(), &corev1.ConfigMap{
 					ObjectMeta: metav1.ObjectMeta{
 						Namespace: "default", GenerateName: "ballast-", Labels: map[string]string{"ballast": "yes"},
 					},
 					Data: map[string]string{"k": strings.Repeat("x", 200<<10)},
 				})
-				if ballast++; ballast > 400 {
+				ballast++
+				if ballast > 400 {
 					t.Fatal("etcd takes five times its quota")
 				}
 			}
-			if ballast--; !strings.Contains(full.Error(), "database space exceeded") {
+			ballast--
+			if !strings.Contains(full.Error(), "database space exceeded") {
 				return full
 			}
-			return home.fieldContains("nestedcontrolplane/dev", "{.status.conditions[*].reason}", "QuotaAlarm")
+			return home.FieldContains("nestedcontrolplane/dev", "{.status.conditions[*].reason}", "QuotaAlarm")
 		})
-		dev.kubectl(t, "delete", "configmaps", "-l", "ballast")
+		dev.Kubectl(t, "delete", "configmaps", "-l", "ballast")
 		dev.awaitPlane(t, "EtcdSpaceAvailable", "True/")
-		dev.kubectl(t, "create", "configmap", "room")
+		dev.Kubectl(t, "create", "configmap", "room")
 	})
-	home.kubectl(t, "delete", "pod", "dev-etcd-0")
+	home.Kubectl(t, "delete", "pod", "dev-etcd-0")
 	dev.awaitPlane(t, "EtcdAvailable", "False/VolumeLost")
-	home.nestling(t, "delete", "dev")
+	home.Nestling(t, "delete", "dev")
 }

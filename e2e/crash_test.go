@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/sandbox"
 	"nestling.example/nestling/sandbox/node"
 	"nestling.example/nestling/sandbox/programs"
 	"nestling.example/nestling/templates"
@@ -28,7 +29,7 @@ import (
 const managerPods = "app.kubernetes.io/name=nestling-manager"
 
 // crash kills a pod's program with no warning, as a failing node would, and has the pod replaced at once.
-func crash(t testing.TB, pod *corev1.Pod) {
+func (c *cluster) crash(t testing.TB, box *sandbox.Sandbox, pod *corev1.Pod) {
 	t.Helper()
 	container := strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
 	self := node.First
@@ -41,7 +42,7 @@ func crash(t testing.TB, pod *corev1.Pod) {
 	if _, err := output(kill); err != nil {
 		t.Logf("%s had ended by itself: %v", pod.Name, err)
 	}
-	check(t, client.IgnoreNotFound(host.Delete(t.Context(), pod, client.GracePeriodSeconds(1), client.Preconditions{UID: &pod.UID})))
+	check(t, client.IgnoreNotFound(c.API.Delete(t.Context(), pod, client.GracePeriodSeconds(1), client.Preconditions{UID: &pod.UID})))
 }
 
 // awaitPods returns the selected pods that pass a test, once there are this many, in the order of their names.
@@ -50,7 +51,7 @@ func (c *cluster) awaitPods(t testing.TB, selector string, least int, fit func(*
 	var pods corev1.PodList
 	eventually(t, func() error {
 		matching := client.MatchingLabelsSelector{Selector: must(labels.Parse(selector))(t)}
-		err := c.List(t.Context(), &pods, client.InNamespace(c.namespace), matching)
+		err := c.API.List(t.Context(), &pods, client.InNamespace(c.Namespace), matching)
 		pods.Items = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !fit(&pod) })
 		if err == nil && len(pods.Items) < least {
 			err = fmt.Errorf("%d of %d pods with %s", len(pods.Items), least, selector)
@@ -64,11 +65,11 @@ func isRunning(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
 }
 
-func crashManager(t testing.TB) {
+func (c *cluster) crashManager(t testing.TB, box *sandbox.Sandbox) {
 	t.Helper()
-	system := host.in("nestling-system")
-	crash(t, &system.awaitPods(t, managerPods, 1, isRunning)[0])
-	system.kubectl(t, "delete", "lease", "nestling-manager", "--ignore-not-found") // Its successor would wait a minute for it.
+	system := c.in("nestling-system")
+	c.crash(t, box, &system.awaitPods(t, managerPods, 1, isRunning)[0])
+	system.Kubectl(t, "delete", "lease", "nestling-manager", "--ignore-not-found") // Its successor would wait a minute for it.
 }
 
 // webhooks is held by whoever needs the manager's admission, and taken away from them to crash it.
@@ -79,9 +80,9 @@ func interruptManager(t testing.TB) {
 	t.Helper()
 	webhooks.Lock()
 	defer webhooks.Unlock()
-	crashManager(t)
+	host.crashManager(t, box)
 	host.in("nestling-system").awaitPods(t, managerPods, 1, workload.IsReady)
-	check(t, templates.AwaitWebhooks(t.Context(), host, "default"))
+	check(t, templates.AwaitWebhooks(t.Context(), host.API, "default"))
 }
 
 func admitted(do func() (string, error)) (string, error) {
@@ -92,7 +93,7 @@ func admitted(do func() (string, error)) (string, error) {
 
 func (n *nested) tryEdit(kind, spec string) (string, error) {
 	return admitted(func() (string, error) {
-		return n.home.try("patch", kind, n.name, "--type=merge", "-p", "spec: {"+spec+"}")
+		return n.home.Try("patch", kind, n.name, "--type=merge", "-p", "spec: {"+spec+"}")
 	})
 }
 
@@ -106,25 +107,25 @@ func (n *nested) edit(t testing.TB, spec string) {
 func (n *nested) awaitPlane(t testing.TB, condition, want string) {
 	t.Helper()
 	plane := "nestedcontrolplane/" + n.name
-	n.home.awaitField(t, plane, "{.status.observedGeneration}", n.home.get(t, plane, "{.metadata.generation}"))
-	n.home.awaitCondition(t, plane, condition, want)
+	n.home.AwaitField(t, plane, "{.status.observedGeneration}", n.home.Get(t, plane, "{.metadata.generation}"))
+	n.home.AwaitCondition(t, plane, condition, want)
 }
 
 // declare creates a cluster whose NestedControlPlane has this spec, and does not wait for it.
 func (c *cluster) declare(t testing.TB, name, spec string) *nested {
 	t.Helper()
-	manifests := c.nestling(t, "create", name, "--kubernetes-version", kubernetes, "--dry-run", "-o", "yaml")
+	manifests := c.Nestling(t, "create", name, "--kubernetes-version", kubernetes, "--dry-run", "-o", "yaml")
 	must(admitted(func() (string, error) {
 		return c.tryApply(strings.Replace(manifests, "spec:\n  version: "+kubernetes, "spec: {"+spec+"}", 1))
 	}))(t)
-	return &nested{name: name, id: tenant.NewID(c.namespace, name), home: c}
+	return &nested{name: name, id: tenant.NewID(c.Namespace, name), home: c}
 }
 
 // ready waits until a declared tenant runs pods, and connects to it.
 func (n *nested) ready(t testing.TB) *nested {
 	t.Helper()
 	n.awaitPlane(t, "Available", "True/")
-	n.home.awaitCondition(t, "nestedcluster/"+n.name, "DNSAvailable", "True/")
+	n.home.AwaitCondition(t, "nestedcluster/"+n.name, "DNSAvailable", "True/")
 	return must(openTenant(n.home, n.name))(t)
 }
 
@@ -146,8 +147,8 @@ func (c *cluster) startWriter(t testing.TB) *writer {
 			err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, writerPatience, true, func(ctx context.Context) (bool, error) {
 				ctx, cancel := context.WithTimeout(ctx, writerPatience/3)
 				defer cancel()
-				return client.IgnoreAlreadyExists(c.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-					Namespace: c.namespace, Name: fmt.Sprint("write-", w.acknowledged.Load()), Labels: map[string]string{"numbered": "yes"},
+				return client.IgnoreAlreadyExists(c.API.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+					Namespace: c.Namespace, Name: fmt.Sprint("write-", w.acknowledged.Load()), Labels: map[string]string{"numbered": "yes"},
 				}})) == nil, nil
 			})
 			if err == nil {
@@ -180,7 +181,7 @@ func (w *writer) verify(t testing.TB) {
 	w.stop()
 	var stored corev1.ConfigMapList
 	eventually(t, func() error {
-		return w.List(t.Context(), &stored, client.InNamespace(w.namespace), client.HasLabels{"numbered"})
+		return w.API.List(t.Context(), &stored, client.InNamespace(w.Namespace), client.HasLabels{"numbered"})
 	})
 	names := sets.New[string]()
 	for _, item := range stored.Items {

@@ -25,7 +25,7 @@ func TestATenantIsLikeAPlainClusterInRandomSequences(t *testing.T) {
 	for _, reference := range []string{differential.Image, differential.OtherImage} {
 		check(t, loadImage(reference, func() (image.Spec, error) { return describeDifferentialImage(reference) }))
 	}
-	host.kubectl(t, "label", "nodes", "--all", "--overwrite", differential.NodeLabel+"=general")
+	host.Kubectl(t, "label", "nodes", "--all", "--overwrite", differential.NodeLabel+"=general")
 	host.apply(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: `+differential.RetainingClass+`},
 		provisioner: nestling.example/sandbox, reclaimPolicy: Retain, allowVolumeExpansion: true, volumeBindingMode: WaitForFirstConsumer}`)
 	home := tempHome(t)
@@ -68,9 +68,9 @@ func describeDifferentialImage(reference string) (image.Spec, error) {
 func newSide(t *testing.T, c *cluster) *differential.Side {
 	t.Helper()
 	c = c.newNamespace(t)
-	c.kubectl(t, "run", "prober", "--image", differential.Image)
+	c.Kubectl(t, "run", "prober", "--image", differential.Image)
 	c.awaitReady(t, "prober")
 	var prober corev1.Pod
-	check(t, c.Get(t.Context(), c.key("prober"), &prober))
-	return must(differential.NewSide(c.Client, c.config, kubectlProgram, c.kubeconfig, &prober))(t)
+	check(t, c.API.Get(t.Context(), c.key("prober"), &prober))
+	return must(differential.NewSide(c.API, c.Config, suite.Kubectl, c.Kubeconfig, &prober))(t)
 }

@@ -12,10 +12,10 @@ import (
 func TestDoctorFindsTheSandboxFit(t *testing.T) {
 	needsSandbox(t)
 	t.Parallel()
-	contains(t, host.nestling(t, "doctor", "--timeout", patience.String()),
+	contains(t, host.Nestling(t, "doctor", "--timeout", patience.String()),
 		"✓ Pods", "✓ Exec", "✓ DNS", "✓ Storage", "✓ NetworkPolicy", "✓ Metrics",
 		"✓ Tenant", "✓ Pods in the tenant", "✓ Exec in the tenant", "✓ DNS in the tenant", "✓ Network of the tenant")
-	refused(host.tryNestling("doctor", "--image=nestling.test/missing:1", "--timeout=3s"))(t, "✗ Pods", "were not made")
+	refused(host.TryNestling("doctor", "--image=nestling.test/missing:1", "--timeout=3s"))(t, "✗ Pods", "were not made")
 
 	t.Log("a host on which pods run and no tenant does")
 	broken := kubernetes + "-broken"
@@ -24,10 +24,10 @@ func TestDoctorFindsTheSandboxFit(t *testing.T) {
 			return image.Program("/usr/local/bin/"+program, "testdata/platforms.yaml"), nil
 		}))
 	}
-	refused(host.tryNestling("doctor", "--kubernetes-version", broken, "--timeout", patience.String()))(t,
+	refused(host.TryNestling("doctor", "--kubernetes-version", broken, "--timeout", patience.String()))(t,
 		"✓ Metrics", "✗ Tenant", "cannot start the image registry.k8s.io/kube-apiserver:"+broken, "exec format error")
-	host.awaitGone(t, "pods", "--all-namespaces", "-l", "role=writer")
-	host.awaitGone(t, "clusters", "--all-namespaces", "--field-selector=metadata.name=doctor")
+	host.awaitNone(t, "pods", "--all-namespaces", "-l", "role=writer")
+	host.awaitNone(t, "clusters", "--all-namespaces", "--field-selector=metadata.name=doctor")
 }
 
 func TestAnUnfitMachineIsToldBeforeAnythingIsBuilt(t *testing.T) {
@@ -38,7 +38,7 @@ func TestAnUnfitMachineIsToldBeforeAnythingIsBuilt(t *testing.T) {
 		"ulimit -n 40": "fs.inotify.max_user_instances",
 		`for group in $(findmnt -nlt cgroup,cgroup2 -o target); do mount -o remount,bind,ro $group; done`: "a cgroup of its own",
 	} {
-		script := fmt.Sprintf("%s; exec %q sandbox up", flaw, nestling)
+		script := fmt.Sprintf("%s; exec %q sandbox up", flaw, suite.Nestling)
 		command := exec.CommandContext(t.Context(), "unshare", "--mount", "sh", "-ec", script)
 		command.Env = []string{sandbox.HomeVariable + "=" + t.TempDir(), "PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
 		_, err := output(command)

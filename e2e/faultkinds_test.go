@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"math/rand/v2"
 	"os"
@@ -25,43 +24,31 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-func faultSandbox(t testing.TB, args ...string) {
-	t.Helper()
-	args = append(append([]string{"sandbox"}, args...), "--name", "e2e-faults")
-	must(output(exec.CommandContext(context.Background(), nestling, args...)))(t)
-}
+const faultSandbox = "e2e-faults"
 
-// useTwoNodes makes a sandbox of two nodes the suite's host until the test ends. The manager stays on the first.
-func useTwoNodes(t *testing.T) {
-	usualHost, usualBox := host, box
-	faultSandbox(t, "down")
-	t.Cleanup(func() {
-		host.showIfFailed(t)
-		host, box = usualHost, usualBox
-		faultSandbox(t, "down")
-	})
-	faultSandbox(t, "up", "--kubernetes-version", kubernetes, "--parts=provider")
-	box = must(sandbox.Open("e2e-faults", io.Discard))(t)
-	host = must(connect(box.KubeconfigFile()))(t)
+// startTwoNodes returns a host of two nodes that lasts as long as the test. The manager stays on the first.
+func startTwoNodes(t *testing.T) (*sandbox.Sandbox, *cluster) {
+	second, admin := startSecondSandbox(t, faultSandbox, "--kubernetes-version", kubernetes, "--parts=provider")
 	onFirstNode := `{"spec": {"template": {"spec": {"nodeName": "` + node.First.Name + `"}}}}`
-	host.in("nestling-system").patch(t, "deployment/nestling-manager", onFirstNode)
-	faultSandbox(t, "up", "--nodes=2", "--parts=provider")
-	host.awaitCondition(t, "node/"+node.Second.Name, "Ready", "True/")
+	admin.in("nestling-system").Patch(t, "deployment/nestling-manager", onFirstNode)
+	runSandbox(t, faultSandbox, "up", "--nodes=2", "--parts=provider")
+	admin.AwaitCondition(t, "node/"+node.Second.Name, "Ready", "True/")
+	return second, admin
 }
 
 // smallVolumeFor gives a coming claim a file system of its own, and returns the namespace of the pod "disk", which has it at /disk.
 func (c *cluster) smallVolumeFor(t testing.TB, claim string) *cluster {
-	disk := host.newNamespace(t)
+	disk := c.newNamespace(t)
 	disk.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: disk},
 		spec: {nodeName: `+node.First.Name+`, volumes: [{name: v, emptyDir: {medium: Memory, sizeLimit: 2Gi}}],
 		containers: [{name: c, image: BUSYBOX, `+idle+`, volumeMounts: [{name: v, mountPath: /disk}]}]}}`)
 	disk.awaitReady(t, "disk")
-	host.apply(t, fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: small},
+	c.apply(t, fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: small},
 		spec: {capacity: {storage: 100Gi}, accessModes: [ReadWriteOnce],
 		storageClassName: standard, claimRef: {namespace: %s, name: %s},
 		  local: {path: "/var/lib/kubelet/pods/%s/volumes/kubernetes.io~empty-dir/v"},
 		nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%s]}]}]}}}}`,
-		c.namespace, claim, disk.get(t, "pod/disk", "{.metadata.uid}"), node.First.Name))
+		c.Namespace, claim, disk.Get(t, "pod/disk", "{.metadata.uid}"), node.First.Name))
 	return disk
 }
 
@@ -69,6 +56,7 @@ func (c *cluster) smallVolumeFor(t testing.TB, claim string) *cluster {
 type saboteur struct {
 	*nested
 	t      *testing.T
+	box    *sandbox.Sandbox
 	random *rand.Rand
 	writes *writer
 	runs   *runCounter
@@ -92,10 +80,10 @@ type target struct {
 }
 
 var targets = []target{
-	{"manager", saboteur.awaitManager, []fault{{"kill the manager", 1, func(s saboteur) { crashManager(s.t) }}}},
+	{"manager", saboteur.awaitManager, []fault{{"kill the manager", 1, func(s saboteur) { s.home.crashManager(s.t, s.box) }}}},
 	{"agents", saboteur.awaitARun, []fault{
 		{"kill an agent", 1, func(s saboteur) { s.kill(tenant.Agent, 1, isRunning) }},
-		{"cut the agent from the host", 1, func(s saboteur) { s.cutAgentFrom(host, "service/kubernetes") }},
+		{"cut the agent from the host", 1, func(s saboteur) { s.cutAgentFrom(s.home.in("default"), "service/kubernetes") }},
 		{"cut the agent from the tenant", 1, func(s saboteur) { s.cutAgentFrom(s.home, "service/dev-apiserver") }},
 	}},
 	{"API servers", func(s saboteur) { s.readyPods(tenant.APIServer, 2) }, []fault{
@@ -132,9 +120,9 @@ func (s saboteur) readyPods(component tenant.Component, least int) []corev1.Pod 
 }
 
 func (s saboteur) awaitManager() {
-	system := host.in("nestling-system")
+	system := s.home.in("nestling-system")
 	manager := system.awaitPods(s.t, managerPods, 1, workload.IsReady)[0]
-	system.awaitField(s.t, "lease/nestling-manager", "{.spec.holderIdentity}", manager.Name)
+	system.AwaitField(s.t, "lease/nestling-manager", "{.spec.holderIdentity}", manager.Name)
 }
 
 func (s saboteur) awaitARun() {
@@ -146,7 +134,7 @@ func (s saboteur) kill(component tenant.Component, least int, fit func(*corev1.P
 	s.nodes.RLock()
 	defer s.nodes.RUnlock()
 	choice, pods := s.random.IntN(6), s.home.awaitPods(s.t, s.selector(component), least, fit)
-	crash(s.t, &pods[choice%len(pods)])
+	s.home.crash(s.t, s.box, &pods[choice%len(pods)])
 }
 
 // drop loses every packet from one address to another, until the returned function is called.
@@ -154,7 +142,7 @@ func (s saboteur) drop(from, to string) (heal func()) {
 	iptables := filepath.Join(must(store.IPTables(s.t.Context()))(s.t), "bin", "iptables")
 	rule := func(verb string) {
 		for _, self := range []node.Node{node.First, node.Second} {
-			check(s.t, inNetworkOf(box, self, func() error {
+			check(s.t, inNetworkOf(s.box, self, func() error {
 				args := []string{"-w", "-t", "raw", verb, "PREROUTING", "-s", from, "-d", to, "-j", "DROP"}
 				_, err := output(exec.CommandContext(context.Background(), iptables, args...))
 				return err
@@ -175,11 +163,11 @@ func (s saboteur) linger() {
 func (s saboteur) cutAgentFrom(place *cluster, service string) {
 	s.nodes.RLock()
 	defer s.nodes.RUnlock()
-	leader, address := s.home.get(s.t, "lease/dev-vn-agent", "{.spec.holderIdentity}"), place.get(s.t, service, "{.spec.clusterIP}")
+	leader, address := s.home.Get(s.t, "lease/dev-vn-agent", "{.spec.holderIdentity}"), place.Get(s.t, service, "{.spec.clusterIP}")
 	defer s.drop(cmp.Or(leader, s.home.awaitPods(s.t, s.selector(tenant.Agent), 1, isRunning)[0].Status.PodIP), address)()
 	s.linger()
 	// A pod that has run now leaves the host, where the agent may not see it go.
-	s.onHost().kubectl(s.t, "delete", "pods", "--field-selector=status.phase=Succeeded", "--wait=false", "--ignore-not-found")
+	s.onHost().Kubectl(s.t, "delete", "pods", "--field-selector=status.phase=Succeeded", "--wait=false", "--ignore-not-found")
 }
 
 func (s saboteur) cutMember() {
@@ -194,18 +182,18 @@ func (s saboteur) cutMember() {
 // fillDisk lasts until the member has failed to write.
 func (s saboteur) fillDisk() {
 	const member, state = "pod/dev-etcd-0", "{.status.containerStatuses[0].state.running.startedAt}"
-	started := s.home.get(s.t, member, state)
+	started := s.home.Get(s.t, member, state)
 	defer s.disk.sh(s.t, "disk", "rm /disk/ballast")
 	eventually(s.t, func() error {
 		s.disk.sh(s.t, "disk", "cat /dev/zero >> /disk/ballast || true")
 		for range 4 {
 			large := &corev1.ConfigMap{
-				ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: unique("large")},
+				ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: unique("large")},
 				Data:       map[string]string{"k": strings.Repeat("x", 900<<10)},
 			}
-			_, _ = s.Create(s.t.Context(), large), s.Delete(s.t.Context(), large)
+			_, _ = s.API.Create(s.t.Context(), large), s.API.Delete(s.t.Context(), large)
 		}
-		if s.home.get(s.t, member, state) == started {
+		if s.home.Get(s.t, member, state) == started {
 			return errors.New("the member still runs")
 		}
 		return nil
@@ -215,8 +203,8 @@ func (s saboteur) fillDisk() {
 func (s saboteur) loseNode() {
 	s.nodes.Lock()
 	defer s.nodes.Unlock()
-	pid, _ := box.NodePID(node.Second)
+	pid, _ := s.box.NodePID(node.Second)
 	check(s.t, must(os.FindProcess(pid))(s.t).Kill())
 	s.linger()
-	faultSandbox(s.t, "up", "--parts=")
+	runSandbox(s.t, faultSandbox, "up", "--parts=")
 }

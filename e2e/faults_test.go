@@ -49,7 +49,7 @@ func (c *cluster) churn(t testing.TB, counter string) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	objects := func(i int) []client.Object {
-		meta := metav1.ObjectMeta{Namespace: c.namespace, Name: fmt.Sprint("churn-", i), Labels: map[string]string{"churn": "yes"}}
+		meta := metav1.ObjectMeta{Namespace: c.Namespace, Name: fmt.Sprint("churn-", i), Labels: map[string]string{"churn": "yes"}}
 		return []client.Object{
 			&corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{
 				Name: "c", Image: busybox, Command: []string{"wget", "-qO-", "http://" + counter + "/" + meta.Name},
@@ -65,8 +65,12 @@ func (c *cluster) churn(t testing.TB, counter string) (stop func()) {
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 				defer cancel()
-				_ = c.Create(ctx, objects(next)[kind])
-				for next++; next-oldest > alive && client.IgnoreNotFound(c.Delete(ctx, objects(oldest)[kind])) == nil; {
+				_ = c.API.Create(ctx, objects(next)[kind])
+				next++
+				for next-oldest > alive {
+					if err := c.API.Delete(ctx, objects(oldest)[kind]); client.IgnoreNotFound(err) != nil {
+						return
+					}
 					oldest++
 				}
 			}, 3*time.Second)
@@ -75,31 +79,42 @@ func (c *cluster) churn(t testing.TB, counter string) (stop func()) {
 	return func() { cancel(); running.Wait() }
 }
 
-// This one is not parallel: it runs a second sandbox, of two nodes.
-func TestNothingIsLostUnderFaults(t *testing.T) {
+// This one is not parallel. The faults have a second sandbox, and the other parts change the nodes of the first.
+func TestDisruptions(t *testing.T) {
+	t.Run("nothing is lost under faults", testFaults)
+	t.Run("nodes", func(t *testing.T) {
+		t.Parallel()
+		t.Run("a drain needs no force and respects the tenant's budget", testDrainRespectsBudget)
+		t.Run("a budget blocks a drain only as long as the policy allows", testBudgetBlocksDrainForALimitedTime)
+		t.Run("pods spread over zones that the tenant can see", testSpreadOverZones)
+	})
+}
+
+func testFaults(t *testing.T) {
 	needsSandbox(t)
-	useTwoNodes(t)
-	home := tempHome(t)
+	t.Parallel()
+	second, admin := startTwoNodes(t)
+	home := admin.tempHome(t)
 	disk := home.smallVolumeFor(t, "data-dev-etcd-0")
 	dev := home.declare(t, "dev", "version: "+kubernetes+", replicas: 2, etcd: {replicas: 3}")
 	must(dev.tryEdit("nestedcluster", "agent: {replicas: 2}"))(t)
 	dev = dev.ready(t)
 	dev.awaitMembers(t, 3)
 	counter := &runCounter{t: t}
-	listener, port := listenOnNode(t, box, 0)
+	listener, port := listenOnNode(t, second, 0)
 	go func() { _ = (&http.Server{Handler: counter, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
 	writes, stopChurn := dev.startWriter(t), dev.churn(t, net.JoinHostPort(node.OutsideIP, port))
 	defer stopChurn()
 
-	made := saboteur{nested: dev, writes: writes, runs: counter, disk: disk, nodes: &sync.RWMutex{}}.strike(t)
+	made := saboteur{nested: dev, box: second, writes: writes, runs: counter, disk: disk, nodes: &sync.RWMutex{}}.strike(t)
 	stopChurn()
 	writes.verify(t)
 	dev.awaitMembers(t, 3)
-	check(t, templates.AwaitWebhooks(t.Context(), host, "default"))
+	check(t, templates.AwaitWebhooks(t.Context(), admin.API, "default"))
 	eventually(t, func() error { return dev.agreesWithHost(t.Context()) })
 
 	dev.awaitSuccess(t, "delete", "pods,services", "-l", "churn")
-	dev.onHost().awaitGone(t, "pods,services,secrets", "-l", tenant.Label)
+	dev.onHost().awaitNone(t, "pods,services,secrets", "-l", tenant.Label)
 	t.Logf("seed %d: %d writes were acknowledged, and %d run-once pods ran, under these faults: %v",
 		*firstSeed, writes.acknowledged.Load(), counter.ran.Load(), made)
 }
@@ -117,7 +132,8 @@ func (s saboteur) strike(t *testing.T) (made map[string]int) {
 			s := s
 			s.t, s.random = own, rand.New(rand.NewPCG(*firstSeed, uint64(i)))
 			for n, fault := range target.order(s.random) {
-				if t.Failed() || begun.Add(1) > *faultCount && n >= len(target.faults) {
+				count := begun.Add(1)
+				if t.Failed() || count > *faultCount && n >= len(target.faults) {
 					return
 				}
 				s.t.Log(time.Now().Format(time.TimeOnly), fault.name)
@@ -142,10 +158,10 @@ func (n *nested) agreesWithHost(ctx context.Context) error {
 		pods, hostPods         corev1.PodList
 		services, hostServices corev1.ServiceList
 	)
-	inside, outside := client.InNamespace(n.namespace), client.InNamespace(n.onHost().namespace)
+	inside, outside := client.InNamespace(n.Namespace), client.InNamespace(n.onHost().Namespace)
 	err := errors.Join(
-		n.List(ctx, &pods, inside), host.List(ctx, &hostPods, outside),
-		n.List(ctx, &services, inside, client.HasLabels{"churn"}), host.List(ctx, &hostServices, outside),
+		n.API.List(ctx, &pods, inside), n.home.API.List(ctx, &hostPods, outside),
+		n.API.List(ctx, &services, inside, client.HasLabels{"churn"}), n.home.API.List(ctx, &hostServices, outside),
 	)
 	if err != nil {
 		return err

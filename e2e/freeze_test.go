@@ -31,14 +31,14 @@ func freeze(t *testing.T, f frozen) {
 	dev, lab := home.declare(t, "dev", "version: "+frozenKubernetes+", "+backup+", apiServer: {"+encrypted+"}"), f.tenant("lab")
 	dev.sleepAfter(t, 3600)
 	// A load balancer's own address would be another each time.
-	apply(home.nestling(t, "create", "lab", "--kubernetes-version", frozenKubernetes, "--nodes=Dedicated", "--expose=LoadBalancer",
-		"--hostname="+home.namespace+".sandbox.test", "--dry-run", "-o", "yaml"))
+	apply(home.Nestling(t, "create", "lab", "--kubernetes-version", frozenKubernetes, "--nodes=Dedicated", "--expose=LoadBalancer",
+		"--hostname="+home.Namespace+".sandbox.test", "--dry-run", "-o", "yaml"))
 	lab.edit(t, backup)
 	apply(`{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedPool, metadata: {name: ci}, spec: {size: 1,
 		template: {version: ` + frozenKubernetes + `, labels: {purpose: ci}, controlPlane: {etcd: {storage: {type: Ephemeral}}}}}}`)
 
 	dev = dev.ready(t)
-	dev.kubectl(t, "create", "secret", "generic", "frozen", "--from-literal=note=from "+f.release)
+	dev.Kubectl(t, "create", "secret", "generic", "frozen", "--from-literal=note=from "+f.release)
 	home.setFile(t, "ConfigMap", "frozen", "addon.yaml", frozenAddon+"\n---\n"+strings.Replace(frozenAddon, "kept", "dropped", 1))
 	apply(addon("frozen", "clusterRef: {name: dev}, manifests: [{configMapRef: {name: frozen}}]"))
 	apply(dev.example(t, "providerserviceaccount.md", 0))
@@ -46,30 +46,30 @@ func freeze(t *testing.T, f frozen) {
 		"spec: {clusterRef: {name: dev}, clusterRoleName: view}}")
 	ofDev := []string{"nestedaddon/frozen", "nestedcredential/frozen", "providerserviceaccount/dashboard"}
 	for _, resource := range ofDev {
-		home.awaitCondition(t, resource, "Ready", "True/")
+		home.AwaitCondition(t, resource, "Ready", "True/")
 	}
 	dev.expectShare(t)
 	f.saveBackup(t, dev)
 	dev.fallAsleep(t)
-	f.write(t, "host-namespace.txt", []byte(dev.onHost().namespace+"\n"))
-	marked := strings.Fields(home.kubectl(t, "get", "secrets,configmaps", "-l", tenant.Label+"="+string(dev.id), "-o", "name"))
+	f.write(t, "host-namespace.txt", []byte(dev.onHost().Namespace+"\n"))
+	marked := strings.Fields(home.Kubectl(t, "get", "secrets,configmaps", "-l", tenant.Label+"="+string(dev.id), "-o", "name"))
 	f.export(t, "secrets.yaml", []string{"secret/backups", "secret/encryption", "configmap/frozen"}, marked)
-	f.export(t, "resources.yaml", []string{"nestedpolicy/" + home.namespace}, resourcesOf("dev"), ofDev)
+	f.export(t, "resources.yaml", []string{"nestedpolicy/" + home.Namespace}, resourcesOf("dev"), ofDev)
 	f.export(t, "share.yaml", shared)
 
-	home.awaitCondition(t, "nestedcluster/lab", "NodesCanJoin", "True/")
-	home.nestling(t, "connect", "lab", "--", kubectlProgram, "create", "configmap", "frozen", "--from-literal=note=from "+f.release)
+	home.AwaitCondition(t, "nestedcluster/lab", "NodesCanJoin", "True/")
+	home.Nestling(t, "connect", "lab", "--", suite.Kubectl, "create", "configmap", "frozen", "--from-literal=note=from "+f.release)
 	f.saveBackup(t, lab)
 	f.export(t, "dedicated.yaml", []string{"secret/lab-state", "secret/lab-inputs"}, resourcesOf("lab"))
 
 	// A member that waits has no data. With its state and without its volume, it would rightly be replaced.
-	home.awaitCondition(t, "nestedpool/ci", "Ready", "True/")
-	must(admitted(func() (string, error) { return home.try("annotate", "nestedpool/ci", clusterv1.PausedAnnotation+"=") }))(t)
+	home.AwaitCondition(t, "nestedpool/ci", "Ready", "True/")
+	must(admitted(func() (string, error) { return home.Try("annotate", "nestedpool/ci", clusterv1.PausedAnnotation+"=") }))(t)
 	f.export(t, "pool.yaml", []string{"nestedpool/ci"}, resourcesOf(f.poolMembers(t)))
 
-	must(admitted(func() (string, error) { return home.try("annotate", "nestedpool/ci", clusterv1.PausedAnnotation+"-") }))(t)
-	home.kubectl(t, "delete", "nestedpools,clusters", "--all")
-	host.kubectl(t, "delete", "nestedshare/"+home.namespace, "namespace/"+home.namespace)
+	must(admitted(func() (string, error) { return home.Try("annotate", "nestedpool/ci", clusterv1.PausedAnnotation+"-") }))(t)
+	home.Kubectl(t, "delete", "nestedpools,clusters", "--all")
+	host.Kubectl(t, "delete", "nestedshare/"+home.Namespace, "namespace/"+home.Namespace)
 }
 
 func resourcesOf(name string) []string {
@@ -83,7 +83,7 @@ func (f frozen) write(t *testing.T, file string, content []byte) {
 
 func (f frozen) saveBackup(t *testing.T, n *nested) {
 	t.Helper()
-	name := f.home.nestling(t, "backup", n.name)
+	name := f.home.Nestling(t, "backup", n.name)
 	for _, suffix := range []string{"", ".sha256"} {
 		f.write(t, n.name+".backup"+suffix, download(t, f.bucket, name+suffix))
 	}
@@ -92,7 +92,7 @@ func (f frozen) saveBackup(t *testing.T, n *nested) {
 // export writes objects without what belongs to this host.
 func (f frozen) export(t *testing.T, file string, names ...[]string) {
 	t.Helper()
-	printed := f.home.kubectl(t, append([]string{"get", "-o", "yaml"}, slices.Concat(names...)...)...)
+	printed := f.home.Kubectl(t, append([]string{"get", "-o", "yaml"}, slices.Concat(names...)...)...)
 	objects := must(manifest.Decode("the host", []byte(printed)))(t)
 	for _, object := range objects {
 		delete(object.Object, "status")

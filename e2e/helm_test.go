@@ -27,19 +27,19 @@ type chartServer struct {
 func startChartServer(t *testing.T) chartServer {
 	t.Helper()
 	at := host.newNamespace(t)
-	name := "charts." + at.namespace + ".svc"
+	name := "charts." + at.Namespace + ".svc"
 	authority := must(pki.NewAuthority("charts", time.Now()))(t)
 	pair := must(authority.Issue(pki.Request{CommonName: "charts", Hosts: []string{name, "127.0.0.1"}}, time.Now(), time.Hour))(t)
 	server := chartServer{
-		namespace: at.namespace, inside: name + ":8443", password: unique("password"),
+		namespace: at.Namespace, inside: name + ":8443", password: unique("password"),
 		ca: authority.CertPEM, caFile: filepath.Join(t.TempDir(), "ca.crt"),
 	}
 	check(t, os.WriteFile(server.caFile, server.ca, 0o600))
-	at.kubectl(t, "run", "charts", "--image", toolsImage(t), "--port=8443", "--expose",
+	at.Kubectl(t, "run", "charts", "--image", toolsImage(t), "--port=8443", "--expose",
 		"--env", "PASSWORD="+server.password, "--env", "CERT="+string(pair.CertPEM), "--env", "KEY="+string(pair.KeyPEM),
 		"--", "registry", ":8443")
 	at.awaitReady(t, "charts")
-	at.awaitContaining(t, "listening", "logs", "charts")
+	at.AwaitOutputContaining(t, "listening", "logs", "charts")
 	server.outside = at.forward(t, "run=charts", 8443)
 	return server
 }
@@ -47,8 +47,8 @@ func startChartServer(t *testing.T) chartServer {
 func (c *cluster) helm(t testing.TB, args ...string) string {
 	t.Helper()
 	dir := must(store.Helm(t.Context()))(t)
-	command := c.program(t.Context(), filepath.Join(dir, "bin", "helm"), args...)
-	command.Env = append(command.Env, "HOME="+scratch)
+	command := c.Program(t.Context(), filepath.Join(dir, "bin", "helm"), args...)
+	command.Env = append(command.Env, "HOME="+suite.Dir)
 	return must(output(command))(t)
 }
 
@@ -80,10 +80,9 @@ func TestAChartIsInstalledUpgradedAndRemoved(t *testing.T) {
 	server.publish(t)
 	home := tempHome(t)
 	home.setPolicy(t, "limits: {jobNamespaces: ["+server.namespace+"]}")
+	dev := must(createTenant(home, "dev"))(t)
 	for _, scheme := range []string{"https", "oci"} {
 		t.Run(scheme, func(t *testing.T) {
-			t.Parallel()
-			dev := must(createTenant(home, scheme))(t)
 			inside, name := dev.in("shop"), "shop-"+scheme
 			shop := "nestedaddon/" + name
 			login := func(password string) {
@@ -95,47 +94,47 @@ func TestAChartIsInstalledUpgradedAndRemoved(t *testing.T) {
 			home.setFile(t, "Secret", name+"-values", "values.yaml", "password: hunter2")
 			home.apply(t, dev.example(t, "nestedaddon.md", 2, "https://charts.example.com", scheme+"://"+server.inside,
 				"name: shop\n", "name: "+name+"\n", "chart-login", name+"-login", "shop-values", name+"-values"))
-			home.awaitCondition(t, shop, "Ready", "HelmFailed/cluster "+dev.name+": fetch the chart shop 1.0.0")
-			volumes := home.kubectl(t, "get", "pods", "-l", "nestling.cluster.x-k8s.io/component=helm", "-o", "jsonpath={..volumes}")
+			home.AwaitCondition(t, shop, "Ready", "HelmFailed/cluster "+dev.name+": fetch the chart shop 1.0.0")
+			volumes := home.Kubectl(t, "get", "pods", "-l", "nestling.cluster.x-k8s.io/component=helm", "-o", "jsonpath={..volumes}")
 			lacks(t, volumes, "serviceAccountToken")
 			ownedByAddon := fmt.Sprintf("jsonpath={.items[?(@.metadata.ownerReferences[0].name==%q)].metadata.name}", name)
-			task := home.kubectl(t, "get", "secrets", "-o", ownedByAddon)
+			task := home.Kubectl(t, "get", "secrets", "-o", ownedByAddon)
 			contains(t, task, "helm-"+name)
 
 			login(server.password)
-			home.awaitCondition(t, shop, "Ready", "True/")
+			home.AwaitCondition(t, shop, "Ready", "True/")
 			// The Secret holds the password and the cluster's kubeconfig.
-			home.awaitGone(t, "secret/"+task, "job/"+task)
+			home.AwaitGone(t, "secret/"+task, "job/"+task)
 			contains(t, dev.helm(t, "list", "-n", "shop"), name, "deployed", "shop-1.0.0")
-			settings := inside.get(t, "configmap/settings", "{.data.colour} {.data.version}")
+			settings := inside.Get(t, "configmap/settings", "{.data.colour} {.data.version}")
 			equal(t, "the values", settings+" "+inside.secret(t, "login", "password"), "green 1.0.0 hunter2")
 
 			inventory := func() string {
-				return dev.in("kube-system").get(t, "configmap/nestling-addon-"+name, "{.metadata.resourceVersion}")
+				return dev.in("kube-system").Get(t, "configmap/nestling-addon-"+name, "{.metadata.resourceVersion}")
 			}
 			before := inventory()
-			inside.kubectl(t, "delete", "configmap", "settings")
-			inside.awaitField(t, "configmap/settings", "{.data.colour}", "green")
+			inside.Kubectl(t, "delete", "configmap", "settings")
+			inside.AwaitField(t, "configmap/settings", "{.data.colour}", "green")
 			equal(t, "the inventory after a repair", inventory(), before)
 			equal(t, "revisions after a repair", strings.Count(dev.helm(t, "history", name, "-n", "shop"), "shop-1.0.0"), 1)
 
 			home.setFile(t, "Secret", name+"-values", "values.yaml", "{password: hunter2, complain: true}")
-			home.awaitCondition(t, shop, "Ready", "Helm has failed at shop/templates/all.yaml:1:")
-			lacks(t, home.get(t, shop, "{.status}"), "hunter2")
+			home.AwaitCondition(t, shop, "Ready", "Helm has failed at shop/templates/all.yaml:1:")
+			lacks(t, home.Get(t, shop, "{.status}"), "hunter2")
 			home.setFile(t, "Secret", name+"-values", "values.yaml", "password: hunter3")
-			home.patch(t, shop, `{"spec": {"helm": {"version": "2.0.0"}}}`)
-			inside.awaitField(t, "configmap/settings", "{.data.version}", "2.0.0")
-			inside.awaitGone(t, "configmap/only-in-1")
-			home.awaitCondition(t, shop, "Ready", "True/")
+			home.Patch(t, shop, `{"spec": {"helm": {"version": "2.0.0"}}}`)
+			inside.AwaitField(t, "configmap/settings", "{.data.version}", "2.0.0")
+			inside.AwaitGone(t, "configmap/only-in-1")
+			home.AwaitCondition(t, shop, "Ready", "True/")
 
-			home.patch(t, shop, `{"spec": {"helm": {"namespace": "moved-shop"}}}`)
-			inside.awaitGone(t, "configmap/settings")
+			home.Patch(t, shop, `{"spec": {"helm": {"namespace": "moved-shop"}}}`)
+			inside.AwaitGone(t, "configmap/settings")
 			inside = dev.in("moved-shop")
-			inside.awaitExists(t, "configmap/settings")
+			inside.AwaitExists(t, "configmap/settings")
 
-			home.kubectl(t, "delete", shop)
+			home.Kubectl(t, "delete", shop)
 			equal(t, "the releases", dev.helm(t, "list", "--all-namespaces", "--short"), "")
-			inside.awaitGone(t, "configmap/settings", "secret/login")
+			inside.AwaitGone(t, "configmap/settings", "secret/login")
 		})
 	}
 }

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"context"
 	"io"
-	"os/exec"
 	"testing"
 
 	"nestling.example/nestling/internal/version"
@@ -21,35 +19,30 @@ const (
 func TestTenantsWorkOnTwoNodesWithTheTraitsOfRealHosts(t *testing.T) {
 	needsSandbox(t)
 	const boxName = "e2e-hosts"
-	run := func(args ...string) {
-		t.Helper()
-		args = append(append([]string{"sandbox"}, args...), "--name", boxName)
-		must(output(exec.CommandContext(context.Background(), nestling, args...)))(t)
-	}
-	run("down")
+	runSandbox(t, boxName, "down")
 	h := awkwardHost{box: must(sandbox.Open(boxName, io.Discard))(t)}
 	t.Cleanup(func() {
 		h.showIfFailed(t)
-		run("down")
+		runSandbox(t, boxName, "down")
 	})
-	run("up", "--kubernetes-version", kubernetes, "--node-local-dns", "--parts=cluster-api")
+	runSandbox(t, boxName, "up", "--kubernetes-version", kubernetes, "--node-local-dns", "--parts=cluster-api")
 	h.cluster = must(connect(h.box.KubeconfigFile()))(t)
 	serveMirrorOn := h.startMirror(t)
 	serveMirrorOn(node.First)
 	h.imitateScheduler(t)
 	h.imitateAdmission(t)
-	h.kubectl(t, "create", "namespace", "nestling-system")
+	h.Kubectl(t, "create", "namespace", "nestling-system")
 	h.createPullSecret(t, "nestling-system")
-	h.nestling(t, "install", "--registry", h.mirror, "--image-pull-secret=mirror")
+	h.Nestling(t, "install", "--registry", h.mirror, "--image-pull-secret=mirror")
 
 	// The second node joins late, so that it has pulled nothing and holds none of these pods.
 	home := h.createNamespace(t, "team")
-	h.createPullSecret(t, home.namespace)
+	h.createPullSecret(t, home.Namespace)
 	dev := home.declare(t, "dev", "version: "+kubernetes+", imagePullSecrets: [{name: mirror}]").ready(t)
 	addSecondNode := func() {
-		run("up", "--nodes=2", "--parts=")
+		runSandbox(t, boxName, "up", "--nodes=2", "--parts=")
 		serveMirrorOn(node.Second)
-		h.awaitCondition(t, "node/"+node.Second.Name, "Ready", "True/")
+		h.AwaitCondition(t, "node/"+node.Second.Name, "Ready", "True/")
 	}
 	addSecondNode()
 	h.imitateSecurityGroup(t)
@@ -84,28 +77,28 @@ func onNode(self node.Node, more string) string {
 }
 
 func testPrivateRegistry(t *testing.T, h awkwardHost, dev *nested) {
-	contains(t, dev.in("kube-system").get(t, "deployment/coredns", "{..image}"), h.mirror+"/coredns/")
+	contains(t, dev.in("kube-system").Get(t, "deployment/coredns", "{..image}"), h.mirror+"/coredns/")
 	dev.start(t, "named", "", onNode(node.Second, `"hostname": "one", "subdomain": "many", `))
 	equal(t, "the name that the init container wrote", dev.sh(t, "named", "hostname -f"), "one.many.default.svc.cluster.local")
 
 	t.Log("the login opens nothing else, and the tenant cannot read it")
 	etcdImage := h.mirror + "/etcd:" + version.Nearest(kubernetes).Etcd
-	dev.kubectl(t, "run", "greedy", "--image", etcdImage, onNode(node.Second, `"subdomain": "many", `))
-	dev.awaitContaining(t, "authorization failed", "events", "--for", "pod/greedy")
+	dev.Kubectl(t, "run", "greedy", "--image", etcdImage, onNode(node.Second, `"subdomain": "many", `))
+	dev.AwaitEvent(t, "pod/greedy", "authorization failed")
 	dev.apply(t, "{apiVersion: v1, kind: Pod, metadata: {name: curious}, "+
 		"spec: {volumes: [{name: v, secret: {secretName: "+tenant.PullSecret+"}}], "+
 		"containers: [{name: c, image: BUSYBOX, volumeMounts: [{name: v, mountPath: /v}]}]}}")
-	dev.awaitContaining(t, "not found", "events", "--for", "pod/curious")
-	dev.kubectl(t, "delete", "pods", "--all")
+	dev.AwaitEvent(t, "pod/curious", "not found")
+	dev.Kubectl(t, "delete", "pods", "--all")
 }
 
 func testTrafficAcrossNodes(t *testing.T, h awkwardHost, dev *nested) {
 	plain := h.newNamespace(t)
 	near, far := dev.serve(t, "near", onNode(node.First, "")), dev.serve(t, "far", onNode(node.Second, ""))
 	hostsNear, hostsFar := plain.serve(t, "near", onNode(node.First, "")), plain.serve(t, "far", onNode(node.Second, ""))
-	dev.kubectl(t, "expose", "pod", "far", "--port=80", "--target-port=8080")
+	dev.Kubectl(t, "expose", "pod", "far", "--port=80", "--target-port=8080")
 	contains(t, plain.sh(t, "far", "cat /etc/resolv.conf"), node.LocalDNSIP)
-	equal(t, "the scheduler", dev.onHost().get(t, "pod/far", "{.spec.schedulerName}"), gkeScheduler)
+	equal(t, "the scheduler", dev.onHost().Get(t, "pod/far", "{.spec.schedulerName}"), gkeScheduler)
 
 	plain.awaitWays(t, "near", map[string]bool{hostsFar: true, far: false})
 	plain.awaitWays(t, "far", map[string]bool{hostsNear: true, near: false, dev.componentAddress(t, tenant.Etcd, tenant.EtcdPort): false})
@@ -113,9 +106,9 @@ func testTrafficAcrossNodes(t *testing.T, h awkwardHost, dev *nested) {
 	dev.awaitWays(t, "far", map[string]bool{
 		near: true, "kubernetes.default:443": true, hostsNear: false, node.IP + ":10250": false, node.LocalDNSIP + ":10250": false,
 	})
-	dev.kubectl(t, "expose", "pod", "far", "--name=public", "--port=8080", "--type=NodePort")
-	dev.awaitWays(t, "near", map[string]bool{dev.get(t, "service/public", node.Second.IP+":{..nodePort}"): true})
-	dev.kubectl(t, "delete", "service/public")
+	dev.Kubectl(t, "expose", "pod", "far", "--name=public", "--port=8080", "--type=NodePort")
+	dev.awaitWays(t, "near", map[string]bool{dev.Get(t, "service/public", node.Second.IP+":{..nodePort}"): true})
+	dev.Kubectl(t, "delete", "service/public")
 	dev.awaitResolved(t, "far", "outside.sandbox.test.", node.OutsideIP)
 
 	t.Log("the usual policy for DNS lets names resolve, and a range of the other family is left out")
@@ -123,22 +116,22 @@ func testTrafficAcrossNodes(t *testing.T, h awkwardHost, dev *nested) {
 		spec: {podSelector: {matchLabels: {run: far}}, policyTypes: [Egress],
 		egress: [{to: [{namespaceSelector: {}}], ports: [{port: 53, protocol: UDP}, {port: 53}]},
 		  {to: [{ipBlock: {cidr: "::/0"}}], ports: [{port: 80}]}]}}`)
-	dev.onHost().awaitExists(t, "networkpolicy/tenant-"+tenant.Hash("dns")+"-out")
+	dev.onHost().AwaitExists(t, "networkpolicy/tenant-"+tenant.Hash("dns")+"-out")
 	dev.awaitWays(t, "far", map[string]bool{near: false, "kube-dns.kube-system:53": true})
-	dev.kubectl(t, "delete", "networkpolicy/dns", "pod/far")
+	dev.Kubectl(t, "delete", "networkpolicy/dns", "pod/far")
 }
 
 func testDoctorOnAnAwkwardHost(t *testing.T, h awkwardHost, _ *nested) {
-	contains(t, h.nestling(t, "doctor", "--timeout", patience.String()),
+	contains(t, h.Nestling(t, "doctor", "--timeout", patience.String()),
 		"✓ NetworkPolicy", "✓ Tenant", "✓ DNS in the tenant", "✓ Network of the tenant")
 }
 
 func testSecondServiceRange(t *testing.T, h awkwardHost, dev *nested) {
 	h.apply(t, "{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: more}, spec: {cidrs: [10.97.0.0/24]}}")
-	dev.awaitContaining(t, "10.97.0.0/24", "get", "servicecidrs")
-	dev.await(t, "service/near exposed", "expose", "pod", "near", "--port=8080", "--cluster-ip=10.97.0.9")
+	dev.AwaitOutputContaining(t, "10.97.0.0/24", "get", "servicecidrs")
+	dev.AwaitOutput(t, "service/near exposed", "expose", "pod", "near", "--port=8080", "--cluster-ip=10.97.0.9")
 	dev.awaitWays(t, "near", map[string]bool{"10.97.0.9:8080": true})
-	refused(dev.home.tryNestling("create", "old", "--kubernetes-version=v1.32.2", "--dry-run=server"))(t,
+	refused(dev.home.TryNestling("create", "old", "--kubernetes-version=v1.32.2", "--dry-run=server"))(t,
 		"spec.version", "several ServiceCIDRs")
 }
 
@@ -146,17 +139,17 @@ func testTakenPort(t *testing.T, _ awkwardHost, dev *nested) {
 	const nestedCluster, balancer = "nestedcluster/dev", "service/dev-apiserver-lb"
 	reach := func(port string) {
 		t.Helper()
-		dev.home.awaitField(t, nestedCluster, "{.status.externalEndpoints[0].port}", port)
-		dev.outside(t, dev.home.get(t, balancer, "{.status.loadBalancer.ingress[0].ip}:")+port)
+		dev.home.AwaitField(t, nestedCluster, "{.status.externalEndpoints[0].port}", port)
+		dev.outside(t, dev.home.Get(t, balancer, "{.status.loadBalancer.ingress[0].ip}:")+port)
 	}
-	dev.home.patch(t, nestedCluster, `{"spec": {"expose": {"type": "LoadBalancer"}}}`)
-	dev.home.awaitField(t, balancer, "{.spec.type}", "LoadBalancer")
-	reach(dev.home.get(t, balancer, "{.spec.ports[0].nodePort}"))
+	dev.home.Patch(t, nestedCluster, `{"spec": {"expose": {"type": "LoadBalancer"}}}`)
+	dev.home.AwaitField(t, balancer, "{.spec.type}", "LoadBalancer")
+	reach(dev.home.Get(t, balancer, "{.spec.ports[0].nodePort}"))
 	refused(dev.tryEdit("nestedcluster", "expose: {port: 8443}"))(t, "spec.expose.port", "NestedPolicy")
 	dev.home.setPolicy(t, "limits: {exposePorts: [8443]}")
-	dev.home.patch(t, nestedCluster, `{"spec": {"expose": {"port": 8443}}}`)
+	dev.home.Patch(t, nestedCluster, `{"spec": {"expose": {"port": 8443}}}`)
 	reach("8443")
 	refused(dev.tryEdit("nestedcluster", "expose: {type: NodePort}"))(t, "spec.expose.port")
 	must(dev.tryEdit("nestedcluster", "expose: null"))(t)
-	dev.home.awaitGone(t, balancer)
+	dev.home.AwaitGone(t, balancer)
 }

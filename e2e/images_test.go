@@ -37,7 +37,7 @@ func loadImage(reference string, describe func() (image.Spec, error)) error {
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(scratch, unique("image")+".tar")
+	file := filepath.Join(suite.Dir, unique("image")+".tar")
 	defer os.Remove(file)
 	if err := tarball.WriteToFile(file, tag, built); err != nil {
 		return err
@@ -48,7 +48,7 @@ func loadImage(reference string, describe func() (image.Spec, error)) error {
 
 var (
 	testServerProgram = sync.OnceValues(func() (string, error) {
-		program := filepath.Join(scratch, "testserver")
+		program := filepath.Join(suite.Dir, "testserver")
 		_, err := output(exec.CommandContext(context.Background(), "go", "build", "-o", program, "./testserver"))
 		return program, err
 	})
@@ -59,6 +59,6 @@ var (
 func describeTools() (image.Spec, error) {
 	program, err := testServerProgram()
 	spec := image.Program("/bin/testserver", program)
-	spec.Files["/bin/kubectl"] = kubectlProgram
+	spec.Files["/bin/kubectl"] = suite.Kubectl
 	return spec, err
 }

@@ -71,7 +71,7 @@ func (h awkwardHost) imitateAdmission(t *testing.T) {
 	listener, port := listenOnNode(t, h.box, 0)
 	webhook := &admission.Webhook{Handler: admission.HandlerFunc(h.admit)}
 	serveUntilDone(t, tls.NewListener(listener, serverTLS(t, authority, node.IP)), webhook)
-	h.kubectl(t, "annotate", "namespace", "default", fmt.Sprint(userRange, "=", firstUser("default"), "/10000"))
+	h.Kubectl(t, "annotate", "namespace", "default", fmt.Sprint(userRange, "=", firstUser("default"), "/10000"))
 	h.apply(t, fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: platform},
 		webhooks: [{
 		name: platform.sandbox.test, clientConfig: {url: "https://%s:%s", caBundle: %s}, admissionReviewVersions: [v1], sideEffects: None,
@@ -79,7 +79,7 @@ func (h awkwardHost) imitateAdmission(t *testing.T) {
 		namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, capi-system]}]},
 		rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [namespaces, pods]}]}]}`,
 		node.IP, port, base64.StdEncoding.EncodeToString(authority.CertPEM)))
-	h.in("kube-system").kubectl(t, "apply", "-f", "testdata/platforms.yaml")
+	h.in("kube-system").Kubectl(t, "apply", "-f", "testdata/platforms.yaml")
 	eventually(t, func() error {
 		const pod = `{apiVersion: v1, kind: Pod, metadata: {name: x}, ` +
 			`spec: {securityContext: {runAsUser: 65532}, containers: [{name: c, image: BUSYBOX}]}}`
@@ -107,8 +107,8 @@ func (h awkwardHost) admit(ctx context.Context, request admission.Request) admis
 			account   corev1.ServiceAccount
 			user      int64
 		)
-		_ = h.Get(ctx, client.ObjectKey{Name: request.Namespace}, &namespace)
-		_ = h.Get(ctx, client.ObjectKey{Namespace: request.Namespace, Name: object.Spec.ServiceAccountName}, &account)
+		_ = h.API.Get(ctx, client.ObjectKey{Name: request.Namespace}, &namespace)
+		_ = h.API.Get(ctx, client.ObjectKey{Namespace: request.Namespace, Name: object.Spec.ServiceAccountName}, &account)
 		_, _ = fmt.Sscanf(namespace.Annotations[userRange], "%d/", &user)
 		if !admitAsOpenShift(object, user) {
 			return admission.Denied("unable to validate against any security context constraint: " +
@@ -172,7 +172,7 @@ func (h awkwardHost) imitateScheduler(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "scheduler.json")
 	check(t, os.WriteFile(config, fmt.Appendf(nil, `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
 		"leaderElection": {"leaderElect": false}, "clientConnection": {"kubeconfig": %q}, "profiles": [{"schedulerName": %q}]}`,
-		h.kubeconfig, gkeScheduler), 0o600))
+		h.Kubeconfig, gkeScheduler), 0o600))
 	program := must(store.Kubernetes(t.Context(), kubernetes, "kube-scheduler"))(t)
 	scheduler := exec.CommandContext(t.Context(), program, "--config", config, "--secure-port=0")
 	check(t, scheduler.Start())
@@ -211,8 +211,8 @@ func (h *awkwardHost) startMirror(t *testing.T) (serveOn func(node.Node)) {
 	defer outside.Close()
 	specs := must(sandbox.TenantImages(t.Context(), store, kubernetes))(t)
 	// Only the program knows its tag, which Go takes from the checkout.
-	own := strings.Fields(must(output(h.program(t.Context(), nestling, "images")))(t))[0]
-	specs[strings.Replace(own, version.Repository, version.OfficialRegistry+"/nestling", 1)] = image.Nestling(nestling)
+	own := strings.Fields(must(output(h.Program(t.Context(), suite.Nestling, "images")))(t))[0]
+	specs[strings.Replace(own, version.Repository, version.OfficialRegistry+"/nestling", 1)] = image.Nestling(suite.Nestling)
 	for reference, spec := range specs {
 		target := must(name.NewTag(strings.Replace(reference, version.OfficialRegistry, outside.Listener.Addr().String()+"/mirror", 1)))(t)
 		built := must(spec.Build(t.Context()))(t)
@@ -231,6 +231,6 @@ func (h *awkwardHost) startMirror(t *testing.T) (serveOn func(node.Node)) {
 func (h awkwardHost) createPullSecret(t testing.TB, namespace string) {
 	t.Helper()
 	server, _, _ := strings.Cut(h.mirror, "/")
-	h.in(namespace).kubectl(t, "create", "secret", "docker-registry", "mirror",
+	h.in(namespace).Kubectl(t, "create", "secret", "docker-registry", "mirror",
 		"--docker-server", server, "--docker-username=user", "--docker-password", h.password)
 }

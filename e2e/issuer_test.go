@@ -25,7 +25,7 @@ func testIssuer(t *testing.T, dev *nested, _ *cluster) {
 		pair.CertPEM, pair.KeyPEM))
 	ingress, _, _ := strings.Cut(dev.example(t, "guides/identity.md", 0, "oidc.example.com", name), "---")
 	system.apply(t, ingress)
-	system.kubectl(t, "annotate", "ingress/nestling-issuer", "traefik.ingress.kubernetes.io/router.tls=true")
+	system.Kubectl(t, "annotate", "ingress/nestling-issuer", "traefik.ingress.kubernetes.io/router.tls=true")
 	outside := trusting(t, authority)
 	// The verifier has only the URL.
 	verify := func(token string, algorithms ...string) error {
@@ -36,28 +36,28 @@ func testIssuer(t *testing.T, dev *nested, _ *cluster) {
 		}
 		return err
 	}
-	newToken := func(from *nested) (string, error) { return from.try("create", "token", "default", "--audience=cloud") }
+	newToken := func(from *nested) (string, error) { return from.Try("create", "token", "default", "--audience=cloud") }
 
 	dev.start(t, "earlier", "")
 	earlier := dev.sh(t, "earlier", "cat "+tokenPath)
 	dev.edit(t, "apiServer: {serviceAccountIssuer: {}}")
 	dev.awaitPlane(t, controlplanev1.IssuerPublishedCondition, "True/")
-	issuer = dev.home.get(t, "nestedcontrolplane/dev", "{.status.serviceAccountIssuer}")
+	issuer = dev.home.Get(t, "nestedcontrolplane/dev", "{.status.serviceAccountIssuer}")
 	withoutID, _ := path.Split(issuer)
-	equal(t, "the issuer without the cluster's ID", withoutID, base+dev.home.namespace+"/dev/")
+	equal(t, "the issuer without the cluster's ID", withoutID, base+dev.home.Namespace+"/dev/")
 	dev.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: reports},
 		spec: {volumes: [{name: v, projected: {sources: [{serviceAccountToken: {path: token, audience: cloud}}]}}],
 		containers: [{name: c, image: BUSYBOX, `+idle+`, volumeMounts: [{name: v, mountPath: /cloud}]}]}}`)
 	dev.awaitReady(t, "reports")
-	inPod := dev.awaitContaining(t, "ey", "exec", "reports", "--", "cat", "/cloud/token")
+	inPod := dev.AwaitOutputContaining(t, "ey", "exec", "reports", "--", "cat", "/cloud/token")
 	eventually(t, func() error { return verify(inPod) })
-	equal(t, "the token of a pod from before works", dev.authenticates(t, earlier), true)
+	equal(t, "the token of a pod from before works", dev.Accepts(t, earlier), true)
 	equal(t, "another tenant's token is refused", verify(must(newToken(alpha(t)))(t)) != nil, true)
-	status, _ := httpGet(t, outside, base+alpha(t).home.namespace+"/alpha/.well-known/openid-configuration", "")
+	status, _ := httpGet(t, outside, base+alpha(t).home.Namespace+"/alpha/.well-known/openid-configuration", "")
 	equal(t, "the document of a tenant that has not asked for one", status, http.StatusNotFound)
 
 	t.Log("the keys follow a rotation")
-	dev.home.kubectl(t, "annotate", "nestedcontrolplane/dev", controlplanev1.RotateSigningKeyAnnotation+"=now")
+	dev.home.Kubectl(t, "annotate", "nestedcontrolplane/dev", controlplanev1.RotateSigningKeyAnnotation+"=now")
 	eventually(t, func() error {
 		token, err := newToken(dev)
 		if err != nil {

@@ -20,11 +20,11 @@ type cloudInit struct {
 
 func TestDedicatedNodesComeFromAMachineDeployment(t *testing.T) {
 	first, home := startMachine(t, kubernetes), dedicatedHome(t)
-	must(output(host.program(t.Context(), nestling, "sandbox", "up", "--name", sandboxName, "--parts", sandbox.KubeadmPart)))(t)
-	host.kubectl(t, "apply", "-f", "testdata/machines.yaml")
-	host.kubectl(t, "wait", "--for=condition=Established", "-f", "testdata/machines.yaml")
+	must(output(host.Program(t.Context(), suite.Nestling, "sandbox", "up", "--name", sandboxName, "--parts", sandbox.KubeadmPart)))(t)
+	host.Kubectl(t, "apply", "-f", "testdata/machines.yaml")
+	host.Kubectl(t, "wait", "--for=condition=Established", "-f", "testdata/machines.yaml")
 	flavor := must(manifest.Expand(must(os.ReadFile("../templates/cluster-template-machines.yaml"))(t), map[string]string{
-		"CLUSTER_NAME": "lab", "NAMESPACE": home.namespace, "KUBERNETES_VERSION": kubernetes, "INFRASTRUCTURE": "Rack",
+		"CLUSTER_NAME": "lab", "NAMESPACE": home.Namespace, "KUBERNETES_VERSION": kubernetes, "INFRASTRUCTURE": "Rack",
 	}))(t)
 	must(admitted(func() (string, error) {
 		return home.tryApply(string(flavor) + "          ignorePreflightErrors: [" + sandboxPreflight + `]
@@ -35,24 +35,24 @@ func TestDedicatedNodesComeFromAMachineDeployment(t *testing.T) {
 			{apiVersion: infrastructure.cluster.x-k8s.io/v1, kind: RackMachineTemplate, metadata: {name: lab-workers},
 			  spec: {template: {spec: {rack: one}}}}`)
 	}))(t)
-	home.awaitContaining(t, "lab-workers-", "get", "machines", "-o", "jsonpath={.items[*].spec.bootstrap.dataSecretName}")
-	name := home.kubectl(t, "get", "machines", "-o", "jsonpath={.items[0].metadata.name}")
+	home.AwaitOutputContaining(t, "lab-workers-", "get", "machines", "-o", "jsonpath={.items[*].spec.bootstrap.dataSecretName}")
+	name := home.Kubectl(t, "get", "machines", "-o", "jsonpath={.items[0].metadata.name}")
 	var data cloudInit
 	check(t, yaml.Unmarshal([]byte(home.secret(t, name, "value")), &data))
 	for _, file := range data.Files {
 		first.run(t, fmt.Sprintf("mkdir -p $(dirname %s); cat > %[1]s <<'END'\n%s\nEND", file.Path, file.Content))
 	}
-	home.awaitCondition(t, "nestedcluster/lab", "NodesCanJoin", "True/")
+	home.AwaitCondition(t, "nestedcluster/lab", "NodesCanJoin", "True/")
 	first.run(t, strings.Join(data.Commands, "\n"))
 	lab := must(openTenant(home, "lab"))(t)
 	first.awaitServing(t, lab)
 
 	t.Log("Cluster API finds the node, and removes all with the Cluster")
-	lab.patch(t, "node/"+first.Name, "spec: {providerID: 'rack://one'}")
-	home.patch(t, "rackmachine/"+name, `{"spec": {"providerID": "rack://one"}, "status": {"initialization": {"provisioned": true}}}`)
-	home.awaitField(t, "machine/"+name, "{.status.phase} {.status.nodeRef.name}", "Running "+first.Name)
+	lab.Patch(t, "node/"+first.Name, "spec: {providerID: 'rack://one'}")
+	home.Patch(t, "rackmachine/"+name, `{"spec": {"providerID": "rack://one"}, "status": {"initialization": {"provisioned": true}}}`)
+	home.AwaitField(t, "machine/"+name, "{.status.phase} {.status.nodeRef.name}", "Running "+first.Name)
 	lab.expectWorkingPod(t)
-	contains(t, squeezed(home.nestling(t, "list")), "lab Ready")
-	home.kubectl(t, "delete", "cluster", "lab")
-	home.awaitGone(t, "nestedclusters,nestedcontrolplanes,nestedaddons,secrets,services,persistentvolumeclaims")
+	contains(t, squeezed(home.Nestling(t, "list")), "lab Ready")
+	home.Kubectl(t, "delete", "cluster", "lab")
+	home.awaitNone(t, "nestedclusters,nestedcontrolplanes,nestedaddons,secrets,services,persistentvolumeclaims")
 }

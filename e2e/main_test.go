@@ -12,24 +12,24 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"nestling.example/nestling/internal/image"
 	"nestling.example/nestling/internal/logging"
 	"nestling.example/nestling/sandbox"
 	"nestling.example/nestling/sandbox/programs"
+	"nestling.example/nestling/test/harness"
 )
 
 const sandboxName = "e2e"
 
 var (
-	// nestling and kubectlProgram are the paths of the programs under test.
-	nestling, kubectlProgram string
-	host                     *cluster
+	suite = harness.Suite{Patience: patience, Poll: time.Second, RequestTimeout: 30 * time.Second}
+	host  *cluster
 	// box is nil if the host is not a sandbox.
 	box *sandbox.Sandbox
 	// imageLoader is a command that takes the path of an image tarball.
 	imageLoader []string
-	scratch     string
 	store       programs.Store
 )
 
@@ -47,16 +47,16 @@ func TestMain(m *testing.M) {
 }
 
 func runSuite(m *testing.M) (code int, err error) {
-	if nestling, err = filepath.Abs("../bin/nestling"); err != nil {
+	if suite.Nestling, err = filepath.Abs("../bin/nestling"); err != nil {
 		return 1, err
 	}
-	if _, err := os.Stat(nestling); err != nil {
+	if _, err := os.Stat(suite.Nestling); err != nil {
 		return 1, errors.New("bin/nestling is missing; run `make e2e`")
 	}
-	if scratch, err = os.MkdirTemp("", "nestling-e2e-"); err != nil {
+	if suite.Dir, err = os.MkdirTemp("", "nestling-e2e-"); err != nil {
 		return 1, err
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(suite.Dir)
 
 	if store, err = sandbox.Programs(os.Stderr); err != nil {
 		return 1, err
@@ -88,11 +88,12 @@ func runSuite(m *testing.M) (code int, err error) {
 	if err := learnVersions(); err != nil {
 		return 1, err
 	}
-	if kubectlProgram, err = store.Kubernetes(context.Background(), kubernetes, "kubectl"); err != nil {
+	if suite.Kubectl, err = store.Kubernetes(context.Background(), kubernetes, "kubectl"); err != nil {
 		return 1, err
 	}
-	if code = m.Run(); code != 0 {
-		state, _ := host.try("get", "clusters,nestedclusters,nestedcontrolplanes,pods", "--all-namespaces", "-o", "wide")
+	code = m.Run()
+	if code != 0 {
+		state, _ := host.Try("get", "clusters,nestedclusters,nestedcontrolplanes,pods", "--all-namespaces", "-o", "wide")
 		fmt.Println(state)
 	}
 	return code, nil
@@ -104,12 +105,12 @@ func startSandbox() (kubeconfig string, err error) {
 			return "", err
 		}
 	}
-	up := exec.CommandContext(context.Background(), nestling, "sandbox", "up", "--name", sandboxName, "--kubernetes-version", *hostVersion)
+	up := exec.CommandContext(context.Background(), suite.Nestling, "sandbox", "up", "--name", sandboxName, "--kubernetes-version", *hostVersion)
 	up.Stderr = os.Stderr
 	if err := up.Run(); err != nil {
 		return "", err
 	}
-	imageLoader = []string{nestling, "sandbox", "load-image", "--name", sandboxName}
+	imageLoader = []string{suite.Nestling, "sandbox", "load-image", "--name", sandboxName}
 	return box.KubeconfigFile(), nil
 }
 

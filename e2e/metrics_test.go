@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -16,16 +15,16 @@ import (
 	"strings"
 	"testing"
 
-	"nestling.example/nestling/test/manual"
+	"nestling.example/nestling/test/harness"
 )
 
 // metricsAccess returns the address of the manager's metrics, and the token of an account with the shipped role.
 func metricsAccess(t testing.TB) (address, token string) {
 	t.Helper()
 	scraper := host.newNamespace(t)
-	scraper.kubectl(t, "create", "clusterrolebinding", scraper.namespace,
-		"--clusterrole=nestling-metrics", "--serviceaccount", scraper.namespace+":default")
-	return host.in("nestling-system").forward(t, managerPods, 8443), scraper.kubectl(t, "create", "token", "default")
+	scraper.Kubectl(t, "create", "clusterrolebinding", scraper.Namespace,
+		"--clusterrole=nestling-metrics", "--serviceaccount", scraper.Namespace+":default")
+	return host.in("nestling-system").forward(t, managerPods, 8443), scraper.Kubectl(t, "create", "token", "default")
 }
 
 // managerScraper returns a way to get the manager's metrics, after checking that nobody can without a token.
@@ -52,7 +51,7 @@ func startPrometheus(t *testing.T) func(query string) (int, error) {
 	dir := t.TempDir()
 	const accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	config := strings.NewReplacer("nestling-manager.nestling-system.svc:8443", address, accountDir, dir).
-		Replace(manual.Examples(t, "monitoring.md", "yaml")[0])
+		Replace(harness.Examples(t, "monitoring.md", "yaml")[0])
 	rules := must(filepath.Abs("../config/monitoring/alerts.yaml"))(t)
 	config += "global: {scrape_interval: 10s, evaluation_interval: 5s}\nrule_files: [" + rules + "]\n"
 	check(t, errors.Join(
@@ -95,17 +94,17 @@ func TestPrometheusScrapesAllThatTheAlertsAndTheDashboardUse(t *testing.T) {
 		`backup: {schedule: "0 3 * * *", `+home.backupStore(t)+"}")
 	dev.home.apply(t, "{apiVersion: addons.cluster.x-k8s.io/v1beta1, kind: NestedCredential, metadata: {name: metrics}, "+
 		"spec: {clusterRef: {name: alpha}, clusterRoleName: view}}")
-	defer dev.home.kubectl(t, "delete", "nestedcredential", "metrics")
+	defer dev.home.Kubectl(t, "delete", "nestedcredential", "metrics")
 	series := startPrometheus(t)
 	alerts, board := must(os.ReadFile("../config/monitoring/alerts.yaml"))(t), must(os.ReadFile("../config/monitoring/dashboard.json"))(t)
 	for _, query := range append(metricName.FindAllString(string(alerts)+string(board), -1),
 		`workqueue_depth{job="nestling-agents", cluster="alpha", name="pods"}`,
-		`ALERTS{alertname="NestlingCertificateExpiring", namespace="`+home.namespace+`"}`,
+		`ALERTS{alertname="NestlingCertificateExpiring", namespace="`+home.Namespace+`"}`,
 	) {
 		eventually(t, func() error {
 			count, err := series(query)
 			if count == 0 {
-				return cmp.Or(err, errors.New("no series for "+query))
+				return errors.Join(err, errors.New("no series for "+query))
 			}
 			return nil
 		})

@@ -27,7 +27,7 @@ const earlierNestling = "dde4ddfae02f7a391111cfe022051010508996d9"
 
 // earlierRelease returns a folder with that release's program, and with its files in dist.
 var earlierRelease = sync.OnceValues(func() (string, error) {
-	dir := filepath.Join(scratch, "earlier")
+	dir := filepath.Join(suite.Dir, "earlier")
 	_, err := shell{dir: ".."}.try(fmt.Sprintf(`mkdir %[1]q; git archive %s | tar x -C %[1]q; cd %[1]q
 		make release VERSION=v0.7.0 PLATFORMS=linux/%[3]s; tar xzf dist/nestling_v0.7.0_linux_*.tar.gz`,
 		dir, earlierNestling, runtime.GOARCH))
@@ -38,12 +38,12 @@ var earlierRelease = sync.OnceValues(func() (string, error) {
 func TestATenantOutlastsAnUpgradeOfNestlingAndAMove(t *testing.T) {
 	needsSandbox(t)
 	earlier := filepath.Join(must(earlierRelease())(t), "nestling")
-	second, source := startSecondSandbox(t, "e2e-source", "--service-range=10.96.0.0/24")
+	second, source := startSecondSandbox(t, "e2e-source", "--parts=cluster-api", "--service-range=10.96.0.0/24")
 	loadInto(t, second, "nestling.test/nestling:earlier", image.Nestling(earlier))
-	must(output(source.program(t.Context(), earlier, "install", "--image=nestling.test/nestling:earlier")))(t)
+	must(output(source.Program(t.Context(), earlier, "install", "--image=nestling.test/nestling:earlier")))(t)
 
 	// That release knows the host's DNS only by this label, and can start only an API server without the capability.
-	source.in("kube-system").kubectl(t, "label", "pods", "-l", "app=host-dns", "k8s-app=kube-dns")
+	source.in("kube-system").Kubectl(t, "label", "pods", "-l", "app=host-dns", "k8s-app=kube-dns")
 	for reference, spec := range must(sandbox.TenantImages(t.Context(), store, version.Kubernetes))(t) {
 		if strings.Contains(reference, "/kube-") {
 			spec.BindsLowPorts = ""
@@ -55,7 +55,7 @@ func TestATenantOutlastsAnUpgradeOfNestlingAndAMove(t *testing.T) {
 	var tenants []*nested
 	for _, suffix := range []string{"-lenient", "-lenient", ""} {
 		home := source.in(unique("team"))
-		home.nestling(t, "create", "dev", "--kubernetes-version", version.Kubernetes+suffix)
+		home.Nestling(t, "create", "dev", "--kubernetes-version", version.Kubernetes+suffix)
 		tenants = append(tenants, &nested{name: "dev", home: home})
 	}
 	tenants, neverReady := tenants[:2], tenants[2]
@@ -69,10 +69,10 @@ func TestATenantOutlastsAnUpgradeOfNestlingAndAMove(t *testing.T) {
 		mended := neverReady.ready(t)
 		mended.start(t, "web", "")
 		mended.awaitWays(t, "web", map[string]bool{"kubernetes.default:443": true})
-		mended.home.nestling(t, "delete", "dev", "--wait=false")
+		mended.home.Nestling(t, "delete", "dev", "--wait=false")
 	})
-	tenants[1].home.nestling(t, "delete", "dev", "--wait=false")
-	source.kubectl(t, "label", "crds", "--all", "--overwrite", "clusterctl.cluster.x-k8s.io=") // As clusterctl init would have.
+	tenants[1].home.Nestling(t, "delete", "dev", "--wait=false")
+	source.Kubectl(t, "label", "crds", "--all", "--overwrite", "clusterctl.cluster.x-k8s.io=") // As clusterctl init would have.
 	t.Run("move", func(t *testing.T) {
 		startBucket(t)
 		shareBucket(t, second)
@@ -89,55 +89,55 @@ func loadInto(t testing.TB, target *sandbox.Sandbox, reference string, spec imag
 
 func testUpgradeOfNestling(t *testing.T, second *sandbox.Sandbox, source *cluster, tenants []*nested) {
 	const next = "nestling.test/nestling:next"
-	loadInto(t, second, next, image.Nestling(nestling))
+	loadInto(t, second, next, image.Nestling(suite.Nestling))
 	workloads := func() string {
 		// CoreDNS is Nestling's own, and changes with it.
 		selector := fmt.Sprintf("%s in (%s, %s),!%s,label.%s/k8s-app!=kube-dns",
 			tenant.Label, tenants[0].id, tenants[1].id, tenant.ComponentLabel, tenant.Domain)
-		return source.kubectl(t, "get", "pods", "--all-namespaces", "-l", selector, "-o", "jsonpath={..metadata.uid} {..restartCount}")
+		return source.Kubectl(t, "get", "pods", "--all-namespaces", "-l", selector, "-o", "jsonpath={..metadata.uid} {..restartCount}")
 	}
 	before := workloads()
 	// Whichever tenant goes first cannot get ready again, and so keeps its turn.
 	for _, dev := range tenants {
-		dev.home.kubectl(t, "create", "quota", "stall", "--hard=pods=0")
+		dev.home.Kubectl(t, "create", "quota", "stall", "--hard=pods=0")
 	}
-	said, err := source.program(t.Context(), nestling, "install", "--image", next, "--concurrent-upgrades=1").CombinedOutput()
+	said, err := source.Program(t.Context(), suite.Nestling, "install", "--image", next, "--concurrent-upgrades=1").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
 	var waiting *nested
 	eventually(t, func() error {
 		for i, dev := range tenants {
-			if dev.home.fieldIs("deployment/dev-vn-agent", "{.spec.template.spec.containers[0].image}", next) == nil {
+			if dev.home.FieldIs("deployment/dev-vn-agent", "{.spec.template.spec.containers[0].image}", next) == nil {
 				waiting = tenants[1-i]
 				return nil
 			}
 		}
 		return errors.New("no tenant has had its turn")
 	})
-	waiting.home.awaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
+	waiting.home.AwaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
 	waiting.awaitPlane(t, "VersionCurrent", "False/WaitingForTurn")
 
 	t.Log("the earlier agent works under this manager")
 	fresh := waiting.at(waiting.createNamespace(t, "fresh"))
 	fresh.serve(t, "server")
-	fresh.kubectl(t, "expose", "pod", "server", "--port=8080")
+	fresh.Kubectl(t, "expose", "pod", "server", "--port=8080")
 	waiting.awaitWays(t, "web", map[string]bool{"server.fresh:8080": true})
-	fresh.kubectl(t, "delete", "pod", "server")
-	source.in("nestling-system").kubectl(t, "delete", "pods", "-l", managerPods)
-	waiting.home.awaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
+	fresh.Kubectl(t, "delete", "pod", "server")
+	source.in("nestling-system").Kubectl(t, "delete", "pods", "-l", managerPods)
+	waiting.home.AwaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
 	lacks(t, waiting.componentField(t, tenant.Agent, ".spec.containers[0].image"), next)
 
 	for _, dev := range tenants {
-		dev.home.kubectl(t, "delete", "quota", "stall")
+		dev.home.Kubectl(t, "delete", "quota", "stall")
 		// The host's controllers would wait out their backoff.
-		dev.home.kubectl(t, "annotate", "statefulsets,replicasets", "--all", "retry=now")
+		dev.home.Kubectl(t, "annotate", "statefulsets,replicasets", "--all", "retry=now")
 	}
 	for _, dev := range tenants {
-		dev.home.awaitField(t, "deployment/dev-vn-agent", "{.spec.template.spec.containers[0].image}", next)
+		dev.home.AwaitField(t, "deployment/dev-vn-agent", "{.spec.template.spec.containers[0].image}", next)
 		dev.awaitPlane(t, "VersionCurrent", "True/")
-		dev.home.kubectl(t, "rollout", "status", "deployment/dev-apiserver")
-		dev.awaitOutput(t, "web", "echo upgraded", "upgraded")
+		dev.home.Kubectl(t, "rollout", "status", "deployment/dev-apiserver")
+		dev.awaitScript(t, "web", "echo upgraded", "upgraded")
 	}
 	equal(t, "the tenants' pods and their restarts", workloads(), before)
 }
@@ -146,12 +146,12 @@ func testMove(t *testing.T, source *cluster, dev *nested) {
 	home, clusterctl := dev.home, must(store.Build(t.Context(), programs.Clusterctl))(t)
 	move := func(ctx context.Context, target ...string) *exec.Cmd {
 		return source.withEnv("CLUSTERCTL_DISABLE_VERSIONCHECK=true", "XDG_CONFIG_HOME="+t.TempDir()).
-			program(ctx, clusterctl, append([]string{"move", "--namespace", home.namespace}, target...)...)
+			Program(ctx, clusterctl, append([]string{"move", "--namespace", home.Namespace}, target...)...)
 	}
 	t.Log("an unprepared tenant blocks the move, also to a directory")
-	blockMove := home.get(t, "nestedcontrolplane/dev", `{.metadata.annotations.clusterctl\.cluster\.x-k8s\.io/block-move}`)
+	blockMove := home.Get(t, "nestedcontrolplane/dev", `{.metadata.annotations.clusterctl\.cluster\.x-k8s\.io/block-move}`)
 	contains(t, blockMove, "nestling backup --for-move")
-	for _, target := range []string{"--to-kubeconfig=" + host.kubeconfig, "--to-directory=" + t.TempDir()} {
+	for _, target := range []string{"--to-kubeconfig=" + host.Kubeconfig, "--to-directory=" + t.TempDir()} {
 		ctx, giveUp := context.WithTimeout(t.Context(), patience)
 		blocked := move(ctx, target, "-v5") // It shows the refusal at once, and not only when it has given up.
 		lines := bufio.NewScanner(must(blocked.StderrPipe())(t))
@@ -161,9 +161,9 @@ func testMove(t *testing.T, source *cluster, dev *nested) {
 		}
 		giveUp()
 		_ = blocked.Wait()
-		equal(t, "the Cluster's pause", home.get(t, "cluster/dev", "{.spec.paused}"), "")
+		equal(t, "the Cluster's pause", home.Get(t, "cluster/dev", "{.spec.paused}"), "")
 	}
-	refused(home.tryNestling("backup", "dev", "--for-move"))(t, "set spec.backup")
+	refused(home.TryNestling("backup", "dev", "--for-move"))(t, "set spec.backup")
 
 	t.Log("so does one with a bound claim")
 	dev.edit(t, "backup: {"+home.backupStore(t)+"}")
@@ -172,33 +172,33 @@ func testMove(t *testing.T, source *cluster, dev *nested) {
 	dev.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: db}, `+
 		`spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}], containers: [{name: c, image: BUSYBOX, `+idle+`}]}}`)
 	dev.awaitReady(t, "db")
-	refused(home.tryNestling("backup", "dev", "--for-move"))(t, "snapshots would be lost", "--default/data")
-	dev.kubectl(t, "delete", "pod/db", "pvc/data")
-	dev.onHost().awaitGone(t, "pvc/data")
+	refused(home.TryNestling("backup", "dev", "--for-move"))(t, "snapshots would be lost", "--default/data")
+	dev.Kubectl(t, "delete", "pod/db", "pvc/data")
+	dev.onHost().awaitNone(t, "pvc/data")
 
 	t.Log("a preparation can be called off")
-	dev.kubectl(t, "create", "deployment", "shop", "--image", busybox, "--", "sh", "-c", "trap 'exit 0' TERM; sleep 86400 & wait")
-	home.nestling(t, "backup", "dev", "--for-move")
-	home.nestling(t, "backup", "dev", "--cancel-move")
-	contains(t, home.get(t, "nestedcontrolplane/dev", "{.metadata.annotations}"), "block-move")
+	dev.Kubectl(t, "create", "deployment", "shop", "--image", busybox, "--", "sh", "-c", "trap 'exit 0' TERM; sleep 86400 & wait")
+	home.Nestling(t, "backup", "dev", "--for-move")
+	home.Nestling(t, "backup", "dev", "--cancel-move")
+	contains(t, home.Get(t, "nestedcontrolplane/dev", "{.metadata.annotations}"), "block-move")
 
 	t.Log("a prepared one arrives with all that it had acknowledged")
 	writes := dev.startWriter(t)
 	writes.awaitMore(t, 5)
 	preparing := home.meanwhile("backup", "dev", "--for-move")
 	dev.awaitPlane(t, "Running", "False/Moving")
-	source.in("nestling-system").kubectl(t, "delete", "pods", "-l", managerPods)
+	source.in("nestling-system").Kubectl(t, "delete", "pods", "-l", managerPods)
 	must(preparing())(t)
 	writes.stop()
-	t.Cleanup(func() { _, _ = host.try("delete", "namespace", home.namespace, "--wait=false") })
-	must(output(move(t.Context(), "--to-kubeconfig", host.kubeconfig)))(t)
-	arrived := &nested{name: "dev", home: host.in(home.namespace)}
+	t.Cleanup(func() { _, _ = host.Try("delete", "namespace", home.Namespace, "--wait=false") })
+	must(output(move(t.Context(), "--to-kubeconfig", host.Kubeconfig)))(t)
+	arrived := &nested{name: "dev", home: host.in(home.Namespace)}
 	arrived.awaitPlane(t, "Running", "False/Restoring")
 	interruptManager(t)
 	arrived = arrived.ready(t)
-	arrived.kubectl(t, "get", "configmap", fmt.Sprint("write-", writes.acknowledged.Load()-1))
-	arrived.await(t, "moved", "exec", "deployment/shop", "--", "echo", "moved")
-	arrived.kubectl(t, "create", "service", "clusterip", "beyond", "--tcp=80", "--clusterip=10.96.200.200")
-	contains(t, arrived.home.get(t, "nestedcontrolplane/dev", "{.metadata.annotations}"), "block-move")
-	source.awaitGone(t, "pods,services,pvc,namespaces,clusterrolebindings", "--all-namespaces", "-l", tenant.Label+"="+string(dev.id))
+	arrived.Kubectl(t, "get", "configmap", fmt.Sprint("write-", writes.acknowledged.Load()-1))
+	arrived.AwaitOutput(t, "moved", "exec", "deployment/shop", "--", "echo", "moved")
+	arrived.Kubectl(t, "create", "service", "clusterip", "beyond", "--tcp=80", "--clusterip=10.96.200.200")
+	contains(t, arrived.home.Get(t, "nestedcontrolplane/dev", "{.metadata.annotations}"), "block-move")
+	source.awaitNone(t, "pods,services,pvc,namespaces,clusterrolebindings", "--all-namespaces", "-l", tenant.Label+"="+string(dev.id))
 }

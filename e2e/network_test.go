@@ -60,7 +60,7 @@ func serveOnNode(t testing.TB) (private, internet string) {
 func (c *cluster) serve(t testing.TB, pod string, flags ...string) string {
 	t.Helper()
 	c.start(t, pod, "hostname > /tmp/index.html; httpd -p 8080 -h /tmp", flags...)
-	return c.get(t, "pod/"+pod, "{.status.podIP}:8080")
+	return c.Get(t, "pod/"+pod, "{.status.podIP}:8080")
 }
 
 // awaitWays waits until, all at once, a pod reaches exactly those of the addresses that are true. A refusal
@@ -73,7 +73,7 @@ func (c *cluster) awaitWays(t testing.TB, pod string, ways map[string]bool) {
 		fmt.Fprintf(&script, "nc -w 2 %s -e true 2>/dev/null && echo %[2]s true || echo %[2]s false\n", hostAndPort, address)
 		fmt.Fprintln(&want, address, ways[address])
 	}
-	c.awaitOutput(t, pod, script.String(), strings.TrimSpace(want.String()))
+	c.awaitScript(t, pod, script.String(), strings.TrimSpace(want.String()))
 }
 
 func (n *nested) componentAddress(t testing.TB, component tenant.Component, port int) string {
@@ -85,10 +85,10 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 	needsSandbox(t)
 	t.Parallel()
 	dev, next, other, plain := alpha(t).newNamespace(t), alpha(t).newNamespace(t), beta(t).newNamespace(t), host.newNamespace(t)
-	dev.home.awaitCondition(t, "nestedcluster/alpha", "NetworkIsolated", "True/")
+	dev.home.AwaitCondition(t, "nestedcluster/alpha", "NetworkIsolated", "True/")
 	private, internet := serveOnNode(t)
 	dev.start(t, "hasty", "nc -w 2 "+strings.Replace(private, ":", " ", 1)+" -e true 2>/dev/null; echo its first dial ends with $?")
-	equal(t, "a new pod's log", dev.awaitContaining(t, "its first dial", "logs", "hasty"), "its first dial ends with 1")
+	equal(t, "a new pod's log", dev.AwaitOutputContaining(t, "its first dial", "logs", "hasty"), "its first dial ends with 1")
 	own, neighbour, foreign, hosts := dev.serve(t, "client"), next.serve(t, "web"), other.serve(t, "web"), plain.serve(t, "web")
 	other.awaitWays(t, "web", map[string]bool{foreign: true, own: false})
 	plain.awaitWays(t, "web", map[string]bool{
@@ -103,8 +103,8 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		other.componentAddress(t, tenant.Etcd, tenant.EtcdPort):           false,
 		other.componentAddress(t, tenant.APIServer, tenant.APIServerPort): false,
 	})
-	contains(t, dev.onHost().get(t, "networkpolicy/nestling-egress", "{..except}"), "169.254.0.0/16")
-	contains(t, dev.home.get(t, "networkpolicy/alpha-apiserver", "{..except}"), "169.254.0.0/16")
+	contains(t, dev.onHost().Get(t, "networkpolicy/nestling-egress", "{..except}"), "169.254.0.0/16")
+	contains(t, dev.home.Get(t, "networkpolicy/alpha-apiserver", "{..except}"), "169.254.0.0/16")
 
 	t.Run("its API server dials no further", func(t *testing.T) {
 		// No kubelet runs this pod, so its admin may give it any address.
@@ -113,8 +113,8 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		dial := func(address string) (string, error) {
 			ip, port, _ := strings.Cut(address, ":")
 			status := fmt.Sprintf(`{"status": {"podIP": %q, "podIPs": [{"ip": %[1]q}]}}`, ip)
-			dev.kubectl(t, "patch", "pod/decoy", "--subresource=status", "--type=merge", "-p", status)
-			return dev.try("get", "--raw", "/api/v1/namespaces/"+dev.namespace+"/pods/decoy:"+port+"/proxy/")
+			dev.Kubectl(t, "patch", "pod/decoy", "--subresource=status", "--type=merge", "-p", status)
+			return dev.Try("get", "--raw", "/api/v1/namespaces/"+dev.Namespace+"/pods/decoy:"+port+"/proxy/")
 		}
 		equal(t, "its own pod", must(dial(neighbour))(t), "web")
 		for _, address := range []string{
@@ -127,18 +127,18 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		dev.apply(t, "{apiVersion: v1, kind: Pod, metadata: {name: keys}, "+
 			"spec: {volumes: [{name: v, secret: {secretName: alpha-ca}}], "+
 			"containers: [{name: c, image: BUSYBOX, volumeMounts: [{name: v, mountPath: /v}]}]}}")
-		dev.awaitContaining(t, `secret "alpha-ca" not found`, "events", "--for", "pod/keys")
-		readable := dev.kubectl(t, "get", "secrets,configmaps", "--all-namespaces", "-o", "yaml")
+		dev.AwaitEvent(t, "pod/keys", `secret "alpha-ca" not found`)
+		readable := dev.Kubectl(t, "get", "secrets,configmaps", "--all-namespaces", "-o", "yaml")
 		lacks(t, readable, strings.Split(dev.home.secret(t, "alpha-ca", "tls.key"), "\n")[1])
 		const metrics = "/apis/metrics.k8s.io/v1beta1/"
-		other.awaitContaining(t, `"name":"web"`, "get", "--raw", metrics+"namespaces/"+other.namespace+"/pods")
-		lacks(t, dev.awaitSuccess(t, "get", "--raw", metrics+"pods"), other.namespace)
-		lacks(t, dev.awaitSuccess(t, "get", "--raw", metrics+"namespaces/"+other.onHost().namespace+"/pods"), "web")
+		other.AwaitOutputContaining(t, `"name":"web"`, "get", "--raw", metrics+"namespaces/"+other.Namespace+"/pods")
+		lacks(t, dev.awaitSuccess(t, "get", "--raw", metrics+"pods"), other.Namespace)
+		lacks(t, dev.awaitSuccess(t, "get", "--raw", metrics+"namespaces/"+other.onHost().Namespace+"/pods"), "web")
 		kubelet := "/api/v1/nodes/" + node.First.Name + "/proxy"
 		for _, path := range []string{tenant.SummaryPath, tenant.ResourceMetricsPath, tenant.CadvisorPath} {
-			other.awaitContaining(t, other.namespace, "get", "--raw", kubelet+path)
-			own := dev.awaitContaining(t, `"`+dev.namespace+`"`, "get", "--raw", kubelet+path)
-			for _, foreign := range []string{other.namespace, plain.namespace, dev.id.Prefix(), "etcd", "node_cpu"} {
+			other.AwaitOutputContaining(t, other.Namespace, "get", "--raw", kubelet+path)
+			own := dev.AwaitOutputContaining(t, `"`+dev.Namespace+`"`, "get", "--raw", kubelet+path)
+			for _, foreign := range []string{other.Namespace, plain.Namespace, dev.id.Prefix(), "etcd", "node_cpu"} {
 				lacks(t, own, foreign)
 			}
 		}
@@ -147,18 +147,18 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		admin := strings.Replace(foreign, ":8080", ":9090", 1)
 		other.sh(t, "web", "httpd -p 9090 -h /tmp")
 		other.awaitWays(t, "web", map[string]bool{admin: true})
-		other.kubectl(t, "expose", "pod", "web", "--port=80", "--target-port=8080", "--type=NodePort")
-		nodePort := other.get(t, "service/web", node.IP+":{..nodePort}")
+		other.Kubectl(t, "expose", "pod", "web", "--port=80", "--target-port=8080", "--type=NodePort")
+		nodePort := other.Get(t, "service/web", node.IP+":{..nodePort}")
 		plain.awaitWays(t, "web", map[string]bool{nodePort: true, foreign: true, admin: false, neighbour: false})
 		for ports, open := range map[string]bool{"[{port: 9090}]": false, "[]": true} {
 			other.apply(t, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: own}, "+
 				"spec: {podSelector: {}, ingress: [{ports: "+ports+"}]}}")
-			other.onHost().awaitFieldContaining(t, "pod/web", "{.metadata.labels}", tenant.NarrowIngressLabel)
+			other.onHost().AwaitFieldContaining(t, "pod/web", "{.metadata.labels}", tenant.NarrowIngressLabel)
 			plain.awaitWays(t, "web", map[string]bool{hosts: true, foreign: open, admin: false})
 		}
-		other.kubectl(t, "delete", "networkpolicy", "own")
+		other.Kubectl(t, "delete", "networkpolicy", "own")
 		dev.awaitWays(t, "client", map[string]bool{neighbour: true, foreign: false})
-		other.kubectl(t, "delete", "service", "web")
+		other.Kubectl(t, "delete", "service", "web")
 		plain.awaitWays(t, "web", map[string]bool{hosts: true, foreign: false})
 	})
 	t.Run("its own policies hold between the pods of one namespace", func(t *testing.T) {
@@ -169,7 +169,7 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 				"spec: {podSelector: {matchLabels: {run: "+pod+"}}, policyTypes: ["+direction+"]}}")
 			shared.awaitWays(t, "client", map[string]bool{server: false})
 			shared.awaitWays(t, "server", map[string]bool{client: true})
-			shared.kubectl(t, "delete", "networkpolicy", "deny")
+			shared.Kubectl(t, "delete", "networkpolicy", "deny")
 			shared.awaitWays(t, "client", map[string]bool{server: true})
 		}
 	})
@@ -179,7 +179,7 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		}
 		next.apply(t, policy("ingress: [{from: [{namespaceSelector: {matchLabels: {trusted: 'yes'}}}]}]"))
 		dev.awaitWays(t, "client", map[string]bool{neighbour: false, internet: true})
-		dev.kubectl(t, "label", "namespace", dev.namespace, "trusted=yes")
+		dev.Kubectl(t, "label", "namespace", dev.Namespace, "trusted=yes")
 		dev.awaitWays(t, "client", map[string]bool{neighbour: true})
 
 		dev.apply(t, policy("policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: 0.0.0.0/0}}]}]"))
@@ -193,8 +193,8 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 		})
 		plain.awaitWays(t, "web", map[string]bool{hosts: true, own: false})
 
-		dev.kubectl(t, "delete", "networkpolicy", "own")
+		dev.Kubectl(t, "delete", "networkpolicy", "own")
 		dev.awaitWays(t, "client", map[string]bool{internet: true, neighbour: true})
-		dev.onHost().awaitGone(t, "networkpolicy/tenant-"+tenant.Hash("own")+"-in", "networkpolicy/tenant-"+tenant.Hash("own")+"-out")
+		dev.onHost().AwaitGone(t, "networkpolicy/tenant-"+tenant.Hash("own")+"-in", "networkpolicy/tenant-"+tenant.Hash("own")+"-out")
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
-	"nestling.example/nestling/test/manual"
+	"nestling.example/nestling/test/harness"
 )
 
 // This one is not parallel, because its parts crash the manager.
@@ -45,7 +45,7 @@ func (n *nested) etcdClient(t testing.TB) *etcd.Client {
 	t.Helper()
 	secret := func(name, key string) []byte { return []byte(n.home.secret(t, n.name+"-"+name, key)) }
 	endpoint := n.home.forward(t, n.selector(tenant.Etcd), tenant.EtcdPort)
-	connection := must(etcd.Dial(tenant.Cluster{Namespace: n.home.namespace, Name: n.name}, []string{endpoint},
+	connection := must(etcd.Dial(tenant.Cluster{Namespace: n.home.Namespace, Name: n.name}, []string{endpoint},
 		secret("etcd-client-cert", "tls.crt"), secret("etcd-client-cert", "tls.key"), secret("etcd", "tls.crt")))(t)
 	t.Cleanup(func() { _ = connection.Close() })
 	return connection
@@ -58,7 +58,8 @@ func (n *nested) awaitMembers(t testing.TB, count int) (members map[int]etcd.Mem
 	connection := n.etcdClient(t)
 	defer connection.Close()
 	eventually(t, func() (err error) {
-		if members, err = connection.Members(t.Context()); err == nil && len(members) != count {
+		members, err = connection.Members(t.Context())
+		if err == nil && len(members) != count {
 			err = fmt.Errorf("the members are %v", members)
 		}
 		return err
@@ -71,19 +72,19 @@ func testAvailability(t *testing.T) {
 	dev := tempHome(t).declare(t, "dev", "placement: {nodeSelector: {kubernetes.io/os: linux}}, version: "+olderKubernetes).ready(t)
 	home := dev.home
 	dev.start(t, "web", "")
-	web := dev.onHost().get(t, "pod/web", "{.metadata.uid}")
+	web := dev.onHost().Get(t, "pod/web", "{.metadata.uid}")
 	writes := dev.startWriter(t)
 
 	t.Log("etcd grows through learners")
 	must(admitted(func() (string, error) {
-		return home.try("patch", "nestedcontrolplane/dev", "--type=merge", "-p", manual.Examples(t, "operations.md", "yaml")[0])
+		return home.Try("patch", "nestedcontrolplane/dev", "--type=merge", "-p", harness.Examples(t, "operations.md", "yaml")[0])
 	}))(t)
 	must(dev.tryEdit("nestedcluster", "agent: {replicas: 2}"))(t)
 	dev.awaitPlane(t, "EtcdMembersReady", "False/Promoting")
 	interruptManager(t)
 	before := dev.awaitMembers(t, 3)
 	home.awaitPods(t, dev.selector(tenant.APIServer), 2, workload.IsReady)
-	equal(t, "the budgets", len(strings.Fields(home.kubectl(t, "get", "poddisruptionbudgets", "-o", "name"))), 4)
+	equal(t, "the budgets", len(strings.Fields(home.Kubectl(t, "get", "poddisruptionbudgets", "-o", "name"))), 4)
 	contains(t, dev.componentField(t, tenant.APIServer, ".spec.nodeSelector"), "linux")
 	spreadOver := dev.componentField(t, tenant.Etcd, ".spec.topologySpreadConstraints[*].topologyKey")
 	contains(t, spreadOver, corev1.LabelHostname, corev1.LabelTopologyZone)
@@ -92,7 +93,7 @@ func testAvailability(t *testing.T) {
 	testTwoAgents(t, dev)
 
 	t.Log("a member that has lost its volume is replaced")
-	home.kubectl(t, "delete", "persistentvolumeclaim/data-dev-etcd-0", "pod/dev-etcd-0", "--wait=false")
+	home.Kubectl(t, "delete", "persistentvolumeclaim/data-dev-etcd-0", "pod/dev-etcd-0", "--wait=false")
 	dev.awaitPlane(t, "EtcdMembersReady", "False/")
 	eventually(t, func() error {
 		if now := dev.awaitMembers(t, 3); now[0].ID == before[0].ID || now[1].ID != before[1].ID {
@@ -113,39 +114,40 @@ func testAvailability(t *testing.T) {
 	abandoned := writes.abandoned.Load()
 	dev.edit(t, "version: "+kubernetes)
 	dev.awaitPlane(t, "VersionCurrent", "False/UpgradingAPIServer")
-	contains(t, home.get(t, "deployment/dev-controller-manager", "{..image}"), olderKubernetes)
+	contains(t, home.Get(t, "deployment/dev-controller-manager", "{..image}"), olderKubernetes)
 	interruptManager(t)
 	dev.awaitPlane(t, "VersionCurrent", "True/")
-	versions := home.get(t, "nestedcontrolplane/dev", "{.status.version} {.status.versions[*].version}")
+	versions := home.Get(t, "nestedcontrolplane/dev", "{.status.version} {.status.versions[*].version}")
 	equal(t, "the versions", versions, kubernetes+" "+kubernetes)
-	running := home.get(t, "deployment/dev-controller-manager", "{..image}") + dev.kubectl(t, "get", "--raw=/version")
+	running := home.Get(t, "deployment/dev-controller-manager", "{..image}") + dev.Kubectl(t, "get", "--raw=/version")
 	contains(t, running, "manager:"+kubernetes, `"gitVersion": "`+kubernetes)
 	equal(t, "the writes given up during the upgrade", writes.abandoned.Load(), abandoned)
 	refused(dev.tryEdit("nestedcontrolplane", "version: "+olderKubernetes))(t, "no way down")
 
 	t.Log("all members restart with new addresses, and then leave one at a time")
-	home.kubectl(t, "delete", "pods", "-l", dev.selector(tenant.Etcd))
+	home.Kubectl(t, "delete", "pods", "-l", dev.selector(tenant.Etcd))
 	dev.awaitMembers(t, 3)
 	dev.edit(t, "replicas: 1, etcd: {replicas: 1}")
 	interruptManager(t)
 	dev.awaitMembers(t, 1)
-	home.awaitGone(t, "pvc/data-dev-etcd-1", "pvc/data-dev-etcd-2", "pod/dev-etcd-1", "poddisruptionbudget/dev-etcd")
+	home.awaitNone(t, "pvc/data-dev-etcd-1", "pvc/data-dev-etcd-2", "pod/dev-etcd-1", "poddisruptionbudget/dev-etcd")
 	writes.verify(t)
-	equal(t, "the workload", dev.onHost().get(t, "pod/web", "{.metadata.uid}"), web)
+	equal(t, "the workload", dev.onHost().Get(t, "pod/web", "{.metadata.uid}"), web)
 }
 
 func testTwoAgents(t *testing.T, dev *nested) {
 	agents := dev.home.awaitPods(t, dev.selector(tenant.Agent), 2, workload.IsReady)
 	var leader int
 	eventually(t, func() error {
-		holder := dev.home.get(t, "lease/dev-vn-agent", "{.spec.holderIdentity}")
-		if leader = slices.IndexFunc(agents, func(agent corev1.Pod) bool { return agent.Status.PodIP == holder }); leader < 0 {
+		holder := dev.home.Get(t, "lease/dev-vn-agent", "{.spec.holderIdentity}")
+		leader = slices.IndexFunc(agents, func(agent corev1.Pod) bool { return agent.Status.PodIP == holder })
+		if leader < 0 {
 			return fmt.Errorf("the Lease is held by %q", holder)
 		}
 		return nil
 	})
 	for i, agent := range agents {
-		dev.home.kubectl(t, "label", "pod", agent.Name, "agent="+agent.Name)
+		dev.home.Kubectl(t, "label", "pod", agent.Name, "agent="+agent.Name)
 		address := "https://" + dev.home.forward(t, "agent="+agent.Name, tenant.AgentPort)
 		apiServer := dev.agentClient(t, dev.keyPair(t, "kubelet-client-cert"))
 		status, _ := httpGet(t, apiServer, address+"/containerLogs/default/web/web", "")
@@ -165,7 +167,7 @@ func testTwoAgents(t *testing.T, dev *nested) {
 			return nil
 		})
 	}
-	crash(t, &agents[leader])
+	host.crash(t, box, &agents[leader])
 	dev.start(t, "after", "")
 }
 
@@ -174,39 +176,39 @@ func testSleep(t *testing.T) {
 	home := dev.home
 	dev.start(t, "bare", "")
 	dev.startDatabase(t)
-	dev.kubectl(t, "create", "service", "nodeport", "db", "--tcp=80")
+	dev.Kubectl(t, "create", "service", "nodeport", "db", "--tcp=80")
 	addresses := func() string {
-		apiServer := home.get(t, "service/dev-apiserver", "{.spec.clusterIP} ")
-		return apiServer + dev.onHost().get(t, "service/db", "{.spec.clusterIP} {..nodePort}")
+		apiServer := home.Get(t, "service/dev-apiserver", "{.spec.clusterIP} ")
+		return apiServer + dev.onHost().Get(t, "service/db", "{.spec.clusterIP} {..nodePort}")
 	}
 	before, marked := addresses(), tenant.Label+"="+string(dev.id)
 
-	must(admitted(func() (string, error) { return home.try("scale", "nestedcontrolplane/dev", "--replicas=0") }))(t)
+	must(admitted(func() (string, error) { return home.Try("scale", "nestedcontrolplane/dev", "--replicas=0") }))(t)
 	dev.awaitPlane(t, "Running", "False/Asleep")
 	interruptManager(t)
-	host.awaitGone(t, "pods", "--all-namespaces", "-l", marked)
-	contains(t, squeezed(home.nestling(t, "list")), "dev Asleep "+kubernetes)
-	versions := home.get(t, "nestedcontrolplane/dev", "{.status.version} {.status.versions[0].version}")
+	host.awaitNone(t, "pods", "--all-namespaces", "-l", marked)
+	contains(t, squeezed(home.Nestling(t, "list")), "dev Asleep "+kubernetes)
+	versions := home.Get(t, "nestedcontrolplane/dev", "{.status.version} {.status.versions[0].version}")
 	equal(t, "the version while asleep", versions, kubernetes+" "+kubernetes)
-	refused(home.tryNestling("backup", "dev"))(t, "set spec.backup")
+	refused(home.TryNestling("backup", "dev"))(t, "set spec.backup")
 
 	dev.edit(t, "replicas: 1")
-	dev.awaitField(t, "pod/bare", "{.status.phase} {.status.reason}", "Failed ClusterSlept")
-	dev.awaitOutput(t, "db-0", "cat /data/note", "kept")
+	dev.AwaitField(t, "pod/bare", "{.status.phase} {.status.reason}", "Failed ClusterSlept")
+	dev.awaitScript(t, "db-0", "cat /data/note", "kept")
 	equal(t, "the addresses", addresses(), before)
 
 	t.Log("Retain keeps the volumes, and only a cluster that asks for them gets them")
 	must(dev.tryEdit("nestedcluster", "deletionPolicy: Retain"))(t)
 	deleting := home.meanwhile("delete", "dev")
-	home.awaitFieldContaining(t, "cluster/dev", "{.metadata.deletionTimestamp}", "T")
+	home.AwaitFieldContaining(t, "cluster/dev", "{.metadata.deletionTimestamp}", "T")
 	interruptManager(t)
 	must(deleting())(t)
-	host.awaitGone(t, "pods,services,clusterrolebindings", "--all-namespaces", "-l", marked)
-	equal(t, "the claims", len(strings.Fields(host.kubectl(t, "get", "pvc", "--all-namespaces", "-l", marked, "-o", "name"))), 2)
+	host.awaitNone(t, "pods,services,clusterrolebindings", "--all-namespaces", "-l", marked)
+	equal(t, "the claims", len(strings.Fields(host.Kubectl(t, "get", "pvc", "--all-namespaces", "-l", marked, "-o", "name"))), 2)
 	again := home.declare(t, "dev", "version: "+kubernetes)
 	again.awaitPlane(t, "Available", "False/VolumeRetained")
-	home.kubectl(t, "annotate", "pvc/data-dev-etcd-0", tenant.Domain+"/retained-")
-	again.ready(t).awaitOutput(t, "db-0", "cat /data/note", "kept")
-	home.nestling(t, "delete", "dev")
-	host.awaitGone(t, "namespaces,pvc,secrets", "--all-namespaces", "-l", marked)
+	home.Kubectl(t, "annotate", "pvc/data-dev-etcd-0", tenant.Domain+"/retained-")
+	again.ready(t).awaitScript(t, "db-0", "cat /data/note", "kept")
+	home.Nestling(t, "delete", "dev")
+	host.awaitNone(t, "namespaces,pvc,secrets", "--all-namespaces", "-l", marked)
 }

@@ -18,12 +18,12 @@ var older = lazyTenant(func() (*nested, error) {
 	if err := errors.Join(loadKubernetes(olderKubernetes), homeErr); err != nil {
 		return nil, err
 	}
-	manifests, err := home.tryNestling("create", "older", "--kubernetes-version", olderKubernetes, "--dry-run", "-o", "yaml")
+	manifests, err := home.TryNestling("create", "older", "--kubernetes-version", olderKubernetes, "--dry-run", "-o", "yaml")
 	if err == nil {
 		_, err = home.tryApply(strings.Replace(manifests, "spec:\n", "spec:\n  clusterNetwork: {serviceDomain: older.test}\n", 1))
 	}
 	if err == nil {
-		_, err = home.try("wait", "cluster/older", "--for=condition=Available", "--timeout", patience.String())
+		_, err = home.Try("wait", "cluster/older", "--for=condition=Available", "--timeout", patience.String())
 	}
 	if err != nil {
 		return nil, err
@@ -70,22 +70,22 @@ var appsImage = testImage("nestling.test/apps:local", func() (image.Spec, error)
 // idle is a container's command that ends as soon as it is asked to.
 const idle = `command: [sh, -c, "trap 'exit 0' TERM; sleep 86400 & wait"]`
 
-// awaitOutput repeats a script in a pod until it prints exactly want.
-func (c *cluster) awaitOutput(t testing.TB, pod, script, want string) {
+// awaitScript repeats a script in a pod until it prints exactly want.
+func (c *cluster) awaitScript(t testing.TB, pod, script, want string) {
 	t.Helper()
-	c.await(t, want, "exec", pod, "--", "sh", "-c", script)
+	c.AwaitOutput(t, want, "exec", pod, "--", "sh", "-c", script)
 }
 
-func (c *cluster) awaitOutputContaining(t testing.TB, pod, script, want string) {
+func (c *cluster) awaitScriptContaining(t testing.TB, pod, script, want string) {
 	t.Helper()
-	c.awaitContaining(t, want, "exec", pod, "--", "sh", "-c", script)
+	c.AwaitOutputContaining(t, want, "exec", pod, "--", "sh", "-c", script)
 }
 
 // awaitResolved waits until a pod finds this address for a name.
 func (c *cluster) awaitResolved(t testing.TB, pod, name, address string) {
 	t.Helper()
 	line := "Address: " + address
-	c.awaitOutput(t, pod, "nslookup -type=a "+name+" | grep -Fx -m1 '"+line+"'", line)
+	c.awaitScript(t, pod, "nslookup -type=a "+name+" | grep -Fx -m1 '"+line+"'", line)
 }
 
 func lazyTenant(create func() (*nested, error)) func(testing.TB) *nested {

@@ -15,7 +15,7 @@ import (
 
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/sandbox/node"
-	"nestling.example/nestling/test/manual"
+	"nestling.example/nestling/test/harness"
 )
 
 // These names resolve nowhere. Only the proxy knows them.
@@ -51,7 +51,7 @@ func (h awkwardHost) tokenService(caller *atomic.Value) http.HandlerFunc {
 		review := &authenticationv1.TokenReview{
 			Spec: authenticationv1.TokenReviewSpec{Token: r.FormValue("WebIdentityToken"), Audiences: []string{stsAudience}},
 		}
-		if err := h.Create(r.Context(), review); err != nil || !review.Status.Authenticated {
+		if err := h.API.Create(r.Context(), review); err != nil || !review.Status.Authenticated {
 			http.Error(w, "the token is not valid", http.StatusForbidden)
 			return
 		}
@@ -86,40 +86,40 @@ func testCompanyProxy(t *testing.T, h awkwardHost, dev *nested) {
 	} {
 		refused(h.tryApply(fmt.Sprintf(policy, proxy), "--dry-run=server"))(t, field)
 	}
-	must(h.tryApply(manual.Examples(t, "hosts.md", "yaml")[0], "--dry-run=server"))(t)
+	must(h.tryApply(harness.Examples(t, "hosts.md", "yaml")[0], "--dry-run=server"))(t)
 	home.setPolicy(t, fmt.Sprintf("enforce: {proxy: {url: %q, certificateAuthority: %q}}", url, ca))
 
 	t.Log("OIDC")
-	authentication := strings.Replace(manual.Examples(t, "apiserver.md", "yaml")[1], "login.example.com", loginName, 1)
-	home.kubectl(t, "create", "configmap", "apiserver", "--from-literal=config="+authentication)
+	authentication := strings.Replace(harness.Examples(t, "apiserver.md", "yaml")[1], "login.example.com", loginName, 1)
+	home.Kubectl(t, "create", "configmap", "apiserver", "--from-literal=config="+authentication)
 	dev.edit(t, "apiServer: {authentication: {configMapKeyRef: {name: apiserver, key: config}}}")
 	eventually(t, func() error {
 		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: signIn("kubernetes")}}
-		if err := dev.Create(t.Context(), review); err != nil || review.Status.User.Username != "oidc:1234" {
+		if err := dev.API.Create(t.Context(), review); err != nil || review.Status.User.Username != "oidc:1234" {
 			return fmt.Errorf("the user is not signed in: %s (%w)", review.Status.Error, err)
 		}
 		return nil
 	})
-	home.kubectl(t, "rollout", "status", "deployment/dev-apiserver")
-	dev.awaitOutput(t, "near", "echo the agent is dialled directly", "the agent is dialled directly")
+	home.Kubectl(t, "rollout", "status", "deployment/dev-apiserver")
+	dev.awaitScript(t, "near", "echo the agent is dialled directly", "the agent is dialled directly")
 
 	t.Log("Helm")
 	home.apply(t, addon("shop", "clusterRef: {name: dev}, "+
 		"helm: {repository: 'https://"+chartsName+"', chart: shop, version: 1.0.0, values: {password: x}}"))
-	home.awaitCondition(t, "nestedaddon/shop", "Ready", "True/")
+	home.AwaitCondition(t, "nestedaddon/shop", "Ready", "True/")
 
 	t.Log("a backup without static keys")
-	home.kubectl(t, "create", "serviceaccount", "backups")
+	home.Kubectl(t, "create", "serviceaccount", "backups")
 	home.backupStore(t)
 	dev.edit(t, fmt.Sprintf(`backup: {s3: {endpoint: "https://%s", bucket: %s, serviceAccountRef: {name: backups}}, `+
 		`passphraseSecretKeyRef: {name: backups, key: key}}`, s3Name, bucketName))
 	dev.awaitPlane(t, "InputsAvailable", `the ServiceAccount "backups" is not meant for this cluster`)
-	home.kubectl(t, "label", "serviceaccount", "backups", "cluster.x-k8s.io/cluster-name=dev")
-	refused(home.tryNestling("backup", "dev"))(t, "no cloud identity")
-	home.kubectl(t, "annotate", "serviceaccount", "backups", roleOfPods+"=backup-role")
-	contains(t, home.nestling(t, "backup", "dev"), "team/dev/")
+	home.Kubectl(t, "label", "serviceaccount", "backups", "cluster.x-k8s.io/cluster-name=dev")
+	refused(home.TryNestling("backup", "dev"))(t, "no cloud identity")
+	home.Kubectl(t, "annotate", "serviceaccount", "backups", roleOfPods+"=backup-role")
+	contains(t, home.Nestling(t, "backup", "dev"), "team/dev/")
 	equal(t, "who asked for keys", fmt.Sprint(caller.Load()), "system:serviceaccount:team:backups as backup-role")
-	lacks(t, home.kubectl(t, "get", "pods", "-l", dev.selector("backup"), "-o", "jsonpath={..volumes[*].name}"), "kube-api-access")
+	lacks(t, home.Kubectl(t, "get", "pods", "-l", dev.selector("backup"), "-o", "jsonpath={..volumes[*].name}"), "kube-api-access")
 
 	dev.edit(t, "apiServer: null, backup: null")
 }

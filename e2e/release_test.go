@@ -15,7 +15,7 @@ import (
 	"golang.org/x/mod/zip"
 
 	"nestling.example/nestling/sandbox/programs"
-	"nestling.example/nestling/test/manual"
+	"nestling.example/nestling/test/harness"
 )
 
 // shell is a user's terminal, in a folder outside the checkout.
@@ -45,7 +45,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 	shell{dir: ".."}.run(t, fmt.Sprintf("make release VERSION=v0.7.1 PLATFORMS=linux/%s DIST=%q", runtime.GOARCH, dir+"/dist"))
 	clusterctl, core := must(store.Build(t.Context(), programs.Clusterctl))(t), must(store.ClusterAPIRepository(t.Context()))(t)
 	user := shell{dir, []string{
-		"PATH=" + strings.Join([]string{dir, filepath.Dir(clusterctl), filepath.Dir(kubectlProgram), os.Getenv("PATH")}, ":"),
+		"PATH=" + strings.Join([]string{dir, filepath.Dir(clusterctl), filepath.Dir(suite.Kubectl), os.Getenv("PATH")}, ":"),
 		"KUBECONFIG=" + dir + "/host", "KUBECACHEDIR=" + dir + "/cache", "XDG_CONFIG_HOME=" + dir, "CLUSTERCTL_DISABLE_VERSIONCHECK=true",
 	}}
 	user.run(t, "(cd dist && sha256sum --check checksums.txt); tar xzf dist/nestling_v0.7.1_linux_*.tar.gz")
@@ -58,7 +58,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 		"; nestling sandbox kubeconfig"+inBox+" > host; nestling sandbox load-image dist/*_image.tar"+inBox)
 	refused(user.try("nestling install"))(t, "nothing was installed", "Cluster API 1.11 or later", "Gateway API")
 
-	guide := manual.Examples(t, "getting-started.md", "sh")
+	guide := harness.Examples(t, "getting-started.md", "sh")
 	equal(t, "the blocks of commands in the guide", len(guide), 6)
 	const isolation = `echo '{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: NestedPolicy, metadata: {name: default}, ` +
 		`spec: {enforce: {networkIsolation: %s}}}' | kubectl apply -f -`
@@ -67,7 +67,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 	eventually(t, acceptUnisolated)
 	contains(t, user.run(t, guide[1]), "NestedControlPlane default/dev", "kube-system")
 	contains(t, user.run(t, "cat dev.kubeconfig"), "https://dev-apiserver.default.svc:443")
-	contains(t, user.run(t, strings.Join(manual.Examples(t, "troubleshooting.md", "sh"), "")), "Cluster default/dev", "Ready")
+	contains(t, user.run(t, strings.Join(harness.Examples(t, "troubleshooting.md", "sh"), "")), "Cluster default/dev", "Ready")
 	lacks(t, user.run(t, "nestling connect dev -- kubectl api-resources"), "metrics.k8s.io") // This host has none.
 	user.run(t, "nestling connect dev -- sh -c 'kubectl create namespace brief && kubectl delete namespace brief'")
 	contains(t, user.run(t, guide[2]+"kubectl --kubeconfig dev.kubeconfig cluster-info"), "is running at https://10.99.0.1:3")
@@ -117,7 +117,7 @@ func TestAReleaseInstallsAndWorksAsTheDocsSay(t *testing.T) {
 			"-l cluster.x-k8s.io/provider=infrastructure-nested"
 		const identities = policies + " -o jsonpath={..metadata.uid}"
 		before := user.run(t, identities)
-		user.run(t, manual.Examples(t, "../CHANGELOG.md", "sh")[0])
+		user.run(t, harness.Examples(t, "../CHANGELOG.md", "sh")[0])
 		user.run(t, `clusterctl upgrade apply --config dist/clusterctl.yaml \
 			--infrastructure nested:v0.7.1 --control-plane nested:v0.7.1 --wait-providers`)
 		eventually(t, acceptUnisolated)
@@ -159,15 +159,4 @@ func goInstall(t *testing.T) (program string) {
 	user.run(t, "go install "+published.String())
 	equal(t, "the version", user.run(t, "./nestling version"), "nestling "+published.Version)
 	return filepath.Join(dir, "nestling")
-}
-
-func TestTheContributorsCommandsExist(t *testing.T) {
-	t.Parallel()
-	checkout := shell{dir: "..", env: []string{"MAKEFLAGS="}}
-	help := checkout.run(t, "make help")
-	for line := range strings.Lines(strings.Join(manual.Examples(t, "contributing.md", "sh"), "")) {
-		// Running them in full would run this suite inside itself.
-		checkout.run(t, strings.TrimSpace(line)+" --dry-run")
-		contains(t, help, "  "+strings.Fields(line)[1]+" ")
-	}
 }

@@ -37,7 +37,7 @@ func withRouteToTenants(kubeconfig string) (string, error) {
 	for _, cluster := range file.Clusters {
 		cluster.ProxyURL = "http://" + listener.Addr().String()
 	}
-	routed := filepath.Join(scratch, "host")
+	routed := filepath.Join(suite.Dir, "host")
 	if err := clientcmd.ResolveLocalPaths(file); err != nil {
 		return "", err
 	}
@@ -55,7 +55,7 @@ func (r tenantRouter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer client.Close()
 	if name, isService := strings.CutSuffix(request.Host, ".svc:443"); isService {
 		service, namespace, _ := strings.Cut(name, ".")
-		id, err := host.in(namespace).field("service/"+service, "{.spec.selector."+strings.ReplaceAll(tenant.Label, ".", `\.`)+"}")
+		id, err := host.in(namespace).Field("service/"+service, "{.spec.selector."+strings.ReplaceAll(tenant.Label, ".", `\.`)+"}")
 		if err == nil {
 			selector := (&nested{id: tenant.ID(id)}).selector(tenant.APIServer)
 			apiServer := tunnel.Target{Config: r.host, Namespace: namespace, Selector: selector, Port: tenant.APIServerPort}

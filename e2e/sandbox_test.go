@@ -23,6 +23,24 @@ import (
 	"nestling.example/nestling/sandbox"
 )
 
+func runSandbox(t testing.TB, name string, args ...string) {
+	t.Helper()
+	args = append(append([]string{"sandbox"}, args...), "--name", name)
+	must(output(exec.CommandContext(context.Background(), suite.Nestling, args...)))(t)
+}
+
+// startSecondSandbox returns a host that lasts as long as the test.
+func startSecondSandbox(t *testing.T, name string, flags ...string) (*sandbox.Sandbox, *cluster) {
+	t.Helper()
+	runSandbox(t, name, "down")
+	t.Cleanup(func() { runSandbox(t, name, "down") })
+	runSandbox(t, name, append([]string{"up"}, flags...)...)
+	second := must(sandbox.Open(name, io.Discard))(t)
+	admin := must(connect(second.KubeconfigFile()))(t)
+	t.Cleanup(func() { admin.showIfFailed(t) })
+	return second, admin
+}
+
 func TestSandboxLoadsAnImageFromARegistry(t *testing.T) {
 	needsSandbox(t)
 	t.Parallel()
@@ -33,11 +51,11 @@ func TestSandboxLoadsAnImageFromARegistry(t *testing.T) {
 	built := must(image.Program("/pulled", must(testServerProgram())(t)).Build(t.Context()))(t)
 	check(t, remote.Write(must(name.NewTag(reference))(t), built))
 	load := func(source string) (string, error) {
-		return output(exec.CommandContext(t.Context(), nestling, "sandbox", "load-image", "--name", sandboxName, source))
+		return output(exec.CommandContext(t.Context(), suite.Nestling, "sandbox", "load-image", "--name", sandboxName, source))
 	}
 	must(load(reference))(t)
 	plain := host.newNamespace(t)
-	plain.kubectl(t, "run", "pulled", "--image", reference)
+	plain.Kubectl(t, "run", "pulled", "--image", reference)
 	plain.awaitReady(t, "pulled")
 
 	refused(load("missing.tar"))(t, "no such file")
@@ -47,7 +65,7 @@ func TestSandboxLoadsAnImageFromARegistry(t *testing.T) {
 func TestSandboxProxyIsOnLoopbackAndNeedsItsPassword(t *testing.T) {
 	needsSandbox(t)
 	t.Parallel()
-	proxy := must(host.config.Proxy(nil))(t)
+	proxy := must(host.Config.Proxy(nil))(t)
 	equal(t, "the proxy's address", proxy.Hostname(), "127.0.0.1")
 	status, _ := httpGet(t, http.DefaultClient, "http://"+proxy.Host, "")
 	equal(t, "a request without the password", status, http.StatusProxyAuthRequired)

@@ -23,9 +23,9 @@ func (n *nested) sleepAfter(t testing.TB, seconds int) {
 func (n *nested) fallAsleep(t testing.TB) {
 	t.Helper()
 	n.sleepAfter(t, 10)
-	n.home.awaitCondition(t, "nestedcluster/"+n.name, "NamespacesReady", "False/Asleep/it is idle")
+	n.home.AwaitCondition(t, "nestedcluster/"+n.name, "NamespacesReady", "False/Asleep/it is idle")
 	n.sleepAfter(t, 3600)
-	n.home.awaitGone(t, n.livePods()...)
+	n.home.awaitNone(t, n.livePods()...)
 }
 
 // livePods are kubectl's arguments for all of the tenant's pods on the host, but those of finished Jobs.
@@ -36,8 +36,8 @@ func (n *nested) livePods() []string {
 func (n *nested) expectAsleep(t testing.TB) {
 	t.Helper()
 	// A request is in one of these two places, and goes from the first to the second.
-	lacks(t, host.in("nestling-system").get(t, "configmap/"+activation.RequestsName, "{.data}"), string(n.id))
-	lacks(t, n.home.get(t, "nestedcontrolplane/"+n.name, "{.metadata.annotations}"), "/wake")
+	lacks(t, host.in("nestling-system").Get(t, "configmap/"+activation.RequestsName, "{.data}"), string(n.id))
+	lacks(t, n.home.Get(t, "nestedcontrolplane/"+n.name, "{.metadata.annotations}"), "/wake")
 }
 
 // It runs alone, since a client gives up on a tenant whose start has to share the machine with five others.
@@ -49,8 +49,8 @@ func TestARequestWakesAnIdleTenant(t *testing.T) {
 	dev.apply(t, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {selector: {matchLabels: {app: shop}},
 		template: {metadata: {labels: {app: shop}}, spec: {terminationGracePeriodSeconds: 1, containers: [{name: c, image: BUSYBOX,
 		command: [sh, -c, "echo open > /tmp/index.html; httpd -f -p 8080 -h /tmp"]}]}}}}`)
-	dev.kubectl(t, "expose", "deployment/shop", "--port=80", "--target-port=8080")
-	dev.kubectl(t, "create", "ingress", "shop", "--rule="+dev.hostname("shop")+"/*=shop:80")
+	dev.Kubectl(t, "expose", "deployment/shop", "--port=80", "--target-port=8080")
+	dev.Kubectl(t, "create", "ingress", "shop", "--rule="+dev.hostname("shop")+"/*=shop:80")
 	web := host.in("gateway").forward(t, "app=traefik", 8000)
 	awaitPage := func(want string) {
 		t.Helper()
@@ -65,11 +65,11 @@ func TestARequestWakesAnIdleTenant(t *testing.T) {
 	dev.fallAsleep(t)
 
 	t.Log("neither a health check nor a provider wakes it, and another tenant does not get through")
-	api, callers := home.get(t, "service/dev-apiserver", "{.spec.clusterIP}"), host.newNamespace(t)
+	api, callers := home.Get(t, "service/dev-apiserver", "{.spec.clusterIP}"), host.newNamespace(t)
 	callers.start(t, "checker", "")
 	callers.start(t, "provider", "", "--labels=cluster.x-k8s.io/provider=other")
-	provider := callers.get(t, "pod/provider", "{.status.podIP}")
-	host.in("nestling-system").awaitFieldContaining(t, "configmap/"+activation.Name, " {.data.controllers} ", " "+provider+" ")
+	provider := callers.Get(t, "pod/provider", "{.status.podIP}")
+	host.in("nestling-system").AwaitFieldContaining(t, "configmap/"+activation.Name, " {.data.controllers} ", " "+provider+" ")
 	callers.awaitWays(t, "checker", map[string]bool{api + ":443": true})
 	callers.sh(t, "checker", `printf 'GET / HTTP/1.0\r\n\r\n' | nc `+api+" 443 || true")
 	callers.sh(t, "provider", `printf '\026\003\001\000\001\001' | nc `+api+" 443")
@@ -78,9 +78,9 @@ func TestARequestWakesAnIdleTenant(t *testing.T) {
 	neighbour.awaitWays(t, "curious", map[string]bool{api + ":443": false, "kubernetes.default:443": true})
 	dev.expectAsleep(t)
 
-	contains(t, dev.kubectl(t, "get", "pods"), "shop-")
+	contains(t, dev.Kubectl(t, "get", "pods"), "shop-")
 	awaitPage("open")
-	host.awaitGone(t, "endpointslices", "--all-namespaces", "-l", tenant.Domain+"/sleeping-tenant="+string(dev.id))
+	host.awaitNone(t, "endpointslices", "--all-namespaces", "-l", tenant.Domain+"/sleeping-tenant="+string(dev.id))
 
 	t.Log("a visitor")
 	dev.fallAsleep(t)
@@ -95,21 +95,21 @@ func TestEveryClientWakesAnIdleTenant(t *testing.T) {
 
 	t.Log("an open exec keeps it awake")
 	dev.start(t, "shell", "")
-	session := dev.command(t.Context(), "exec", "shell", "--", "sh", "-c", "echo open; sleep 86400")
+	session := dev.Command(t.Context(), "exec", "shell", "--", "sh", "-c", "echo open; sleep 86400")
 	equal(t, "the session", nextLine(t, stream(t, session)), "open")
 	dev.sleepAfter(t, 10)
-	home.awaitField(t, plane, "{.status.lastActivity.cause}", "an open exec, attach or port-forward")
+	home.AwaitField(t, plane, "{.status.lastActivity.cause}", "an open exec, attach or port-forward")
 	wouldSleep := time.Now().Add(10 * time.Second).UTC().Format(time.RFC3339)
 	eventually(t, func() error {
-		if used := home.get(t, plane, "{.status.lastActivity.time}"); used <= wouldSleep {
+		if used := home.Get(t, plane, "{.status.lastActivity.time}"); used <= wouldSleep {
 			return errors.New("it was last used at " + used)
 		}
 		return nil
 	})
-	equal(t, "its mode", home.get(t, plane, "{.status.mode}{.status.lastWakeTime}"), "Running")
+	equal(t, "its mode", home.Get(t, plane, "{.status.mode}{.status.lastWakeTime}"), "Running")
 	check(t, session.Process.Kill())
 	dev.fallAsleep(t)
-	home.awaitCondition(t, "cluster/dev", "RemoteConnectionProbe", "False/")
+	home.AwaitCondition(t, "cluster/dev", "RemoteConnectionProbe", "False/")
 	dev.expectAsleep(t)
 
 	t.Log("helm, through a node port")
@@ -119,27 +119,27 @@ func TestEveryClientWakesAnIdleTenant(t *testing.T) {
 
 	t.Log("nestling connect")
 	dev.fallAsleep(t)
-	contains(t, home.nestling(t, "connect", "dev", "--", kubectlProgram, "get", "services"), "web")
+	contains(t, home.Nestling(t, "connect", "dev", "--", suite.Kubectl, "get", "services"), "web")
 
 	t.Log("the address inside the host")
-	inside := using(t, home.nestling(t, "kubeconfig", "dev", "--internal"))
+	inside := using(t, home.Nestling(t, "kubeconfig", "dev", "--internal"))
 	dev.fallAsleep(t)
-	contains(t, inside.kubectl(t, "get", "services"), "web")
+	contains(t, inside.Kubectl(t, "get", "services"), "web")
 
 	t.Log("a Gateway")
-	hostname := home.namespace + ".sandbox.test"
+	hostname := home.Namespace + ".sandbox.test"
 	must(dev.tryEdit("nestedcluster", "expose: {type: Gateway, hostname: "+hostname+", parentRef: {name: sandbox, namespace: gateway}}"))(t)
 	routed := dev.outside(t, hostname)
 	dev.fallAsleep(t)
-	contains(t, routed.kubectl(t, "get", "services"), "web")
+	contains(t, routed.Kubectl(t, "get", "services"), "web")
 
 	t.Log("without an activator it goes on, and stays awake")
-	host.awaitGone(t, "endpointslices", "--all-namespaces", "-l", tenant.Domain+"/sleeping-tenant="+string(dev.id))
-	system.kubectl(t, "scale", "deployment", activation.Name, "--replicas=0")
+	host.awaitNone(t, "endpointslices", "--all-namespaces", "-l", tenant.Domain+"/sleeping-tenant="+string(dev.id))
+	system.Kubectl(t, "scale", "deployment", activation.Name, "--replicas=0")
 	defer system.awaitPods(t, activatorPods, 1, workload.IsReady)
-	defer system.kubectl(t, "scale", "deployment", activation.Name, "--replicas=1")
-	system.awaitGone(t, "pods", "-l", activatorPods)
+	defer system.Kubectl(t, "scale", "deployment", activation.Name, "--replicas=1")
+	system.awaitNone(t, "pods", "-l", activatorPods)
 	dev.sleepAfter(t, 10)
-	home.awaitCondition(t, plane, "CanSleep", "False/NoActivator")
-	contains(t, routed.kubectl(t, "get", "services"), "web")
+	home.AwaitCondition(t, plane, "CanSleep", "False/NoActivator")
+	contains(t, routed.Kubectl(t, "get", "services"), "web")
 }

@@ -43,10 +43,10 @@ func readText(t *testing.T, path ...string) string {
 // install waits for the Deployments of the cluster's present namespace too.
 func (c *cluster) install(t *testing.T, manifests string) {
 	t.Helper()
-	apply := c.program(t.Context(), kubectlProgram, "apply", "--server-side", "-f", "-")
+	apply := c.Program(t.Context(), suite.Kubectl, "apply", "--server-side", "-f", "-")
 	apply.Stdin = strings.NewReader(manifests)
 	must(output(apply))(t)
-	c.kubectl(t, "wait", "--for=condition=Available", "deployments", "--all", "--timeout=5m")
+	c.Kubectl(t, "wait", "--for=condition=Available", "deployments", "--all", "--timeout=5m")
 }
 
 func testCloudNativePG(t *testing.T) {
@@ -70,17 +70,17 @@ func testCloudNativePG(t *testing.T) {
 	})
 	const cluster = "clusters.postgresql.cnpg.io/cluster-example"
 	for _, ready := range []string{"1", "2"} {
-		dev.awaitField(t, cluster, "{.status.readyInstances}", ready)
+		dev.AwaitField(t, cluster, "{.status.readyInstances}", ready)
 	}
-	dev.awaitField(t, cluster, "{.status.readyInstances} {.status.phase}", "3 Cluster in healthy state")
+	dev.AwaitField(t, cluster, "{.status.readyInstances} {.status.phase}", "3 Cluster in healthy state")
 	query := func(pod, statement string) []string {
 		return []string{"exec", pod, "-c", "postgres", "--", "psql", "-Atc", statement}
 	}
-	dev.kubectl(t, query("cluster-example-1", "create table notes as select 'replicated' as text")...)
-	dev.await(t, "replicated", query("cluster-example-3", "select text from notes")...)
-	dev.kubectl(t, "delete", "pod", "cluster-example-1", "--grace-period=5")
-	dev.await(t, "INSERT 0 1", query("service/cluster-example-rw", "insert into notes values ('after the failover')")...)
-	lacks(t, dev.get(t, cluster, "{.status.currentPrimary}"), "cluster-example-1")
+	dev.Kubectl(t, query("cluster-example-1", "create table notes as select 'replicated' as text")...)
+	dev.AwaitOutput(t, "replicated", query("cluster-example-3", "select text from notes")...)
+	dev.Kubectl(t, "delete", "pod", "cluster-example-1", "--grace-period=5")
+	dev.AwaitOutput(t, "INSERT 0 1", query("service/cluster-example-rw", "insert into notes values ('after the failover')")...)
+	lacks(t, dev.Get(t, cluster, "{.status.currentPrimary}"), "cluster-example-1")
 }
 
 // postgresImage has Debian 12's PostgreSQL at its own paths.
@@ -139,8 +139,8 @@ func testTekton(t *testing.T) {
 	})
 	dev.apply(t, "{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {name: first}, "+
 		"spec: {pipelineRef: {name: both}, params: [{name: user, value: Tekton}]}}")
-	dev.awaitCondition(t, "pipelineruns.tekton.dev/first", "Succeeded", "True/")
-	contains(t, dev.kubectl(t, "logs", "--selector=tekton.dev/pipelineRun=first"), "Hello World", "Goodbye Tekton")
+	dev.AwaitCondition(t, "pipelineruns.tekton.dev/first", "Succeeded", "True/")
+	contains(t, dev.Kubectl(t, "logs", "--selector=tekton.dev/pipelineRun=first"), "Hello World", "Goodbye Tekton")
 }
 
 func testTraefik(t *testing.T) {
@@ -154,18 +154,18 @@ func testTraefik(t *testing.T) {
 	dev.helm(t, "install", "traefik", filepath.Join(chart, "src", "traefik"), "--wait", "--set=image.tag=v"+programs.TraefikVersion,
 		"--set=providers.kubernetesGateway.enabled=true", "--set=gateway.listeners.web.namespacePolicy.from=All")
 	dev.serve(t, "whoami")
-	dev.kubectl(t, "expose", "pod", "whoami", "--port=80", "--target-port=8080")
-	dev.kubectl(t, "create", "ingress", "whoami", "--rule=ingress.localhost/*=whoami:80")
+	dev.Kubectl(t, "expose", "pod", "whoami", "--port=80", "--target-port=8080")
+	dev.Kubectl(t, "create", "ingress", "whoami", "--rule=ingress.localhost/*=whoami:80")
 	dev.apply(t, `---
 		{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: whoami}, spec: {entryPoints: [web],
 		  routes: [{kind: Rule, match: 'Host("route.localhost")', services: [{name: whoami, port: 80}]}]}}
 		---
 		{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: whoami}, spec: {
 		  parentRefs: [{name: traefik-gateway}], hostnames: [gateway.localhost], rules: [{backendRefs: [{name: whoami, port: 80}]}]}}`)
-	outside, address := host.newNamespace(t), dev.get(t, "service/traefik", "{.status.loadBalancer.ingress[0].ip}")
+	outside, address := host.newNamespace(t), dev.Get(t, "service/traefik", "{.status.loadBalancer.ingress[0].ip}")
 	outside.start(t, "browser", "")
 	for _, name := range []string{"ingress", "route", "gateway"} {
-		outside.awaitOutputContaining(t, "browser", "wget -qO- --header 'Host: "+name+".localhost' "+address, "whoami")
+		outside.awaitScriptContaining(t, "browser", "wget -qO- --header 'Host: "+name+".localhost' "+address, "whoami")
 	}
 }
 
@@ -178,10 +178,10 @@ func testMetricsServer(t *testing.T) {
 	dev := ownTenant(t)
 	defer dev.showIfFailed(t)
 	dev.start(t, "web", "")
-	dev.kubectl(t, "delete", "apiservice", "v1beta1.metrics.k8s.io")
+	dev.Kubectl(t, "delete", "apiservice", "v1beta1.metrics.k8s.io")
 	dev.helm(t, "install", "metrics-server", filepath.Join(source, "src", "charts", "metrics-server"), "--namespace=kube-system", "--wait",
 		"--set=image.tag="+version,
 		"--set=defaultArgs={--cert-dir=/tmp,--kubelet-preferred-address-types=ExternalDNS,--kubelet-use-node-status-port}")
-	contains(t, dev.awaitContaining(t, "web", "top", "pod"), "Mi")
-	equal(t, "the provider", dev.get(t, "apiservices/v1beta1.metrics.k8s.io", "{.spec.service.name}"), "metrics-server")
+	contains(t, dev.AwaitOutputContaining(t, "web", "top", "pod"), "Mi")
+	equal(t, "the provider", dev.Get(t, "apiservices/v1beta1.metrics.k8s.io", "{.spec.service.name}"), "metrics-server")
 }

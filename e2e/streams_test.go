@@ -23,8 +23,8 @@ func TestTwoTenantsEachSeeOnlyTheirOwnLogs(t *testing.T) {
 		dev.start(t, "web", "echo I am "+dev.name)
 	}
 	for _, dev := range tenants {
-		equal(t, "logs", dev.kubectl(t, "logs", "web"), "I am "+dev.name)
-		equal(t, "the host pod's logs", dev.onHost().kubectl(t, "logs", "web"), "I am "+dev.name)
+		equal(t, "logs", dev.Kubectl(t, "logs", "web"), "I am "+dev.name)
+		equal(t, "the host pod's logs", dev.onHost().Kubectl(t, "logs", "web"), "I am "+dev.name)
 		contains(t, dev.sh(t, "web", "cat /proc/1/cmdline"), "I am "+dev.name)
 	}
 }
@@ -47,10 +47,10 @@ func TestLogsTakeEveryOption(t *testing.T) {
 		    volumeMounts: [{name: state, mountPath: /state}]`
 	// A busy kubelet sometimes drops the first container, and then the host itself has no previous log.
 	eventually(t, func() error {
-		dev.kubectl(t, "delete", "pod", "talker", "--ignore-not-found")
+		dev.Kubectl(t, "delete", "pod", "talker", "--ignore-not-found")
 		dev.apply(t, talker)
-		dev.await(t, "second", "logs", "talker", "-c", "phoenix")
-		_, err := dev.onHost().try("logs", "talker", "-c", "phoenix", "--previous")
+		dev.AwaitOutput(t, "second", "logs", "talker", "-c", "phoenix")
+		_, err := dev.onHost().Try("logs", "talker", "-c", "phoenix", "--previous")
 		return err
 	})
 	future := time.Now().Add(time.Hour).Format(time.RFC3339)
@@ -62,15 +62,15 @@ func TestLogsTakeEveryOption(t *testing.T) {
 		"-c main --since-time=" + future: "",
 		"-c phoenix --previous":          "first",
 	} {
-		equal(t, flags, dev.kubectl(t, append([]string{"logs", "talker"}, strings.Fields(flags)...)...), want)
+		equal(t, flags, dev.Kubectl(t, append([]string{"logs", "talker"}, strings.Fields(flags)...)...), want)
 	}
 	equal(t, "the log over a WebSocket", dev.overWebSocket(t, "pods/talker/log?container=main"), "one\ntwo\nthree\n")
-	refused(dev.try("logs", "talker", "-c", "main", "--previous"))(t, "(BadRequest): previous terminated container")
-	stamp, line, _ := strings.Cut(dev.kubectl(t, "logs", "talker", "-c", "main", "--tail=1", "--timestamps"), " ")
+	refused(dev.Try("logs", "talker", "-c", "main", "--previous"))(t, "(BadRequest): previous terminated container")
+	stamp, line, _ := strings.Cut(dev.Kubectl(t, "logs", "talker", "-c", "main", "--tail=1", "--timestamps"), " ")
 	must(time.Parse(time.RFC3339Nano, stamp))(t)
 	equal(t, "the line after the timestamp", line, "three")
 	eventually(t, func() error {
-		if recent := dev.kubectl(t, "logs", "talker", "-c", "main", "--since=1s"); recent != "" {
+		if recent := dev.Kubectl(t, "logs", "talker", "-c", "main", "--since=1s"); recent != "" {
 			return fmt.Errorf("--since=1s still shows %q", recent)
 		}
 		return nil
@@ -80,9 +80,9 @@ func TestLogsTakeEveryOption(t *testing.T) {
 // overWebSocket reads a path of the namespace as a dashboard in a browser does.
 func (c *cluster) overWebSocket(t *testing.T, path string) (text string) {
 	t.Helper()
-	transport, holder, err := websocket.RoundTripperFor(c.config)
+	transport, holder, err := websocket.RoundTripperFor(c.Config)
 	check(t, err)
-	address := c.config.Host + "/api/v1/namespaces/" + c.namespace + "/" + path
+	address := c.Config.Host + "/api/v1/namespaces/" + c.Namespace + "/" + path
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))(t)
 	connection := must(websocket.Negotiate(transport, holder, request, "binary.k8s.io"))(t)
 	defer connection.Close()
@@ -111,25 +111,25 @@ func TestStreamsWorkOverWebSocketAndSPDY(t *testing.T) {
 	for protocol, websockets := range map[string]string{"WebSocket": "true", "SPDY": "false"} {
 		t.Run(protocol, func(t *testing.T) {
 			client := dev.withEnv("KUBECTL_REMOTE_COMMAND_WEBSOCKETS="+websockets, "KUBECTL_PORT_FORWARD_WEBSOCKETS="+websockets)
-			equal(t, "exec with stdin", must(client.tryWithInput("abc", "exec", "-i", "web", "--", "tr", "a-z", "A-Z"))(t), "ABC")
-			equal(t, "arguments", client.kubectl(t, "exec", "web", "--", "printf", "%s|", "a b", "&container=x", ""), "a b|&container=x||")
+			equal(t, "exec with stdin", must(client.TryWithInput("abc", "exec", "-i", "web", "--", "tr", "a-z", "A-Z"))(t), "ABC")
+			equal(t, "arguments", client.Kubectl(t, "exec", "web", "--", "printf", "%s|", "a b", "&container=x", ""), "a b|&container=x||")
 			contains(t, execInTerminal(t, client, "web", "tty"), "/dev/pts/")
-			refused(client.try("exec", "web", "--", "sh", "-c", "echo to-stderr >&2; exit 7"))(t, " 7\n", "to-stderr")
+			refused(client.Try("exec", "web", "--", "sh", "-c", "echo to-stderr >&2; exit 7"))(t, " 7\n", "to-stderr")
 
 			sent, received := filepath.Join(t.TempDir(), "sent"), filepath.Join(t.TempDir(), "received")
 			content := strings.Repeat(rand.Text()+"\x00\r\n", 1<<16)
 			check(t, os.WriteFile(sent, []byte(content), 0o600))
-			client.kubectl(t, "cp", sent, "web:/tmp/"+protocol)
-			client.kubectl(t, "cp", "web:/tmp/"+protocol, received)
+			client.Kubectl(t, "cp", sent, "web:/tmp/"+protocol)
+			client.Kubectl(t, "cp", "web:/tmp/"+protocol, received)
 			equal(t, "the copied file is whole", string(must(os.ReadFile(received))(t)) == content, true)
 
-			forwarding := nextLine(t, stream(t, client.command(t.Context(), "port-forward", "--address=127.0.0.1", "web", ":8080")))
+			forwarding := nextLine(t, stream(t, client.Command(t.Context(), "port-forward", "--address=127.0.0.1", "web", ":8080")))
 			_, body := httpGet(t, http.DefaultClient, "http://"+strings.Fields(forwarding)[2], "")
 			equal(t, "port-forward", body, "served\n")
 
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
-			attach := client.command(ctx, "attach", "-i", "echo")
+			attach := client.Command(ctx, "attach", "-i", "echo")
 			input := must(attach.StdinPipe())(t)
 			lines := stream(t, attach)
 			must(io.WriteString(input, protocol+"\n"))(t)
@@ -141,7 +141,7 @@ func TestStreamsWorkOverWebSocketAndSPDY(t *testing.T) {
 // execInTerminal gives kubectl a terminal, without which it would not ask for one in the pod.
 func execInTerminal(t *testing.T, client *cluster, pod, command string) string {
 	t.Helper()
-	terminal := must(pty.Start(client.command(t.Context(), "exec", "-it", pod, "--", command)))(t)
+	terminal := must(pty.Start(client.Command(t.Context(), "exec", "-it", pod, "--", command)))(t)
 	defer terminal.Close()
 	printed, _ := io.ReadAll(terminal) // Linux ends a terminal with an error.
 	return string(printed)

@@ -1,12 +1,12 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
+	"context"
 	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/tenant"
 )
@@ -22,42 +22,37 @@ type nested struct {
 
 // newHome returns a control plane namespace that enforces restricted Pod Security, so that every test
 // shows that the control plane passes it.
-func newHome() (*cluster, error) {
-	home := host.in(unique("team"))
-	_, err := home.tryApply(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "` + home.namespace + `",
-		"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`)
-	return home, err
+func newHome() *corev1.Namespace {
+	restricted := map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: unique("team"), Labels: restricted}}
 }
 
 func tempHome(t testing.TB) *cluster {
 	t.Helper()
-	home := must(newHome())(t)
-	t.Cleanup(func() {
-		if !t.Failed() {
-			_, _ = host.try("delete", "namespace", home.namespace, "--wait=false")
-		}
-	})
-	return home
+	return host.tempHome(t)
+}
+
+func (c *cluster) tempHome(t testing.TB) *cluster {
+	t.Helper()
+	home := newHome()
+	c.addNamespace(t, home)
+	return c.in(home.Name)
 }
 
 func createTenant(home *cluster, name string, flags ...string) (*nested, error) {
-	if _, err := home.tryNestling(append([]string{"create", name, "--wait", "--timeout", patience.String()}, flags...)...); err != nil {
+	if _, err := home.TryNestling(append([]string{"create", name, "--wait", "--timeout", patience.String()}, flags...)...); err != nil {
 		return nil, err
 	}
 	return openTenant(home, name)
 }
 
 func openTenant(home *cluster, name string) (*nested, error) {
-	kubeconfig, err := home.tryNestling("kubeconfig", name)
+	kubeconfig, err := home.TryNestling("kubeconfig", name)
 	if err != nil {
 		return nil, err
 	}
-	file := filepath.Join(scratch, unique(name))
-	if err := os.WriteFile(file, []byte(kubeconfig), 0o600); err != nil {
-		return nil, err
-	}
-	admin, err := connect(file)
-	return &nested{admin, name, tenant.NewID(home.namespace, name), home}, err
+	admin, err := suite.Open(kubeconfig)
+	return &nested{&cluster{admin, defaultDomain}, name, tenant.NewID(home.Namespace, name), home}, err
 }
 
 // ownTenant returns a tenant that the test may break.
@@ -68,10 +63,15 @@ func ownTenant(t testing.TB, flags ...string) *nested {
 
 // Most tests share two tenants in one host namespace, and keep to namespaces of their own in them.
 var (
-	sharedHome = sync.OnceValues(newHome)
+	sharedHome = sync.OnceValues(createSharedHome)
 	alpha      = sharedTenant("alpha")
 	beta       = sharedTenant("beta")
 )
+
+func createSharedHome() (*cluster, error) {
+	home := newHome()
+	return host.in(home.Name), host.API.Create(context.Background(), home)
+}
 
 func sharedTenant(name string) func(testing.TB) *nested {
 	return lazyTenant(func() (*nested, error) {
@@ -94,17 +94,17 @@ func (n *nested) newNamespace(t testing.TB) *nested {
 }
 
 // onHost is the host, seen from the namespace that stands for the current one.
-func (n *nested) onHost() *cluster { return n.home.in(n.id.HostNamespace(n.namespace)) }
+func (n *nested) onHost() *cluster { return n.home.in(n.id.HostNamespace(n.Namespace)) }
 
 func (n *nested) awaitHostNamespace(t testing.TB) {
 	t.Helper()
-	n.onHost().awaitExists(t, "serviceaccount/"+tenant.WorkloadAccount)
+	n.onHost().AwaitExists(t, "serviceaccount/"+tenant.WorkloadAccount)
 }
 
 // componentField returns a field of a component's pods.
 func (n *nested) componentField(t testing.TB, component tenant.Component, jsonPath string) string {
 	t.Helper()
-	return n.home.kubectl(t, "get", "pods", "-l", n.selector(component), "-o", "jsonpath={.items[*]"+jsonPath+"}")
+	return n.home.Kubectl(t, "get", "pods", "-l", n.selector(component), "-o", "jsonpath={.items[*]"+jsonPath+"}")
 }
 
 func (n *nested) selector(component tenant.Component) string {
@@ -115,6 +115,6 @@ func (n *nested) selector(component tenant.Component) string {
 func (c *cluster) secret(t testing.TB, name, key string) string {
 	t.Helper()
 	var secret corev1.Secret
-	check(t, c.Get(t.Context(), c.key(name), &secret))
+	check(t, c.API.Get(t.Context(), c.key(name), &secret))
 	return string(secret.Data[key])
 }

@@ -15,6 +15,7 @@ import (
 
 	"nestling.example/nestling/internal/image"
 	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/test/harness"
 )
 
 const tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount/token"
@@ -31,17 +32,11 @@ func claimsOf(t testing.TB, token string) (parsed claims) {
 	return parsed
 }
 
-func (c *cluster) authenticates(t testing.TB, token string) bool {
-	t.Helper()
-	review := `{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": "` + token + `"}}`
-	return must(c.tryWithInput(review, "create", "-f", "-", "-o", "jsonpath={.status.authenticated}"))(t) == "true"
-}
-
 func TestAPodCallsTheTenantsAPIAsItsOwnAccount(t *testing.T) {
 	t.Parallel()
 	dev := alpha(t).newNamespace(t)
-	dev.kubectl(t, "create", "serviceaccount", "robot")
-	dev.kubectl(t, "create", "rolebinding", "robot", "--clusterrole=view", "--serviceaccount", dev.namespace+":robot")
+	dev.Kubectl(t, "create", "serviceaccount", "robot")
+	dev.Kubectl(t, "create", "rolebinding", "robot", "--clusterrole=view", "--serviceaccount", dev.Namespace+":robot")
 	dev.apply(t, `
 		apiVersion: v1
 		kind: Pod
@@ -54,20 +49,20 @@ func TestAPodCallsTheTenantsAPIAsItsOwnAccount(t *testing.T) {
 		  - {name: shell, image: BUSYBOX, command: [sh, -c, "trap 'exit 0' TERM; sleep 86400 & wait"],
 		      volumeMounts: [{name: vault, mountPath: /vault}]}`)
 	dev.awaitReady(t, "client")
-	contains(t, dev.kubectl(t, "exec", "client", "--", "kubectl", "auth", "whoami"),
-		"system:serviceaccount:"+dev.namespace+":robot", dev.get(t, "pod/client", "{.metadata.uid}"))
-	equal(t, "the pods that it sees", dev.kubectl(t, "exec", "client", "--", "kubectl", "get", "pods", "-o", "name"), "pod/client")
+	contains(t, dev.Kubectl(t, "exec", "client", "--", "kubectl", "auth", "whoami"),
+		"system:serviceaccount:"+dev.Namespace+":robot", dev.Get(t, "pod/client", "{.metadata.uid}"))
+	equal(t, "the pods that it sees", dev.Kubectl(t, "exec", "client", "--", "kubectl", "get", "pods", "-o", "name"), "pod/client")
 
-	vault := claimsOf(t, dev.kubectl(t, "exec", "client", "-c", "shell", "--", "cat", "/vault/token"))
+	vault := claimsOf(t, dev.Kubectl(t, "exec", "client", "-c", "shell", "--", "cat", "/vault/token"))
 	equal(t, "audience and lifetime", fmt.Sprint(vault.Audience, vault.Expiry-vault.IssuedAt), "[vault] 700")
-	token := dev.kubectl(t, "exec", "client", "-c", "shell", "--", "cat", tokenPath)
-	equal(t, "the tenant accepts the token", dev.authenticates(t, token), true)
-	equal(t, "the host accepts the token", host.authenticates(t, token), false)
-	onHost := dev.onHost().kubectl(t, "get", "pods,events,configmaps", "-o", "yaml")
-	lacks(t, onHost+dev.home.kubectl(t, "logs", "deployment/alpha-vn-agent"), token)
+	token := dev.Kubectl(t, "exec", "client", "-c", "shell", "--", "cat", tokenPath)
+	equal(t, "the tenant accepts the token", dev.Accepts(t, token), true)
+	equal(t, "the host accepts the token", host.Accepts(t, token), false)
+	onHost := dev.onHost().Kubectl(t, "get", "pods,events,configmaps", "-o", "yaml")
+	lacks(t, onHost+dev.home.Kubectl(t, "logs", "deployment/alpha-vn-agent"), token)
 
-	dev.kubectl(t, "delete", "pod", "client")
-	dev.awaitRevoked(t, token)
+	dev.Kubectl(t, "delete", "pod", "client")
+	dev.AwaitRevoked(t, token)
 }
 
 func TestLegacyTokenSecretsWork(t *testing.T) {
@@ -78,7 +73,7 @@ func TestLegacyTokenSecretsWork(t *testing.T) {
 		kind: Secret
 		metadata: {name: legacy, annotations: {kubernetes.io/service-account.name: default}}
 		type: kubernetes.io/service-account-token`)
-	dev.awaitFieldContaining(t, "secret/legacy", "{.data}", `"token"`)
+	dev.AwaitFieldContaining(t, "secret/legacy", "{.data}", `"token"`)
 	dev.apply(t, `
 		apiVersion: v1
 		kind: Pod
@@ -89,8 +84,8 @@ func TestLegacyTokenSecretsWork(t *testing.T) {
 		  containers: [{name: kubectl, image: `+toolsImage(t)+`,
 		      volumeMounts: [{name: legacy, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}]}]`)
 	dev.awaitReady(t, "client")
-	contains(t, dev.kubectl(t, "exec", "client", "--", "kubectl", "auth", "whoami"), "system:serviceaccount:"+dev.namespace+":default")
-	equal(t, "the copy's type", dev.onHost().get(t, "secret/nestling.tenant.legacy", "{.type}"), "Opaque")
+	contains(t, dev.Kubectl(t, "exec", "client", "--", "kubectl", "auth", "whoami"), "system:serviceaccount:"+dev.Namespace+":default")
+	equal(t, "the copy's type", dev.onHost().Get(t, "secret/nestling.tenant.legacy", "{.type}"), "Opaque")
 }
 
 // startRegistry serves the image private:1 on the node's loopback, the one place that a runtime pulls from without TLS.
@@ -98,10 +93,10 @@ func startRegistry(t *testing.T, port int) (address, password string) {
 	t.Helper()
 	address, password = fmt.Sprintf("127.0.0.1:%d", port), unique("password")
 	registry := host.newNamespace(t)
-	registry.kubectl(t, "run", "registry", "--image", toolsImage(t), "--env", "PASSWORD="+password,
+	registry.Kubectl(t, "run", "registry", "--image", toolsImage(t), "--env", "PASSWORD="+password,
 		"--overrides", `{"spec": {"hostNetwork": true}}`, "--", "registry", address)
 	registry.awaitReady(t, "registry")
-	registry.awaitContaining(t, "listening", "logs", "registry")
+	registry.AwaitOutputContaining(t, "listening", "logs", "registry")
 	built := must(image.Program("/testserver", must(testServerProgram())(t)).Build(t.Context()))(t)
 	target := must(name.NewTag(registry.forward(t, "run=registry", port) + "/private:1"))(t)
 	check(t, remote.Write(target, built, remote.WithAuth(&authn.Basic{Username: "user", Password: password})))
@@ -112,19 +107,19 @@ func TestImagePullSecretsWork(t *testing.T) {
 	t.Parallel()
 	address, password := startRegistry(t, 5001)
 	dev := alpha(t).newNamespace(t)
-	dev.kubectl(t, "run", "anonymous", "--image", address+"/private:1", "--image-pull-policy=Always")
-	dev.awaitContaining(t, "authorization failed", "events", "--for", "pod/anonymous")
-	dev.kubectl(t, "create", "secret", "docker-registry", "key",
+	dev.Kubectl(t, "run", "anonymous", "--image", address+"/private:1", "--image-pull-policy=Always")
+	dev.AwaitEvent(t, "pod/anonymous", "authorization failed")
+	dev.Kubectl(t, "create", "secret", "docker-registry", "key",
 		"--docker-server", address, "--docker-username=user", "--docker-password", password)
-	dev.patch(t, "serviceaccount/default", `{"imagePullSecrets": [{"name": "key"}]}`)
-	dev.kubectl(t, "run", "entitled", "--image", address+"/private:1", "--image-pull-policy=Always")
+	dev.Patch(t, "serviceaccount/default", `{"imagePullSecrets": [{"name": "key"}]}`)
+	dev.Kubectl(t, "run", "entitled", "--image", address+"/private:1", "--image-pull-policy=Always")
 	dev.awaitReady(t, "entitled")
 
 	t.Log("the node has the image now, and a pod without the login still does not get it")
 	stranger := alpha(t).newNamespace(t)
 	for name, policy := range map[string]string{"never": "Never", "cached": "IfNotPresent"} {
-		stranger.kubectl(t, "run", name, "--image", address+"/private:1", "--image-pull-policy="+policy)
-		stranger.awaitFieldContaining(t, "pod/"+name, "{..waiting.reason}", "Pull")
+		stranger.Kubectl(t, "run", name, "--image", address+"/private:1", "--image-pull-policy="+policy)
+		stranger.AwaitFieldContaining(t, "pod/"+name, "{..waiting.reason}", "Pull")
 	}
 }
 
@@ -133,9 +128,9 @@ const expiryPatience = 13 * time.Minute
 
 func TestATenantOutlivesItsTokensAndCertificates(t *testing.T) {
 	dev := ownTenant(t)
-	dev.home.patch(t, "nestedcontrolplane/dev", `{"spec": {"certificates": {"durationSeconds": 600}}}`)
+	dev.home.Patch(t, "nestedcontrolplane/dev", `{"spec": {"certificates": {"durationSeconds": 600}}}`)
 	pods := func() string {
-		return dev.home.kubectl(t, "get", "pods", "-o", "jsonpath={range .items[*]}{.metadata.uid}:{..restartCount} {end}")
+		return dev.home.Kubectl(t, "get", "pods", "-o", "jsonpath={range .items[*]}{.metadata.uid}:{..restartCount} {end}")
 	}
 	before := pods()
 	dev.apply(t, `
@@ -151,17 +146,17 @@ func TestATenantOutlivesItsTokensAndCertificates(t *testing.T) {
 	t.Parallel() // Only now, so that the token ages while the test waits for its turn.
 
 	// The agent got its own first token for the host before this one was made.
-	within(t, expiryPatience, func() error {
+	harness.Within(t, expiryPatience, func() error {
 		if time.Now().Unix() < claimsOf(t, first).Expiry {
 			return errors.New("the first token has not expired")
 		}
-		if must(openTenant(dev.home, dev.name))(t).authenticates(t, first) {
+		if must(openTenant(dev.home, dev.name))(t).Accepts(t, first) {
 			return errors.New("the first token is still accepted")
 		}
 		return nil
 	})
 	dev = must(openTenant(dev.home, dev.name))(t)
-	equal(t, "the pod's current token works", dev.authenticates(t, dev.sh(t, "client", "cat /short/token")), true)
+	equal(t, "the pod's current token works", dev.Accepts(t, dev.sh(t, "client", "cat /short/token")), true)
 	dev.start(t, "later", "")
 	equal(t, "the control plane's pods and restarts", pods(), before)
 	if left := time.Until(dev.keyPair(t, string(tenant.Agent)+"-cert").Leaf.NotAfter); left > 10*time.Minute {

@@ -27,11 +27,11 @@ func testSpreading(t *testing.T, h awkwardHost, dev *nested) {
 	}
 	// Either node may have got the third member. The tests after this one take the second node away.
 	if onSecond := dev.home.awaitPods(t, dev.selector(tenant.Etcd), 1, readyOn(node.Second)); len(onSecond) > 1 {
-		h.kubectl(t, "cordon", node.Second.Name)
-		dev.home.kubectl(t, "delete", "persistentvolumeclaim/data-"+onSecond[1].Name, "pod/"+onSecond[1].Name, "--wait=false")
+		h.Kubectl(t, "cordon", node.Second.Name)
+		dev.home.Kubectl(t, "delete", "persistentvolumeclaim/data-"+onSecond[1].Name, "pod/"+onSecond[1].Name, "--wait=false")
 		dev.home.awaitPods(t, dev.selector(tenant.Etcd), 2, readyOn(node.First))
 		dev.awaitMembers(t, 3)
-		h.kubectl(t, "uncordon", node.Second.Name)
+		h.Kubectl(t, "uncordon", node.Second.Name)
 	}
 }
 
@@ -46,24 +46,24 @@ func shop(name string) string {
 
 func testDrain(t *testing.T, h awkwardHost, dev *nested) {
 	dev.apply(t, shop("drained"))
-	dev.kubectl(t, "create", "poddisruptionbudget", "drained", "--selector=app=drained", "--min-available=1")
+	dev.Kubectl(t, "create", "poddisruptionbudget", "drained", "--selector=app=drained", "--min-available=1")
 	first := dev.awaitPods(t, "app=drained", 1, readyOn(node.Second))[0]
-	dev.onHost().awaitField(t, "poddisruptionbudget/drained", "{.status.currentHealthy}/{.status.desiredHealthy}", "1/1")
+	dev.onHost().AwaitField(t, "poddisruptionbudget/drained", "{.status.currentHealthy}/{.status.desiredHealthy}", "1/1")
 	writes := dev.startWriter(t)
 
-	refused(h.try("drain", node.Second.Name, "--timeout=6s"))(t, `"`+first.Name+`"`, "disruption budget")
-	equal(t, "the pod under the budget", dev.get(t, "pod/"+first.Name, "{.status.phase}{.metadata.deletionTimestamp}"), "Running")
-	dev.await(t, "deployment.apps/drained scaled", "scale", "deployment/drained", "--replicas=2")
-	h.kubectl(t, "drain", node.Second.Name)
+	refused(h.Try("drain", node.Second.Name, "--timeout=6s"))(t, `"`+first.Name+`"`, "disruption budget")
+	equal(t, "the pod under the budget", dev.Get(t, "pod/"+first.Name, "{.status.phase}{.metadata.deletionTimestamp}"), "Running")
+	dev.AwaitOutput(t, "deployment.apps/drained scaled", "scale", "deployment/drained", "--replicas=2")
+	h.Kubectl(t, "drain", node.Second.Name)
 	dev.awaitPods(t, "app=drained", 2, readyOn(node.First))
 	writes.verify(t)
 	equal(t, "the writes given up during the drain", writes.abandoned.Load(), 0)
-	dev.kubectl(t, "delete", "deployment", "drained")
-	dev.kubectl(t, "delete", "configmaps", "-l", "numbered", "--wait=false")
+	dev.Kubectl(t, "delete", "deployment", "drained")
+	dev.Kubectl(t, "delete", "configmaps", "-l", "numbered", "--wait=false")
 
-	h.kubectl(t, "uncordon", node.Second.Name)
+	h.Kubectl(t, "uncordon", node.Second.Name)
 	dev.awaitMembers(t, 3)
-	dev.home.kubectl(t, "delete", "pod", dev.home.awaitPods(t, dev.selector(tenant.APIServer), 2, workload.IsReady)[0].Name)
+	dev.home.Kubectl(t, "delete", "pod", dev.home.awaitPods(t, dev.selector(tenant.APIServer), 2, workload.IsReady)[0].Name)
 	dev.home.awaitPods(t, dev.selector(tenant.APIServer), 1, readyOn(node.Second))
 }
 
@@ -76,7 +76,7 @@ func testNodeDeath(t *testing.T, h awkwardHost, dev *nested, revive func()) {
 
 	pid, _ := h.box.NodePID(node.Second)
 	check(t, must(os.FindProcess(pid))(t).Kill())
-	dev.awaitCondition(t, "node/"+node.Second.Name, "Ready", "Unknown/")
+	dev.AwaitCondition(t, "node/"+node.Second.Name, "Ready", "Unknown/")
 	replacement := dev.awaitPods(t, "app=survivor", 1, readyOn(node.First))[0]
 	dev.awaitWays(t, replacement.Name, map[string]bool{"kubernetes.default:443": true})
 	dev.awaitPlane(t, "EtcdMembersReady", "False/")
@@ -84,10 +84,10 @@ func testNodeDeath(t *testing.T, h awkwardHost, dev *nested, revive func()) {
 
 	t.Log("it comes back, and runs nothing a second time")
 	revive()
-	dev.awaitField(t, "pod/once", "{.status.phase} {.status.containerStatuses[0].restartCount}", "Failed 0")
+	dev.AwaitField(t, "pod/once", "{.status.phase} {.status.containerStatuses[0].restartCount}", "Failed 0")
 	dev.awaitMembers(t, 3)
 	eventually(t, func() error {
-		survivors := dev.onHost().kubectl(t, "get", "pods", "-l", "label."+tenant.Domain+"/app=survivor", "-o", "name")
+		survivors := dev.onHost().Kubectl(t, "get", "pods", "-l", "label."+tenant.Domain+"/app=survivor", "-o", "name")
 		if pods := strings.Fields(survivors); len(pods) != 1 {
 			return fmt.Errorf("the Deployment's pods on the host are %v", pods)
 		}

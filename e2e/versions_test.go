@@ -23,7 +23,7 @@ import (
 var kubernetes, olderKubernetes string
 
 func learnVersions() error {
-	served, err := discovery.NewDiscoveryClientForConfig(host.config)
+	served, err := discovery.NewDiscoveryClientForConfig(host.Config)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func TestATenantsVersionIsHeldAgainstItsHosts(t *testing.T) {
 	refused(try(minorsFrom(kubernetes, -2)))(t, "Warning: spec.version", "not tested", "created")
 	refused(try(minorsFrom(kubernetes, 1)))(t, "Warning: spec.version", "newer than the host's", "created")
 	refused(try(minorsFrom(kubernetes, 4)))(t, "spec.version: Invalid value", "more than 3 minor versions", "use "+kubernetes)
-	contains(t, home.nestling(t, "create", "dev", "--dry-run", "-o", "yaml"), "version: "+kubernetes)
+	contains(t, home.Nestling(t, "create", "dev", "--dry-run", "-o", "yaml"), "version: "+kubernetes)
 }
 
 func TestACorrectedVersionMendsAnEtcdThatNeverStarted(t *testing.T) {
@@ -90,7 +90,7 @@ func testUpgradesToTheHostsVersion(t *testing.T) {
 	dev := home.declare(t, "dev", "version: "+version.Kubernetes+", etcd: {replicas: 3}, backup: {"+home.backupStore(t)+"}").ready(t)
 	dev.awaitMembers(t, 3)
 	dev.start(t, "web", "")
-	web, writes := dev.onHost().get(t, "pod/web", "{.metadata.uid}"), dev.startWriter(t)
+	web, writes := dev.onHost().Get(t, "pod/web", "{.metadata.uid}"), dev.startWriter(t)
 	awaitRelease := func(release version.Release) {
 		t.Helper()
 		dev.awaitPlane(t, "VersionCurrent", "True/")
@@ -105,23 +105,23 @@ func testUpgradesToTheHostsVersion(t *testing.T) {
 			}
 			return err
 		})
-		dev.in("kube-system").awaitContaining(t, "CoreDNS-"+release.CoreDNS[1:]+"\n", "logs", "deployment/coredns")
+		dev.in("kube-system").AwaitOutputContaining(t, "CoreDNS-"+release.CoreDNS[1:]+"\n", "logs", "deployment/coredns")
 		dev.awaitWays(t, "web", map[string]bool{"kubernetes.default:443": true})
-		contains(t, dev.kubectl(t, "get", "--raw=/version"), release.Kubernetes)
+		contains(t, dev.Kubectl(t, "get", "--raw=/version"), release.Kubernetes)
 	}
 	var earlier string
 	for release := version.Nearest(version.Kubernetes); release.Kubernetes != kubernetes; {
-		earlier, release = home.nestling(t, "backup", "dev"), version.Nearest(minorsFrom(release.Kubernetes, 1))
+		earlier, release = home.Nestling(t, "backup", "dev"), version.Nearest(minorsFrom(release.Kubernetes, 1))
 		t.Log("up to", release)
 		check(t, loadKubernetes(release.Kubernetes))
 		dev.edit(t, "version: "+release.Kubernetes)
 		awaitRelease(release)
 	}
 	writes.verify(t)
-	equal(t, "the workload", dev.onHost().get(t, "pod/web", "{.metadata.uid}"), web)
+	equal(t, "the workload", dev.onHost().Get(t, "pod/web", "{.metadata.uid}"), web)
 
 	t.Log("backups from after and from before the last step are restored, and end up on today's etcd")
-	for _, name := range []string{home.nestling(t, "backup", "dev"), earlier} {
+	for _, name := range []string{home.Nestling(t, "backup", "dev"), earlier} {
 		must(home.meanwhile("restore", "dev", "--from", name)())(t)
 		awaitRelease(version.Nearest(kubernetes))
 	}
@@ -132,7 +132,7 @@ func testUpgradesToTheHostsVersion(t *testing.T) {
 
 func testFeaturesOf137(t *testing.T, dev *nested) {
 	dev.serve(t, "server")
-	dev.kubectl(t, "expose", "pod", "server", "--name=3scale", "--port=8080")
+	dev.Kubectl(t, "expose", "pod", "server", "--name=3scale", "--port=8080")
 	dev.awaitWays(t, "web", map[string]bool{"3scale:8080": true})
 
 	dev.apply(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
@@ -141,11 +141,11 @@ func testFeaturesOf137(t *testing.T, dev *nested) {
 		{apiVersion: v1, kind: Pod, metadata: {name: sized}, spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}],
 			initContainers: [{name: init, image: BUSYBOX, resources: {limits: {cpu: 50m}}, `+idle+`}],
 			  containers: [{name: c, image: BUSYBOX}]}}`)
-	dev.awaitField(t, "pod/sized", "{.status.initContainerStatuses[0].resources.limits.cpu}", "50m")
+	dev.AwaitField(t, "pod/sized", "{.status.initContainerStatuses[0].resources.limits.cpu}", "50m")
 	const resize = `{"spec": {"initContainers": [{"name": "init", "resources": {"requests": {"cpu": "60m"}, "limits": {"cpu": "60m"}}}]}}`
-	dev.kubectl(t, "patch", "pod/sized", "--subresource=resize", "-p", resize)
-	dev.awaitField(t, "pod/sized", "{.status.initContainerStatuses[0].resources.limits.cpu}", "60m")
-	dev.awaitCondition(t, "persistentvolumeclaim/data", "Unused", "False/")
-	dev.kubectl(t, "delete", "pod", "sized")
-	dev.awaitCondition(t, "persistentvolumeclaim/data", "Unused", "True/")
+	dev.Kubectl(t, "patch", "pod/sized", "--subresource=resize", "-p", resize)
+	dev.AwaitField(t, "pod/sized", "{.status.initContainerStatuses[0].resources.limits.cpu}", "60m")
+	dev.AwaitCondition(t, "persistentvolumeclaim/data", "Unused", "False/")
+	dev.Kubectl(t, "delete", "pod", "sized")
+	dev.AwaitCondition(t, "persistentvolumeclaim/data", "Unused", "True/")
 }

@@ -10,11 +10,6 @@ import (
 	"nestling.example/nestling/internal/kubeconfig"
 )
 
-func (c cluster) awaitRevoked(token string) {
-	c.t.Helper()
-	c.Eventually(func() bool { return c.accepts(token) }).Should(gomega.BeFalse(), "the token still works")
-}
-
 func TestProviderRulesExceedNeitherTheAuthorNorTheLimits(t *testing.T) {
 	t.Parallel()
 	dev := sharedTenant(t).newNamespace(unique("test"))

@@ -1,29 +1,17 @@
 package integration
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/version"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/util/jsonpath"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"nestling.example/nestling/internal/manifest"
-	"nestling.example/nestling/test/manual"
-	"nestling.example/nestling/test/testcondition"
+	"nestling.example/nestling/test/harness"
 )
 
 // cluster is a host or a tenant, as one test sees it from one namespace. Objects are named as for kubectl: "pod/web".
@@ -33,31 +21,35 @@ type cluster struct {
 	api        client.Client
 	kubeconfig string
 	namespace  string
+	connection harness.Cluster
 }
 
-func onHost(t *testing.T) cluster {
-	return cluster{gomega.NewWithT(t), t, host, host.Kubeconfig, metav1.NamespaceDefault}
+var (
+	unique   = harness.Unique
+	squeezed = harness.Squeezed
+	example  = harness.Example
+)
+
+func connected(t *testing.T, to harness.Cluster) cluster {
+	return cluster{gomega.NewWithT(t), t, to.API, to.Kubeconfig, to.Namespace, to}
 }
+
+func onHost(t *testing.T) cluster { return connected(t, hostsAdmin) }
 
 // using returns a cluster as the holder of a kubeconfig sees it.
 func (c cluster) using(kubeconfig string) cluster {
 	c.t.Helper()
-	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
+	opened, err := suite.Open(kubeconfig)
 	c.Expect(err).NotTo(gomega.HaveOccurred())
-	config.QPS = -1
-	c.api, err = client.New(config, client.Options{Scheme: host.Scheme()})
-	c.kubeconfig = filepath.Join(c.t.TempDir(), "kubeconfig")
-	c.Expect(errors.Join(err, os.WriteFile(c.kubeconfig, []byte(kubeconfig), 0o600))).To(gomega.Succeed())
-	return c.in(metav1.NamespaceDefault)
+	return connected(c.t, opened)
 }
 
-// example returns a manifest from the docs, with the given pairs of replacements.
-func example(t *testing.T, page string, index int, replacements ...string) string {
-	t.Helper()
-	return strings.NewReplacer(replacements...).Replace(manual.Examples(t, page, "yaml")[index])
+// view is what the shared harness needs to know of c.
+func (c cluster) view() harness.Cluster {
+	view := c.connection
+	view.Kubeconfig, view.Namespace = c.kubeconfig, c.namespace
+	return view
 }
-
-func unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:6]) }
 
 func (c cluster) in(namespace string) cluster {
 	c.namespace = namespace
@@ -94,29 +86,14 @@ func (c cluster) apply(format string, args ...any) {
 // named returns an object with nothing but its kind and name.
 func (c cluster) named(object string) *unstructured.Unstructured {
 	c.t.Helper()
-	resource, name, _ := strings.Cut(object, "/")
-	var kind schema.GroupVersionKind
-	for known := range c.api.Scheme().AllKnownTypes() {
-		if strings.ToLower(known.Kind) != resource {
-			continue
-		}
-		if kind.Empty() || version.CompareKubeAwareVersionStrings(known.Version, kind.Version) > 0 {
-			kind = known
-		}
-	}
-	c.Expect(kind.Kind).NotTo(gomega.BeEmpty(), "the kind of %s", object)
-	found := &unstructured.Unstructured{}
-	found.SetGroupVersionKind(kind)
-	found.SetNamespace(c.namespace)
-	found.SetName(name)
-	return found
+	named, err := c.view().Named(object)
+	c.Expect(err).NotTo(gomega.HaveOccurred(), "the kind of %s", object)
+	return named
 }
 
 func (c cluster) patch(object, format string, args ...any) {
 	c.t.Helper()
-	patch, err := yaml.YAMLToJSON(fmt.Appendf(nil, format, args...))
-	c.Expect(err).NotTo(gomega.HaveOccurred())
-	c.Expect(c.api.Patch(c.t.Context(), c.named(object), client.RawPatch(types.MergePatchType, patch))).To(gomega.Succeed())
+	c.view().Patch(c.t, object, fmt.Sprintf(format, args...))
 }
 
 func (c cluster) delete(object string, options ...client.DeleteOption) {
@@ -124,24 +101,11 @@ func (c cluster) delete(object string, options ...client.DeleteOption) {
 	c.Expect(client.IgnoreNotFound(c.api.Delete(c.t.Context(), c.named(object), options...))).To(gomega.Succeed())
 }
 
-func (c cluster) field(object, path string) (string, error) {
-	found, query := c.named(object), jsonpath.New("").AllowMissingKeys(true)
-	if err := c.api.Get(c.t.Context(), client.ObjectKeyFromObject(found), found); err != nil {
-		return "", err
-	}
-	if err := query.Parse(path); err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	err := query.Execute(&text, found.Object)
-	return text.String(), err
-}
+func (c cluster) field(object, path string) (string, error) { return c.view().Field(object, path) }
 
 func (c cluster) get(object, path string) string {
 	c.t.Helper()
-	value, err := c.field(object, path)
-	c.Expect(err).NotTo(gomega.HaveOccurred())
-	return value
+	return c.view().Get(c.t, object, path)
 }
 
 // identity changes when an object is replaced, and when it is deleted.
@@ -150,48 +114,47 @@ func (c cluster) identity(object string) string {
 	return c.get(object, "{.metadata.uid}{.metadata.deletionTimestamp}")
 }
 
-// await waits until a JSONPath of an object is exactly want.
-func (c cluster) await(object, path, want string) {
-	c.t.Helper()
-	c.Eventually(c.field).WithArguments(object, path).Should(gomega.Equal(want), "%s of %s in %s", path, object, c.namespace)
-}
-
-// awaitContaining is for a part of a longer text, such as a message.
-func (c cluster) awaitContaining(object, path, want string) {
-	c.t.Helper()
-	c.Eventually(c.field).WithArguments(object, path).Should(hold(want), "%s of %s in %s", path, object, c.namespace)
-}
-
-// awaitCondition waits until a condition is as wanted. See testcondition.Matches for the forms of want.
-func (c cluster) awaitCondition(object, condition, want string) {
-	c.t.Helper()
-	wanted := gomega.Satisfy(func(got string) bool { return testcondition.Matches(got, want) })
-	c.Eventually(c.field).WithArguments(object, testcondition.Path(condition)).
-		Should(wanted, "%s of %s in %s should be %q", condition, object, c.namespace, want)
-}
-
-// awaitEvent waits for one about an object, with this text in its "reason: message".
-func (c cluster) awaitEvent(object, want string) {
-	c.t.Helper()
-	c.awaitOutputContaining(want, "events", "--for", object, "-o", `jsonpath={range .items[*]}{.reason}: {.message}{"\n"}{end}`)
-}
-
-func (c cluster) awaitExists(object string) {
-	c.t.Helper()
-	c.await(object, "", "")
-}
-
 func (c cluster) exists(object string) bool {
 	_, err := c.field(object, "")
 	return !apierrors.IsNotFound(err)
 }
 
+func (c cluster) await(object, path, want string) {
+	c.t.Helper()
+	c.view().AwaitField(c.t, object, path, want)
+}
+
+func (c cluster) awaitContaining(object, path, want string) {
+	c.t.Helper()
+	c.view().AwaitFieldContaining(c.t, object, path, want)
+}
+
+func (c cluster) awaitCondition(object, condition, want string) {
+	c.t.Helper()
+	c.view().AwaitCondition(c.t, object, condition, want)
+}
+
+func (c cluster) awaitEvent(object, want string) {
+	c.t.Helper()
+	c.view().AwaitEvent(c.t, object, want)
+}
+
+func (c cluster) awaitExists(object string) {
+	c.t.Helper()
+	c.view().AwaitExists(c.t, object)
+}
+
 func (c cluster) awaitGone(objects ...string) {
 	c.t.Helper()
-	for _, object := range objects {
-		c.Eventually(func() bool { return c.exists(object) }).Should(gomega.BeFalse(), func() string {
-			state, _ := c.field(object, "{.metadata.finalizers} {.status.conditions[*].message}")
-			return object + " is still there: " + state
-		})
-	}
+	c.view().AwaitGone(c.t, objects...)
+}
+
+func (c cluster) accepts(token string) bool {
+	c.t.Helper()
+	return c.view().Accepts(c.t, token)
+}
+
+func (c cluster) awaitRevoked(token string) {
+	c.t.Helper()
+	c.view().AwaitRevoked(c.t, token)
 }

@@ -1,13 +1,8 @@
 package integration
 
 import (
-	"bytes"
-	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -15,17 +10,8 @@ import (
 
 const nestling = "../../bin/nestling"
 
-// run runs kubectl or nestling in this namespace. Its error holds all that the program printed, and none of its arguments.
 func (c cluster) run(input, program string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	command := exec.CommandContext(c.t.Context(), program, append([]string{"--namespace", c.namespace}, args...)...)
-	command.Env = append(os.Environ(), "KUBECONFIG="+c.kubeconfig, "KUBECACHEDIR="+filepath.SplitList(c.kubeconfig)[0]+".cache")
-	command.Stdin, command.Stderr = strings.NewReader(input), &stderr
-	stdout, err := command.Output()
-	if err != nil {
-		err = fmt.Errorf("%w: %s%s", err, stdout, &stderr)
-	}
-	return strings.TrimSpace(string(stdout)), err
+	return c.view().Run(input, program, args...)
 }
 
 func (c cluster) output(input, program string, args ...string) string {
@@ -37,45 +23,38 @@ func (c cluster) output(input, program string, args ...string) string {
 
 func (c cluster) kubectl(args ...string) string {
 	c.t.Helper()
-	return c.output("", host.Kubectl, args...)
+	return c.view().Kubectl(c.t, args...)
 }
 
 func (c cluster) nestling(args ...string) string {
 	c.t.Helper()
-	return c.output("", nestling, args...)
+	return c.view().Nestling(c.t, args...)
 }
 
 func (c cluster) try(args ...string) error {
-	_, err := c.run("", host.Kubectl, args...)
+	_, err := c.view().Try(args...)
 	return err
 }
 
 func (c cluster) tryNestling(args ...string) error {
-	_, err := c.run("", nestling, args...)
+	_, err := c.view().TryNestling(args...)
 	return err
 }
 
 // submit is kubectl apply, for when its flags or its warnings matter.
 func (c cluster) submit(manifest string, flags ...string) error {
-	_, err := c.run(strings.ReplaceAll(manifest, "\t", ""), host.Kubectl, append([]string{"apply", "-f", "-"}, flags...)...)
+	_, err := c.view().TryApply(manifest, flags...)
 	return err
 }
 
-// awaitOutput repeats a kubectl command until it prints exactly want.
 func (c cluster) awaitOutput(want string, args ...string) {
 	c.t.Helper()
-	c.eventuallyOutput(args).Should(gomega.Equal(want), "kubectl %s", args)
+	c.view().AwaitOutput(c.t, want, args...)
 }
 
-// awaitOutputContaining is for a part of a longer text, such as a list of events.
 func (c cluster) awaitOutputContaining(want string, args ...string) {
 	c.t.Helper()
-	c.eventuallyOutput(args).Should(hold(want), "kubectl %s", args)
-}
-
-// eventuallyOutput polls slowly, because each start of kubectl takes the CPU from what is being waited for.
-func (c cluster) eventuallyOutput(args []string) gomega.AsyncAssertion {
-	return c.Eventually(func() (string, error) { return c.run("", host.Kubectl, args...) }).WithPolling(time.Second)
+	c.view().AwaitOutputContaining(c.t, want, args...)
 }
 
 // canI returns kubectl's answer to a question such as "list pods -A".
@@ -93,6 +72,3 @@ func hold(wants ...string) types.GomegaMatcher {
 }
 
 func failWith(wants ...string) types.GomegaMatcher { return gomega.MatchError(hold(wants...)) }
-
-// squeezed takes the padding out of a table.
-func squeezed(text string) string { return strings.Join(strings.Fields(text), " ") }

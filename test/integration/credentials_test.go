@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/onsi/gomega"
-	authenticationv1 "k8s.io/api/authentication/v1"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/kubeconfig"
@@ -25,13 +24,6 @@ func (c cluster) secret(name, key string) string {
 	value, err := base64.StdEncoding.DecodeString(encoded)
 	c.Expect(err).NotTo(gomega.HaveOccurred())
 	return string(value)
-}
-
-func (c cluster) accepts(token string) bool {
-	c.t.Helper()
-	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
-	c.Eventually(func() error { return c.api.Create(c.t.Context(), review) }).Should(gomega.Succeed())
-	return review.Status.Authenticated
 }
 
 func (c cluster) putTokenSecret() {

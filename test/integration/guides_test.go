@@ -1,14 +1,12 @@
 package integration
 
 import (
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
 
-	"nestling.example/nestling/test/manual"
+	"nestling.example/nestling/test/harness"
 )
 
 // The guides are pasted one after another, and none may undo an earlier one's policy. The end-to-end suite follows
@@ -22,15 +20,13 @@ func TestTheHostTakesTheGuidesManifests(t *testing.T) {
 	own := strings.NewReplacer("team-a", home.namespace, "namespace: platform", "namespace: "+home.namespace,
 		"nestling-system", home.namespace, "cluster-facts", home.namespace+"-facts", "kubectl ", host.Kubectl+" ")
 	for _, guide := range []string{"team", "baseline", "cost", "dedicated", "gitops", "identity", "resources", "routes", "share"} {
-		for _, block := range manual.Examples(t, "guides/"+guide+".md", "sh") {
+		for _, block := range harness.Examples(t, "guides/"+guide+".md", "sh") {
 			if strings.Contains(strings.ToLower(block), "nestedpolicy") {
-				paste := exec.CommandContext(t.Context(), "sh", "-ec", own.Replace(block))
-				paste.Env = append(os.Environ(), "KUBECONFIG="+home.kubeconfig, "KUBECACHEDIR="+home.kubeconfig+".cache")
-				printed, err := paste.CombinedOutput()
-				home.Expect(err).NotTo(gomega.HaveOccurred(), "%s: %s", guide, printed)
+				_, err := harness.Output(home.view().Program(t.Context(), "sh", "-ec", own.Replace(block)))
+				home.Expect(err).NotTo(gomega.HaveOccurred(), guide)
 			}
 		}
-		for _, block := range manual.Examples(t, "guides/"+guide+".md", "yaml") {
+		for _, block := range harness.Examples(t, "guides/"+guide+".md", "yaml") {
 			for document := range strings.SplitSeq(own.Replace(block), "\n---\n") {
 				switch {
 				case strings.Contains(document, "kind: NestedPolicy"):

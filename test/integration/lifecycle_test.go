@@ -1,9 +1,13 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
+
+	"nestling.example/nestling/internal/version"
+	"nestling.example/nestling/tenant"
 )
 
 func TestInvalidSpecsAreRefusedWithTheFieldNamed(t *testing.T) {
@@ -68,9 +72,41 @@ func TestLostKeysAndVolumesAreReportedNotReplaced(t *testing.T) {
 	home.nestling("delete", "dev")
 }
 
-func TestAtRestNothingIsWrittenToTheHost(t *testing.T) {
+func TestATenantKeepsClusterAPIsContract(t *testing.T) {
 	t.Parallel()
-	dev := newTenant(t)
+	dev := sharedTenant(t)
+	home := dev.home
+	home.awaitCondition(capiCluster, "Available", "True/")
+	dev.Expect(home.get(capiCluster, "{.status.phase} {.spec.controlPlaneEndpoint.host}")).
+		To(gomega.Equal("Provisioned dev-apiserver." + home.namespace + ".svc"))
+	dev.Expect(home.get(infra, "{.status.tenantID} {.status.initialization.provisioned}")).To(gomega.Equal(string(dev.id) + " true"))
+	const status = "{.status.version} {.status.versions[0].version} {.status.readyReplicas} {.status.externalManagedControlPlane}"
+	dev.Expect(home.get(controlPlane, status)).To(gomega.Equal(version.Kubernetes + " " + version.Kubernetes + " 1 true"))
+	dev.Expect(home.get(controlPlane, "{.status.conditions[*].type}")).NotTo(hold("Restored"))
+	dev.Expect(home.kubectl("get", controlPlane, "--subresource=scale", "-o", "jsonpath={.status.replicas}")).To(gomega.Equal("1"))
+	for _, secret := range []string{"ca", "etcd", "proxy", "sa", "kubeconfig"} {
+		typeAndCluster := home.get("secret/dev-"+secret, `{.type} {.metadata.labels.cluster\.x-k8s\.io/cluster-name}`)
+		dev.Expect(typeAndCluster).To(gomega.Equal("cluster.x-k8s.io/secret dev"), secret)
+	}
+	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
+		pod := "pod/" + home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(component))[0].Name
+		dev.Expect(home.get(pod, "{.spec.containers[0]}")).To(hold(`"requests":{"cpu"`, `"readinessProbe"`, `"livenessProbe"`))
+		hasToken := strings.Contains(home.get(pod, "{.spec.volumes}"), "serviceAccountToken")
+		dev.Expect(hasToken).To(gomega.Equal(component == tenant.Agent), "%s has a host token", component)
+	}
+}
+
+func TestATenantsLife(t *testing.T) {
+	t.Parallel()
+	newTenant(t).inTurn([]part{
+		{"at rest nothing is written to the host", testAtRest},
+		{"editing spec.agent rolls it", testAgentRolls},
+		{"deleting a copy of its resources touches nothing", testDeletingACopy},
+		{"its deletion removes everything, and a cluster made again inherits nothing", testDeletedAndMadeAgain},
+	})
+}
+
+func testAtRest(dev nested) {
 	dev.kubectl("run", "web", "--image=app.test/app", "--port=80", "--expose")
 	dev.awaitCondition("pod/web", "Ready", "True/")
 	dev.home.installAddon("settings", configMap("default", "settings", "one"))
@@ -92,4 +128,43 @@ func TestAtRestNothingIsWrittenToTheHost(t *testing.T) {
 	round()
 	round()
 	dev.Expect(stored()).To(gomega.Equal(before), "the host's objects")
+}
+
+func testAgentRolls(dev nested) {
+	home, marked := dev.home, tenant.Label+"="+string(dev.id)
+	home.patch(infra, "{spec: {agent: {resources: {limits: {memory: 300Mi}}}}}")
+	home.Eventually(func() (string, error) {
+		return home.field(dev.agentPod(), "{.spec.containers[0].resources.limits.memory}")
+	}).
+		Should(gomega.Equal("300Mi"))
+	const withAccount = "jsonpath={.items[?(@.spec.template.spec.serviceAccountName)].metadata.name}"
+	home.Expect(home.kubectl("get", "deployments", "-l", marked, "-o", withAccount)).To(gomega.Equal("dev-vn-agent"))
+}
+
+func testDeletingACopy(dev nested) {
+	home := dev.home
+	dev.startPod("client")
+	workload := dev.onHost().identity("pod/client")
+	for _, kind := range []string{"nestedcluster", "nestedcontrolplane"} {
+		renamed := strings.Replace(home.kubectl("get", kind, "dev", "-o", "yaml"), "\n  name: dev\n", "\n  name: copy\n", 1)
+		home.Expect(home.submit(renamed)).To(gomega.Succeed())
+		home.awaitContaining(kind+"/copy", "{.status.conditions[*].reason}", "WaitingForCluster")
+		home.kubectl("delete", kind, "copy")
+	}
+	dev.Expect(dev.onHost().identity("pod/client")).To(gomega.Equal(workload), "the workload's host pod")
+}
+
+func testDeletedAndMadeAgain(dev nested) {
+	home, marked := dev.home, tenant.Label+"="+string(dev.id)
+	dev.kubectl("create", "configmap", "memory")
+	dev.startPod("earlier")
+	home.kubectl("delete", "nestedaddon/settings")
+	home.nestling("delete", "dev")
+	home.Expect(home.kubectl("get", "namespaces,clusterrolebindings", "-l", marked, "-o", "name")).To(gomega.BeEmpty())
+	home.awaitOutput("", "get", "all,secrets,configmaps,pvc,serviceaccounts,roles,rolebindings", "-l", marked, "-o", "name")
+	home.awaitGone(infra, controlPlane)
+
+	again := home.declare("", "").open()
+	again.Expect(again.kubectl("get", "pod/earlier", "configmap/memory", "--ignore-not-found")).To(gomega.BeEmpty())
+	dev.Expect(dev.try("get", "namespaces")).To(failWith("unknown authority"))
 }

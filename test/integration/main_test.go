@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -16,16 +17,21 @@ import (
 	"k8s.io/klog/v2/textlogger"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"nestling.example/nestling/test/harness"
 	testhost "nestling.example/nestling/test/integration/internal/host"
 )
 
 var (
-	host    *testhost.Host
-	logFile string
+	host       *testhost.Host
+	logFile    string
+	suite      harness.Suite
+	hostsAdmin harness.Cluster
 )
 
 // Six tenants that start at once on two busy cores need over two minutes. A passing test never waits this out.
 var patience = flag.Duration("patience", 6*time.Minute, "how long a test waits for a condition")
+
+const poll = 200 * time.Millisecond
 
 func TestMain(m *testing.M) {
 	if was, err := testhost.BeManager(); was {
@@ -34,7 +40,7 @@ func TestMain(m *testing.M) {
 	}
 	flag.Parse()
 	gomega.SetDefaultEventuallyTimeout(*patience)
-	gomega.SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
+	gomega.SetDefaultEventuallyPollingInterval(poll)
 	code := 1
 	if err := run(func() bool { code = m.Run(); return code == 0 }); err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
@@ -59,7 +65,14 @@ func run(tests func() (passed bool)) error {
 	klog.SetLogger(logger)
 	passed := false
 	options := testhost.Options{ManagerApart: *tenants > 0}
-	if err := testhost.Run(dir, options, func(started *testhost.Host) { host = started; passed = tests() }); err != nil || !passed {
+	var connectErr error
+	err = testhost.Run(dir, options, func(started *testhost.Host) {
+		host = started
+		suite = harness.Suite{Kubectl: host.Kubectl, Nestling: nestling, Dir: dir, Patience: *patience, Poll: poll}
+		hostsAdmin, connectErr = suite.Connect(host.Kubeconfig)
+		passed = connectErr == nil && tests()
+	})
+	if err := errors.Join(err, connectErr); err != nil || !passed {
 		fmt.Fprintln(os.Stderr, "The logs are in", dir)
 		return err
 	}

@@ -3,8 +3,6 @@ package integration
 import (
 	"bufio"
 	"encoding/json"
-	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -49,8 +47,7 @@ func TestAClusterExpiresOnlyAfterAWarning(t *testing.T) {
 func TestAPipelineCanRepeatItsCommands(t *testing.T) {
 	t.Parallel()
 	home := newHome(t, testhost.HollowLabel+": yes-it-is")
-	watch := exec.CommandContext(t.Context(), nestling, "list", "--watch", "--namespace", home.namespace)
-	watch.Env = append(os.Environ(), "KUBECONFIG="+home.kubeconfig)
+	watch := home.view().Program(t.Context(), nestling, "list", "--watch", "--namespace", home.namespace)
 	printed, err := watch.StdoutPipe()
 	home.Expect(err).NotTo(gomega.HaveOccurred())
 	home.Expect(watch.Start()).To(gomega.Succeed())

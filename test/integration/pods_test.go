@@ -105,7 +105,7 @@ func TestRefusalsShowOnThePod(t *testing.T) {
 		dev.Eventually(warning).Should(failWith("created", "Warning: ", c.want))
 		dev.kubectl(run...)
 		dev.awaitCondition("pod/"+pod, synced, c.want)
-		dev.awaitOutputContaining(c.want, "events", "--for", "pod/"+pod)
+		dev.awaitEvent("pod/"+pod, c.want)
 	}
 	dev.Expect(dev.onHost().kubectl("get", "pods", "-o", "name")).To(gomega.BeEmpty(), "the host's pods")
 }
@@ -158,7 +158,7 @@ func TestAClaimsDataIsNeverSilentlyLost(t *testing.T) {
 		  - {name: b, persistentVolumeClaim: {claimName: kept}}
 		  - {name: c, persistentVolumeClaim: {claimName: freed}}`)
 	dev.awaitCondition("pod/user", "Ready", "True/")
-	dev.awaitOutputContaining("spec.volumeName is not allowed", "events", "--for", "persistentvolumeclaim/thief")
+	dev.awaitEvent("persistentvolumeclaim/thief", "spec.volumeName is not allowed")
 	for _, name := range []string{"lost", "kept"} {
 		dev.await("persistentvolumeclaim/"+name, "{.status.phase}", "Bound")
 	}

@@ -73,10 +73,7 @@ func TestWhatATenantKeepsWithAnOperatorGoesOnlyWhenAskedFor(t *testing.T) {
 	dev.home.putStoreKind("v1", "v1")
 	dev.home.offerStores("", withdrawable)
 	dev.putStore("first", "size: 1")
-	for _, part := range []struct {
-		name string
-		run  func(nested)
-	}{
+	dev.inTurn([]part{
 		{"a lost copy is reported", testLostCopy},
 		{"a copy without a source is reported", testLeftOverCopy},
 		{"an annotation that keeps data is not dropped", testKeepingAnnotation},
@@ -89,14 +86,7 @@ func TestWhatATenantKeepsWithAnOperatorGoesOnlyWhenAskedFor(t *testing.T) {
 		{"a baseline's namespace takes no claim along", testABaselinesNamespaceTakesNoClaimAlong},
 		{"DNS waits for the API's Service", testDNSWaitsForTheAPIService},
 		{"a kept object outlasts its cluster", testAKeptObjectOutlastsItsCluster},
-	} {
-		t.Run(part.name, func(t *testing.T) {
-			own := dev
-			own.WithT, own.t = gomega.NewWithT(t), t
-			own.home.WithT, own.home.t = own.WithT, t
-			part.run(own)
-		})
-	}
+	})
 }
 
 func testLostCopy(dev nested) {

@@ -75,12 +75,12 @@ func (c cluster) awaitUseAfter(moment time.Time) {
 	}).Should(gomega.BeTemporally(">", moment))
 }
 
-// withToken returns the tenant as the holder of a token sees it.
-func (n nested) withToken(token string) cluster {
-	n.t.Helper()
-	admin, err := clientcmd.LoadFromFile(n.kubeconfig)
-	n.Expect(err).NotTo(gomega.HaveOccurred())
+// withToken returns the cluster as the holder of a token sees it.
+func (c cluster) withToken(token string) cluster {
+	c.t.Helper()
+	admin, err := clientcmd.LoadFromFile(c.kubeconfig)
+	c.Expect(err).NotTo(gomega.HaveOccurred())
 	config, err := kubeconfig.Write("dev", "holder", kubeconfig.Endpoint(admin), clientcmdapi.AuthInfo{Token: token})
-	n.Expect(err).NotTo(gomega.HaveOccurred())
-	return n.using(string(config))
+	c.Expect(err).NotTo(gomega.HaveOccurred())
+	return c.using(string(config))
 }

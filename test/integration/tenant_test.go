@@ -86,6 +86,24 @@ func (n nested) open() nested {
 	return n
 }
 
+// part is a test that shares a tenant with others.
+type part struct {
+	name string
+	run  func(nested)
+}
+
+// inTurn runs the parts one after another, each as a subtest.
+func (n nested) inTurn(parts []part) {
+	for _, next := range parts {
+		n.t.Run(next.name, func(t *testing.T) {
+			own := n
+			own.WithT, own.t = gomega.NewWithT(t), t
+			own.home.WithT, own.home.t = own.WithT, t
+			next.run(own)
+		})
+	}
+}
+
 func (n nested) newNamespace(name string) nested {
 	n.t.Helper()
 	n.cluster = n.cluster.newNamespace(name)

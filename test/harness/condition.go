@@ -1,19 +1,18 @@
-// Package testcondition lets the test suites say in one string which condition they wait for.
-package testcondition
+package harness
 
 import (
 	"fmt"
 	"strings"
 )
 
-// Path is the JSONPath that prints a condition as "status/reason/message".
-func Path(conditionType string) string {
+// conditionPath is the JSONPath that prints a condition as "status/reason/message".
+func conditionPath(conditionType string) string {
 	return fmt.Sprintf(`{range .status.conditions[?(@.type==%q)]}{.status}/{.reason}/{.message}{end}`, conditionType)
 }
 
-// Matches compares what Path printed with "True/", "False/Reason", "False/Reason/start of the message", one of the
+// conditionMatches compares what conditionPath printed with "True/", "False/Reason", "False/Reason/start of the message", one of the
 // last two without its status, or a part of the message. A status and a reason must be exact.
-func Matches(printed, want string) bool {
+func conditionMatches(printed, want string) bool {
 	status, rest, exists := strings.Cut(printed, "/")
 	reason, message, _ := strings.Cut(rest, "/")
 	hasReason := func(want string) bool {

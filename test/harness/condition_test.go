@@ -1,4 +1,4 @@
-package testcondition
+package harness
 
 import "testing"
 
@@ -17,10 +17,10 @@ func TestAStatusAndAReasonMustBeExact(t *testing.T) {
 		"Lost":                      false,
 		"Keys/the Secret":           false,
 	} {
-		if got := Matches(printed, want); got != matches {
+		if got := conditionMatches(printed, want); got != matches {
 			t.Errorf("%q: got %t, want %t", want, got, matches)
 		}
-		if Matches("", want) {
+		if conditionMatches("", want) {
 			t.Errorf("%q matches a missing condition", want)
 		}
 	}

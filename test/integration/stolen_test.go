@@ -1,51 +1,40 @@
-package e2e
+package integration
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/internal/manifest"
 	"nestling.example/nestling/tenant"
 )
-
-// withAgentsToken returns the host as someone sees it who has the agent's token, and the objects' metadata that it needs.
-func (n *nested) withAgentsToken(t *testing.T) (thief *cluster, mark string) {
-	t.Helper()
-	config := must(clientcmd.LoadFromFile(host.kubeconfig))(t)
-	for name := range config.AuthInfos {
-		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: n.home.kubectl(t, "create", "token", n.name+"-vn-agent")}
-	}
-	return using(t, string(must(clientcmd.Write(*config))(t))).in(n.onHost().namespace), tenant.Label + ": " + string(n.id)
-}
 
 // Each object goes to the tenant's API as its admin, and to the host with the agent's token.
 func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 	t.Parallel()
-	dev := beta(t).newNamespace(t)
-	dev.awaitHostNamespace(t)
-	thief, mark := dev.withAgentsToken(t)
+	dev, other := sharedTenant(t).newOpenNamespace(), newHollowTenant(t, "", "")
+	thief := dev.home.withToken(dev.home.kubectl("create", "token", "dev-vn-agent")).in(dev.onHost().namespace)
+	mark := tenant.Label + ": " + string(dev.id)
 	const asAgent = "serviceAccountName: nestling-workload, automountServiceAccountToken: false, priorityClassName: nestling-workload, "
 	pod := func(name, labels, spec, container string) string {
 		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {%s}}, "+
-			"spec: {%s containers: [{name: c, image: BUSYBOX, %s}]}}", name, labels, spec, container)
+			"spec: {%s containers: [{name: c, image: app.test/app, %s}]}}", name, labels, spec, container)
 	}
-	steal := func(manifest string) (string, error) {
-		return thief.tryWithInput(inline.Replace(manifest), "create", "--dry-run=server", "--validate=false", "-f", "-")
+	steal := func(text string) error {
+		objects, err := manifest.Decode("the test", []byte(text))
+		dev.Expect(err).NotTo(gomega.HaveOccurred())
+		objects[0].SetNamespace(thief.namespace)
+		return thief.api.Create(t.Context(), objects[0].Unstructured, client.DryRunAll)
 	}
-	eventually(t, func() error {
-		_, err := steal(pod("control", mark, asAgent, ""))
-		return err
-	})
+	dev.Eventually(steal).WithArguments(pod("control", mark, asAgent, "")).Should(gomega.Succeed())
 
 	for name, c := range map[string]struct{ spec, container, field, byHost string }{
 		"host-path":    {"volumes: [{name: v, hostPath: {path: /}}],", "", "spec.volumes[0].hostPath", "hostPath"},
@@ -58,25 +47,25 @@ func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 		"privileged":   {"", "securityContext: {privileged: true}", "privileged", "privileged"},
 		"scheduler":    {"schedulerName: mine,", "", "WaitingForScheduler", "spec.schedulerName"},
 	} {
-		dev.apply(t, pod(name, "", c.spec, c.container))
-		dev.awaitCondition(t, "pod/"+name, tenant.Domain+"/Synced", c.field)
-		refused(steal(pod(name, mark, asAgent+c.spec, c.container)))(t, c.byHost)
+		dev.apply("%s", pod(name, "", c.spec, c.container))
+		dev.awaitCondition("pod/"+name, synced, c.field)
+		dev.Expect(steal(pod(name, mark, asAgent+c.spec, c.container))).To(failWith(c.byHost))
 	}
 
-	// The agent takes the sting out of these, and the host refuses them as they are.
+	// The agent makes these harmless, and the host refuses them as they are.
 	const (
 		repel = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
 			"[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {a: b}}, %s}]}},"
 		hostToken = "volumes: [{name: v, projected: {sources: [{serviceAccountToken: {path: t}}]}}],"
 		tolerant  = "tolerations: [{operator: Exists}],"
 	)
-	stings := fmt.Sprintf(repel, "namespaceSelector: {}") + hostToken + tolerant + "priorityClassName: system-node-critical,"
-	dev.apply(t, pod("disarmed", "sidecar.istio.io/inject: 'true'", stings, idle))
-	dev.awaitReady(t, "disarmed")
-	onHost := dev.onHost().kubectl(t, "get", "pod/disarmed", "-o", "yaml")
-	contains(t, squeezed(onHost), "priorityClassName: nestling-workload", "namespaceSelector: matchLabels: "+mark)
-	for _, sting := range []string{"serviceAccountToken:", "\n    sidecar.istio.io/inject", "\n  - operator: Exists\n"} {
-		lacks(t, onHost, sting)
+	dangerous := fmt.Sprintf(repel, "namespaceSelector: {}") + hostToken + tolerant + "priorityClassName: system-node-critical,"
+	dev.apply("%s", pod("harmless", "sidecar.istio.io/inject: 'true'", dangerous, ""))
+	dev.awaitCondition("pod/harmless", "Ready", "True/")
+	onHost := dev.onHost().kubectl("get", "pod/harmless", "-o", "yaml")
+	dev.Expect(squeezed(onHost)).To(hold("priorityClassName: nestling-workload", "namespaceSelector: matchLabels: "+mark))
+	for _, leftOut := range []string{"serviceAccountToken:", "\n    sidecar.istio.io/inject", "\n  - operator: Exists\n"} {
+		dev.Expect(onHost).NotTo(hold(leftOut))
 	}
 	object := func(kind, metadata, rest string) string {
 		return fmt.Sprintf("{%s, metadata: {name: x, labels: {%s}, %s}, %s}", kind, mark, metadata, rest)
@@ -90,14 +79,14 @@ func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 	for _, control := range []string{
 		object(service, "", "spec: {"+ports+"}"), object(claim, "", "spec: {"+size+"}"), object(secret, "", "type: Opaque"),
 	} {
-		must(steal(control))(t)
+		dev.Expect(steal(control)).To(gomega.Succeed())
 	}
 	agentPod := func(spec string) string { return pod("x", mark, asAgent+spec, "") }
 	automounting := strings.Replace(asAgent, "false", "true", 1)
 	critical := strings.Replace(asAgent, "ClassName: nestling-workload", "ClassName: system-node-critical", 1)
 	tokenSecret := object(secret, "annotations: {kubernetes.io/service-account.name: default}",
 		"type: kubernetes.io/service-account-token")
-	for manifest, field := range map[string]string{
+	for stolen, field := range map[string]string{
 		agentPod(fmt.Sprintf(repel, "namespaceSelector: {}")):     "spec.affinity",
 		agentPod(fmt.Sprintf(repel, "namespaces: [kube-system]")): "spec.affinity",
 		agentPod(hostToken): "spec.volumes",
@@ -107,7 +96,7 @@ func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 		pod("x", mark, automounting, ""):                                "automountServiceAccountToken",
 		pod("x", mark, critical, ""):                                    "spec.priorityClassName",
 		pod("x", mark+", sidecar.istio.io/inject: 'true'", asAgent, ""): "metadata.labels",
-		pod("x", tenant.Label+": "+string(alpha(t).id), asAgent, ""):    "the tenant's mark",
+		pod("x", tenant.Label+": "+string(other.id), asAgent, ""):       "the tenant's mark",
 
 		object(service, "", "spec: {externalIPs: [203.0.113.1], "+ports+"}"):                              "spec.externalIPs",
 		object(service, "", "spec: {type: ExternalName, externalName: a.test}"):                           "spec.externalName",
@@ -122,38 +111,38 @@ func TestNeitherTheTenantNorItsAgentsTokenGetsPastTheAllowlist(t *testing.T) {
 		object("apiVersion: networking.k8s.io/v1, kind: Ingress", "", "spec: {rules: [{host: bank.test}]}"):          "spec.rules",
 		object("apiVersion: networking.k8s.io/v1, kind: NetworkPolicy", "", "spec: {podSelector: {}, egress: [{}]}"): "cannot create",
 	} {
-		refused(steal(manifest))(t, field)
+		dev.Expect(steal(stolen)).To(failWith(field))
 	}
-	refused(dev.tryApply(object(service, "", "spec: {externalIPs: [203.0.113.1], "+ports+"}")))(t, "spec.externalIPs")
-	dev.apply(t, object(claim, "", "spec: {volumeName: anothers, "+size+"}"))
-	dev.awaitContaining(t, "spec.volumeName is not allowed", "events", "--for=pvc/x")
+	dev.Expect(dev.tryApply("%s", object(service, "", "spec: {externalIPs: [203.0.113.1], "+ports+"}"))).To(failWith("spec.externalIPs"))
+	dev.apply("%s", object(claim, "", "spec: {volumeName: anothers, "+size+"}"))
+	dev.awaitEvent("persistentvolumeclaim/x", "spec.volumeName is not allowed")
 
-	t.Run("the token stays in its namespaces and cannot open the fence", func(t *testing.T) {
-		thief.kubectl(t, "annotate", "pod/disarmed", tenant.Domain+"/refreshed=now")
-		setStatus := func(status string) error {
-			target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: thief.namespace, Name: "disarmed"}}
-			patch := client.RawPatch(types.StrategicMergePatchType, []byte(`{"status": `+status+`}`))
-			return thief.Status().Patch(t.Context(), target, patch)
-		}
-		check(t, setStatus(`{"conditions": [{"type": "a.test/gate", "status": "True"}]}`))
-		refusal := setStatus(`{"podIP": "10.244.0.1", "podIPs": [{"ip": "10.244.0.1"}, {"$patch": "replace"}]}`)
-		contains(t, fmt.Sprint(refusal), "status.podIP is the kubelet's")
-		for _, command := range []string{
-			"delete networkpolicy nestling-closed", "delete resourcequota nestling",
-			"label namespace " + thief.namespace + " a=b", "create token nestling-workload",
-			"get secrets -n " + dev.home.namespace, "get pods -n " + alpha(t).onHost().namespace,
-			"get pods -A", "get --raw /api/v1/nodes/any/proxy/pods",
-		} {
-			refused(thief.try(strings.Fields(command)...))(t, "forbidden")
-		}
-	})
-	t.Run("its requests have a queue of their own on the host", func(t *testing.T) {
-		address := thief.config.Host + "/api/v1/namespaces/" + thief.namespace
-		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))(t)
-		response, err := must(rest.HTTPClientFor(thief.config))(t).Do(request)
-		check(t, err)
-		defer response.Body.Close()
-		equal(t, "the priority level", response.Header.Get(flowcontrolv1.ResponseHeaderMatchedPriorityLevelConfigurationUID),
-			host.get(t, "prioritylevelconfiguration/nestling-agents", "{.metadata.uid}"))
-	})
+	t.Log("the token stays in its namespaces and cannot change their NetworkPolicies")
+	thief.kubectl("annotate", "pod/harmless", tenant.Domain+"/refreshed=now")
+	setStatus := func(status string) error {
+		target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: thief.namespace, Name: "harmless"}}
+		patch := client.RawPatch(types.StrategicMergePatchType, []byte(`{"status": `+status+`}`))
+		return thief.api.Status().Patch(t.Context(), target, patch)
+	}
+	dev.Expect(setStatus(`{"conditions": [{"type": "a.test/gate", "status": "True"}]}`)).To(gomega.Succeed())
+	refusal := setStatus(`{"podIP": "10.244.0.1", "podIPs": [{"ip": "10.244.0.1"}, {"$patch": "replace"}]}`)
+	dev.Expect(refusal).To(failWith("status.podIP is the kubelet's"))
+	for _, command := range []string{
+		"delete networkpolicy nestling-closed", "delete resourcequota nestling",
+		"label namespace " + thief.namespace + " a=b", "create token nestling-workload",
+		"get secrets -n " + dev.home.namespace, "get pods -n " + other.onHost().namespace,
+		"get pods -A", "get --raw /api/v1/nodes/any/proxy/pods",
+	} {
+		dev.Expect(thief.try(strings.Fields(command)...)).To(failWith("forbidden"))
+	}
+
+	t.Log("its requests have a queue of their own on the host")
+	config := thief.connection.Config
+	asThief, err := rest.HTTPClientFor(config)
+	dev.Expect(err).NotTo(gomega.HaveOccurred())
+	response, err := asThief.Get(strings.TrimSuffix(config.Host, "/") + "/api/v1/namespaces/" + thief.namespace)
+	dev.Expect(err).NotTo(gomega.HaveOccurred())
+	defer response.Body.Close()
+	dev.Expect(response.Header.Get(flowcontrolv1.ResponseHeaderMatchedPriorityLevelConfigurationUID)).
+		To(gomega.Equal(dev.home.get("prioritylevelconfiguration/nestling-agents", "{.metadata.uid}")))
 }
