@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/kube"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
@@ -36,6 +37,19 @@ type Object struct {
 var dataKinds = []schema.GroupKind{
 	{Kind: "Namespace"}, {Kind: "PersistentVolumeClaim"}, {Kind: "PersistentVolume"},
 	{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshot"}, {Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"},
+}
+
+func (o Object) String() string {
+	return o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+}
+
+// Object names a release as if it were one, so that an addon can claim and remove it like the others.
+func (r Release) Object() Object { return Object{"helm.sh", "Release", r.Namespace, r.Name} }
+
+// Release is the reverse of Release.Object. It reports false for any other object.
+func (o Object) Release() (Release, bool) {
+	release := Release{Namespace: o.Namespace, Name: o.Name}
+	return release, o == release.Object()
 }
 
 // IsData reports whether an object is a namespace, a claim, a volume or a snapshot.

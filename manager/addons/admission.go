@@ -11,6 +11,7 @@ import (
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/helm"
+	"nestling.example/nestling/manager/addons/internal/content"
 )
 
 func (r *reconciler) check(ctx context.Context, addon, _ *addonsv1.NestedAddon) (admit.Verdict, error) {
@@ -18,7 +19,7 @@ func (r *reconciler) check(ctx context.Context, addon, _ *addonsv1.NestedAddon) 
 	problems := metavalidation.ValidateLabelSelector(addon.Spec.ClusterSelector, metavalidation.LabelSelectorValidationOptions{},
 		path.Child("clusterSelector"))
 	if addon.Spec.Helm != nil {
-		if release := releaseOf(addon); !helm.ValidName(release.Name) {
+		if release := content.ReleaseOf(addon); !helm.ValidName(release.Name) {
 			problems = append(problems, field.Invalid(path.Child("helm", "releaseName"), release.Name,
 				"Helm needs up to 53 lower-case letters, digits, dashes and dots; set it"))
 		}

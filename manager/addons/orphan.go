@@ -9,6 +9,7 @@ import (
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
@@ -28,10 +29,10 @@ func isOrphaning(addon *addonsv1.NestedAddon) bool {
 
 // recordOrphaning goes on during a pause, since it changes nothing of a cluster.
 func recordOrphaning(ctx context.Context, host client.Client, addon *addonsv1.NestedAddon) error {
-	if !isOrphaning(addon) || addon.Annotations[propagationAnnotation] == string(metav1.DeletePropagationOrphan) {
+	if !isOrphaning(addon) {
 		return nil
 	}
-	before := addon.DeepCopy()
-	metav1.SetMetaDataAnnotation(&addon.ObjectMeta, propagationAnnotation, string(metav1.DeletePropagationOrphan))
-	return host.Patch(ctx, addon, client.MergeFrom(before))
+	return patch.Edit(ctx, host, addon, func() {
+		metav1.SetMetaDataAnnotation(&addon.ObjectMeta, propagationAnnotation, string(metav1.DeletePropagationOrphan))
+	})
 }

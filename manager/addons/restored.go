@@ -2,7 +2,6 @@ package addons
 
 import (
 	"context"
-	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +21,10 @@ import (
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/manager/addons/internal/chart"
+	"nestling.example/nestling/manager/addons/internal/inventory"
+	"nestling.example/nestling/manager/addons/internal/neighbours"
+	"nestling.example/nestling/manager/addons/internal/prune"
 )
 
 // departed removes, each time a control plane starts, the addons that have left it and that a restore has brought back.
@@ -29,7 +32,7 @@ type departed struct{ addons *reconciler }
 
 func registerDeparted(manager ctrl.Manager, addons *reconciler) error {
 	r := departed{addons}
-	isRecord := predicate.NewPredicateFuncs(func(record client.Object) bool { return record.GetLabels()[departureLabel] != "" })
+	isRecord := predicate.NewPredicateFuncs(func(record client.Object) bool { return record.GetLabels()[prune.DepartureLabel] != "" })
 	restarts := predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 		before, after := update.ObjectOld.(*controlplanev1.NestedControlPlane), update.ObjectNew.(*controlplanev1.NestedControlPlane)
 		return isAvailable(before) != isAvailable(after) || !before.Status.LastRestoreTime.Equal(&after.Status.LastRestoreTime)
@@ -45,7 +48,7 @@ func isAvailable(plane *controlplanev1.NestedControlPlane) bool {
 
 func (r departed) recordsOf(ctx context.Context, plane client.Object) (requests []reconcile.Request) {
 	var records corev1.ConfigMapList
-	marks := client.MatchingLabels{departureLabel: "true", clusterv1.ClusterNameLabel: clusters.OwnerTenant(plane).Name}
+	marks := client.MatchingLabels{prune.DepartureLabel: "true", clusterv1.ClusterNameLabel: clusters.OwnerTenant(plane).Name}
 	_ = r.addons.host.List(ctx, &records, client.InNamespace(plane.GetNamespace()), marks) // It reads the cache.
 	for _, record := range records.Items {
 		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&record)})
@@ -68,8 +71,8 @@ func (r departed) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 	if annotations.IsPaused(cluster, cluster) {
 		return ctrl.Result{RequeueAfter: remote.DriftInterval}, nil
 	}
-	var left departure
-	if err := json.Unmarshal([]byte(record.Data[departureKey]), &left); err != nil {
+	left, err := prune.ReadDeparture(record)
+	if err != nil {
 		return ctrl.Result{}, reconcile.TerminalError(err)
 	}
 	err = r.remove(ctx, cluster, left)
@@ -91,21 +94,20 @@ func (r departed) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 }
 
 // remove does nothing if the cluster lacks the addon's inventory, or has been given an addon of that name again.
-func (r departed) remove(ctx context.Context, cluster *clusterv1.Cluster, left departure) error {
-	standIn := &addonsv1.NestedAddon{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: left.Addon}}
-	t := &target{scope: &scope{reconciler: r.addons, addon: standIn}, cluster: cluster, departure: &left}
-	t.state.Name = cluster.Name + "/departed" // It sets Helm's Job apart from that of a new addon of this name.
-	if !t.isAbandoned(ctx, left.Addon) {
+func (r departed) remove(ctx context.Context, cluster *clusterv1.Cluster, left prune.Departure) error {
+	owner := inventory.Owner{ID: left.Addon, Object: cluster}
+	if others := (neighbours.Neighbours{Host: r.addons.host, Cluster: cluster, Self: owner}); !others.IsAbandoned(ctx, owner.ID) {
 		return nil
 	}
-	return t.pool.Use(ctx, cluster, func(ctx context.Context, connection *remote.Connection) error {
-		t.Connection = connection
-		if _, err := t.inventories(ctx); err != nil || t.inventory.record.ResourceVersion == "" {
+	return r.addons.pool.Use(ctx, cluster, func(ctx context.Context, connection *remote.Connection) error {
+		// The suffix sets Helm's Job apart from that of a new addon of this name.
+		pruner := r.addons.newPruner(cluster, connection, owner, chart.JobName(owner.ID, cluster.Name+"/departed"))
+		if _, err := pruner.Inventory.Load(ctx); err != nil {
 			return err
 		}
-		if err := t.prune(ctx, left.kept(t.inventory.Objects)); err != nil {
+		if err := pruner.Repeat(ctx, left); err != nil {
 			return err
 		}
-		return client.IgnoreNotFound(t.Delete(ctx, t.inventory.record))
+		return pruner.Inventory.Delete(ctx, connection)
 	})
 }

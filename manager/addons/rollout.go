@@ -27,6 +27,7 @@ const (
 // rollout gives clusters their turns at a baseline's content. It counts failures and turns by namespace, so that one team
 // cannot hold up a change for the others, however many clusters it has.
 type rollout struct {
+	revision    string
 	maxFailures int
 	deadline    time.Duration
 	// failed has the clusters in which the change has failed, by namespace.
@@ -43,12 +44,12 @@ type rollout struct {
 
 func newRollout(settings addonsv1.Baseline, revision string, states []addonsv1.ClusterState, now time.Time) *rollout {
 	r := &rollout{
-		maxFailures: int(ptr.Deref(settings.MaxFailures, 1)), free: cmp.Or(settings.MaxConcurrent, 3),
+		revision: revision, maxFailures: int(ptr.Deref(settings.MaxFailures, 1)), free: cmp.Or(settings.MaxConcurrent, 3),
 		deadline: time.Duration(cmp.Or(settings.ProgressDeadlineSeconds, 600)) * time.Second,
 		failed:   map[string][]string{}, waiting: sets.New[string](), busy: sets.New[string](),
 	}
 	for _, state := range states {
-		mayPass := slices.Contains([]string{addonsv1.ProgressingState, remote.UnreachableReason, remote.ConnectingReason}, state.State)
+		isTransient := slices.Contains([]string{addonsv1.ProgressingState, remote.UnreachableReason, remote.ConnectingReason}, state.State)
 		switch namespace, _, _ := strings.Cut(state.Name, "/"); {
 		case state.State == controlplanev1.AsleepReason || state.State == clusterv1.PausedReason:
 		case state.Revision != revision:
@@ -57,7 +58,7 @@ func newRollout(settings addonsv1.Baseline, revision string, states []addonsv1.C
 			}
 		case state.StartTime.IsZero():
 			r.isProven = r.isProven || state.State == addonsv1.ReadyState
-		case mayPass && r.isInTime(state, now):
+		case isTransient && r.isInTime(state, now):
 			r.free--
 			r.busy.Insert(namespace)
 		default:
@@ -91,19 +92,26 @@ func (r *rollout) admit(namespace string) error {
 	return nil
 }
 
-// takeTurn is for a cluster that lacks the content. One that has had its turn keeps it.
-func (t *target) takeTurn() error {
-	if t.rollout == nil || t.state.Revision == t.source.revision {
+// takeTurn is for a cluster that lacks the content. One that has had its turn keeps it. Without a rollout, no cluster waits.
+func (r *rollout) takeTurn(state *addonsv1.ClusterState, namespace string, now time.Time) error {
+	if r == nil || state.Revision == r.revision {
 		return nil
 	}
 	// A new cluster is no part of a change. It does not wait for one, and its failure stops none.
-	if t.rollout.isProven && t.state.Revision == "" && t.state.State != turnReason && t.state.State != stoppedReason {
-		t.state.Revision = t.source.revision
+	if r.isProven && state.Revision == "" && state.State != turnReason && state.State != stoppedReason {
+		state.Revision = r.revision
 		return nil
 	}
-	err := t.rollout.admit(t.cluster.Namespace)
+	err := r.admit(namespace)
 	if err == nil {
-		t.state.Revision, t.state.StartTime = t.source.revision, metav1.Now().Rfc3339Copy()
+		state.Revision, state.StartTime = r.revision, metav1.NewTime(now).Rfc3339Copy()
 	}
 	return err
+}
+
+// skipTurn is for a cluster that has the content already.
+func (r *rollout) skipTurn(state *addonsv1.ClusterState) {
+	if r != nil && state.Revision != r.revision {
+		state.Revision, state.StartTime = r.revision, metav1.Time{}
+	}
 }

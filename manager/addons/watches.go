@@ -22,8 +22,10 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/admit"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/manager/addons/internal/content"
 	"nestling.example/nestling/tenant"
 )
 
@@ -42,24 +44,24 @@ func Register(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, helmIma
 	if err != nil {
 		return err
 	}
-	baselines, changed := r.wakeBaselines(), predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
+	baselines, changed := r.enqueueBaselines(), predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	return ctrl.NewControllerManagedBy(manager).For(&addonsv1.NestedAddon{}).Owns(&batchv1.Job{}).
 		Watches(&clusterv1.Cluster{}, baselines, builder.WithPredicates(changed)).
 		Watches(&infrav1.NestedPolicy{}, baselines, builder.WithPredicates(changed)).
-		Watches(&clusterv1.Cluster{}, r.wake(func(addon *addonsv1.NestedAddon, cluster client.Object) bool {
+		Watches(&clusterv1.Cluster{}, r.enqueue(func(addon *addonsv1.NestedAddon, cluster client.Object) bool {
 			_, known := addon.StateIn(cluster.GetName())
-			return known || addon.Selects(cluster)
+			return known || clusters.Selects(addon, cluster.(*clusterv1.Cluster), nil)
 		})).
-		Watches(&addonsv1.NestedAddon{}, r.wake(func(addon *addonsv1.NestedAddon, other client.Object) bool {
+		Watches(&addonsv1.NestedAddon{}, r.enqueue(func(addon *addonsv1.NestedAddon, other client.Object) bool {
 			return slices.Contains(addon.Spec.DependsOn, meta.Reference{Name: other.GetName()})
 		})).
-		WatchesRawSource(source.Kind(sources, configMaps, r.wake(func(addon *addonsv1.NestedAddon, changed client.Object) bool {
+		WatchesRawSource(source.Kind(sources, configMaps, r.enqueue(func(addon *addonsv1.NestedAddon, changed client.Object) bool {
 			return slices.ContainsFunc(addon.Spec.Manifests, func(from addonsv1.Source) bool {
 				return from.ConfigMapRef != nil && from.ConfigMapRef.Name == changed.GetName()
 			})
 		}))).
-		WatchesRawSource(source.Kind(sources, secrets, r.wake(func(addon *addonsv1.NestedAddon, changed client.Object) bool {
-			return slices.Contains(secretNames(addon.Spec), changed.GetName())
+		WatchesRawSource(source.Kind(sources, secrets, r.enqueue(func(addon *addonsv1.NestedAddon, changed client.Object) bool {
+			return slices.Contains(content.SecretNames(addon.Spec), changed.GetName())
 		}))).
 		Complete(r.host.InScope(r))
 }
@@ -95,15 +97,15 @@ func sourceCache(manager ctrl.Manager, configMaps, secrets client.Object) (cache
 	return sources, manager.Add(sources)
 }
 
-// wakeBaselines maps any event to every baseline. A namespace's new label and a cluster's waking wait for the next drift check.
-func (r *reconciler) wakeBaselines() handler.EventHandler {
+// enqueueBaselines maps any event to every baseline. A namespace's new label and a cluster's waking wait for the next drift check.
+func (r *reconciler) enqueueBaselines() handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
 		return r.requests(ctx, metav1.NamespaceAll, func(addon *addonsv1.NestedAddon) bool { return addon.Spec.Baseline != nil })
 	})
 }
 
-// wake maps a changed object to the addons in its namespace that it concerns.
-func (r *reconciler) wake(concerns func(*addonsv1.NestedAddon, client.Object) bool) handler.EventHandler {
+// enqueue maps a changed object to the addons in its namespace that it concerns.
+func (r *reconciler) enqueue(concerns func(*addonsv1.NestedAddon, client.Object) bool) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
 		return r.requests(ctx, changed.GetNamespace(), func(addon *addonsv1.NestedAddon) bool { return concerns(addon, changed) })
 	})

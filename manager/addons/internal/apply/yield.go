@@ -1,4 +1,4 @@
-package addons
+package apply
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"nestling.example/nestling/manager/addons/internal/inventory"
 )
 
 // placeholders are what a manifest has where a controller will put a value. The second is a newline, as in a caBundle.
@@ -35,7 +37,7 @@ type yieldingClient struct {
 
 // patchError says which object could not be applied, as package ssa does only in words.
 type patchError struct {
-	object ref
+	object inventory.Ref
 	cause  error
 }
 
@@ -57,7 +59,7 @@ func (c yieldingClient) Patch(ctx context.Context, object client.Object, patch c
 		return c.Client.Patch(ctx, object, patch, options...)
 	})
 	if err != nil {
-		return &patchError{refOf(object), err}
+		return &patchError{inventory.RefOf(object), err}
 	}
 	return nil
 }

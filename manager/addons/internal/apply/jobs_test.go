@@ -1,4 +1,4 @@
-package addons
+package apply
 
 import (
 	"testing"
@@ -6,6 +6,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"nestling.example/nestling/manager/addons/internal/inventory"
 )
 
 func TestOnlyAnAddonsOwnJobIsReplacedAndOnlyByAValidOne(t *testing.T) {
@@ -25,7 +27,9 @@ func TestOnlyAnAddonsOwnJobIsReplacedAndOnlyByAValidOne(t *testing.T) {
 		"one that it has taken over":    {owner: "tools", takenOver: "true", creation: taken},
 		"another addon's":               {owner: "other", creation: taken},
 	} {
-		live := &metav1.ObjectMeta{Annotations: map[string]string{ownerAnnotation: test.owner, takenOverAnnotation: test.takenOver}}
+		live := &metav1.ObjectMeta{Annotations: map[string]string{
+			inventory.OwnerAnnotation: test.owner, inventory.TakenOverAnnotation: test.takenOver,
+		}}
 		if replaced := isReplaceable(live, "tools", test.creation); replaced != test.replaced {
 			t.Errorf("%s: replaced is %t", name, replaced)
 		}

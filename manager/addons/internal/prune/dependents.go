@@ -1,4 +1,4 @@
-package addons
+package prune
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,7 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/internal/helm"
+	"nestling.example/nestling/manager/addons/internal/inventory"
 )
 
 const (
@@ -26,8 +25,8 @@ const (
 	pageSize              = 200
 )
 
-// passingKinds hold nothing that anyone would miss.
-var passingKinds = []schema.GroupKind{
+// transientKinds hold nothing that anyone would miss.
+var transientKinds = []schema.GroupKind{
 	{Kind: "Event"}, {Group: "events.k8s.io", Kind: "Event"}, {Group: "coordination.k8s.io", Kind: "Lease"},
 }
 
@@ -38,11 +37,11 @@ type dependents struct {
 }
 
 // content names an object that would stay unless this Namespace or CRD were deleted. It returns nothing if there is none.
-func (d dependents) content(ctx context.Context, item ref) (string, error) {
+func (d dependents) content(ctx context.Context, item inventory.Ref) (string, error) {
 	switch {
-	case helm.Object(item).IsNamespace():
+	case item.IsNamespace():
 		return d.inNamespace(ctx, item.Name)
-	case !helm.Object(item).IsCRD():
+	case !item.IsCRD():
 		return "", nil
 	}
 	var crd apiextensionsv1.CustomResourceDefinition
@@ -52,7 +51,7 @@ func (d dependents) content(ctx context.Context, item ref) (string, error) {
 	for _, version := range crd.Spec.Versions {
 		if version.Served {
 			found, err := d.first(ctx, schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}, "")
-			if !isAbsent(err) {
+			if !inventory.IsAbsent(err) {
 				return found, err
 			}
 		}
@@ -74,13 +73,13 @@ func (d dependents) inNamespace(ctx context.Context, namespace string) (string, 
 	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, served) {
 		for _, resource := range list.APIResources {
 			kind := schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind)
-			if slices.Contains(passingKinds, kind.GroupKind()) {
+			if slices.Contains(transientKinds, kind.GroupKind()) {
 				continue
 			}
 			switch found, listErr := d.first(ctx, kind, namespace); {
 			case found != "":
 				return found, nil
-			case listErr != nil && !isAbsent(listErr):
+			case listErr != nil && !inventory.IsAbsent(listErr):
 				err = listErr
 			}
 		}
@@ -88,16 +87,14 @@ func (d dependents) inNamespace(ctx context.Context, namespace string) (string, 
 	return "", err
 }
 
-func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
-
 // isStock reports whether Kubernetes itself puts an object into a namespace, without giving it an owner.
-func isStock(item ref, labels map[string]string) bool {
+func isStock(item inventory.Ref, labels map[string]string) bool {
 	return item.Group == "" && (item.Kind == "ServiceAccount" && item.Name == "default" ||
 		item.Kind == "ConfigMap" && item.Name == "kube-root-ca.crt" ||
 		item.Kind == "Endpoints" && labels[endpointsManagerLabel] == "endpoint-controller")
 }
 
-// first names an object of a kind that is not on its way out.
+// first names an object of a kind that is not being deleted.
 func (d dependents) first(ctx context.Context, kind schema.GroupVersionKind, namespace string) (string, error) {
 	for next := ""; ; {
 		page := &metav1.PartialObjectMetadataList{}
@@ -106,7 +103,7 @@ func (d dependents) first(ctx context.Context, kind schema.GroupVersionKind, nam
 			return "", err
 		}
 		for _, object := range page.Items {
-			item := ref{kind.Group, kind.Kind, object.Namespace, object.Name}
+			item := inventory.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name}
 			if isStock(item, object.Labels) {
 				continue
 			}
@@ -116,13 +113,15 @@ func (d dependents) first(ctx context.Context, kind schema.GroupVersionKind, nam
 				return item.String(), nil
 			}
 		}
-		if next = page.Continue; next == "" {
+		next = page.Continue
+		if next == "" {
 			return "", nil
 		}
 	}
 }
 
-// isGoing reports whether an object is being deleted, or the garbage collector is about to do that. below are those that led to it.
+// isGoing reports whether an object is being deleted, or the garbage collector is about to do that.
+// below are the dependents through which it was reached, to stop at a cycle.
 func (d dependents) isGoing(ctx context.Context, object metav1.Object, below []types.UID) (bool, error) {
 	switch {
 	case slices.Contains(below, object.GetUID()):
@@ -148,7 +147,7 @@ func (d dependents) owners(ctx context.Context, object metav1.Object) (found []c
 		kind, owner := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind), &metav1.PartialObjectMetadata{}
 		owner.SetGroupVersionKind(kind)
 		err := d.cluster.Get(ctx, client.ObjectKey{Namespace: object.GetNamespace(), Name: reference.Name}, owner)
-		if err != nil && !isAbsent(err) {
+		if err != nil && !inventory.IsAbsent(err) {
 			return nil, err
 		}
 		if owner.UID == reference.UID || meta.IsNoMatchError(err) {
@@ -160,7 +159,7 @@ func (d dependents) owners(ctx context.Context, object metav1.Object) (found []c
 }
 
 // claims returns the owners of claims, and theirs in turn, and the namespaces that have one. A pod's own claim is meant to end with it.
-func (d dependents) claims(ctx context.Context) (sets.Set[ref], sets.Set[string], error) {
+func (d dependents) claims(ctx context.Context) (sets.Set[inventory.Ref], sets.Set[string], error) {
 	claims := &metav1.PartialObjectMetadataList{}
 	claims.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaimList"))
 	if err := d.cluster.List(ctx, claims); err != nil {
@@ -172,14 +171,14 @@ func (d dependents) claims(ctx context.Context) (sets.Set[ref], sets.Set[string]
 		namespaces.Insert(claims.Items[i].Namespace)
 		queue = append(queue, &claims.Items[i])
 	}
-	found := sets.New[ref]()
+	found := sets.New[inventory.Ref]()
 	for ; len(queue) > 0; queue = queue[1:] {
 		owners, err := d.owners(ctx, queue[0])
 		if err != nil {
 			return nil, nil, err
 		}
 		for _, owner := range owners {
-			if item := refOf(owner); !found.Has(item) && (item.Group != "" || item.Kind != "Pod") {
+			if item := inventory.RefOf(owner); !found.Has(item) && (item.Group != "" || item.Kind != "Pod") {
 				found.Insert(item)
 				queue = append(queue, owner)
 			}

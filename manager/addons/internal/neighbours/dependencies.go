@@ -1,4 +1,4 @@
-package addons
+package neighbours
 
 import (
 	"context"
@@ -8,25 +8,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
 )
 
-func (s *scope) findCycle(ctx context.Context) error {
-	if len(s.addon.Spec.DependsOn) == 0 {
+// RefuseCycle fails for an addon that depends on itself, directly or through others.
+func RefuseCycle(ctx context.Context, host client.Reader, addon *addonsv1.NestedAddon) error {
+	if len(addon.Spec.DependsOn) == 0 {
 		return nil
 	}
 	var addons addonsv1.NestedAddonList
-	if err := s.host.List(ctx, &addons, client.InNamespace(s.addon.Namespace)); err != nil {
+	if err := host.List(ctx, &addons, client.InNamespace(addon.Namespace)); err != nil {
 		return err
 	}
 	needs := map[string][]string{}
-	for _, addon := range addons.Items {
-		for _, dependency := range addon.Spec.DependsOn {
-			needs[addon.Name] = append(needs[addon.Name], dependency.Name)
+	for _, each := range addons.Items {
+		for _, dependency := range each.Spec.DependsOn {
+			needs[each.Name] = append(needs[each.Name], dependency.Name)
 		}
 	}
-	if cycle := cycleThrough(s.addon.Name, needs); cycle != nil {
+	if cycle := cycleThrough(addon.Name, needs); cycle != nil {
 		return report.Waiting("DependencyCycle", "spec.dependsOn forms a cycle: %s; remove one of its links", strings.Join(cycle, " → "))
 	}
 	return nil
@@ -54,15 +56,16 @@ func cycleThrough(start string, needs map[string][]string) []string {
 	return walk([]string{start})
 }
 
-func (t *target) awaitDependencies(ctx context.Context) error {
-	for _, dependency := range t.addon.Spec.DependsOn {
+// Await returns nil once the addons that Self depends on are ready in the cluster.
+func (n Neighbours) Await(ctx context.Context, dependencies []meta.Reference) error {
+	for _, dependency := range dependencies {
 		var other addonsv1.NestedAddon
-		err := t.host.Get(ctx, client.ObjectKey{Namespace: t.addon.Namespace, Name: dependency.Name}, &other)
+		err := n.Host.Get(ctx, client.ObjectKey{Namespace: n.Self.Object.GetNamespace(), Name: dependency.Name}, &other)
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		state, _ := other.StateIn(clusters.NameInAddon(&other, t.cluster))
-		switch selected, _, policyErr := t.selects(ctx, &other, t.cluster); {
+		state, _ := other.StateIn(clusters.NameInAddon(&other, n.Cluster))
+		switch selected, _, policyErr := Selects(ctx, n.Host, &other, n.Cluster); {
 		case policyErr != nil:
 			return policyErr
 		case err != nil || !selected:

@@ -1,9 +1,8 @@
-package addons
+package content
 
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -27,37 +26,12 @@ import (
 
 const maxObjects = 2000
 
-// content is what an addon's sources hold. It is the same for every cluster.
-type content struct {
-	objects []object
-	// copies counts those at the start that are copies of Secrets.
-	copies int
-	// namespaces are created if they are missing, but do not belong to the addon.
-	namespaces []string
-	// chart is nil unless the addon is a Helm release.
-	chart *helm.Task
-	// emptySource names one that holds no object, as a file does when the command that was to write it has failed.
-	emptySource string
-	// lacksValues is the same for a chart's values files.
-	lacksValues bool
-	// revision changes when any of this does.
-	revision string
-}
-
-// object is one thing to apply.
-type object struct {
-	manifest.Object
-	// confidential objects hold secret values, which the cluster may quote when it refuses them.
-	confidential bool
-}
-
 // loader reads an addon's sources.
 type loader struct {
-	content
-	host    client.Reader
-	addon   *addonsv1.NestedAddon
-	secrets map[string]*corev1.Secret
-	// imageRepository is for a built-in addon that names none.
+	Content
+	host            client.Reader
+	addon           *addonsv1.NestedAddon
+	secrets         map[string]*corev1.Secret
 	imageRepository string
 }
 
@@ -65,22 +39,24 @@ func invalidSource(format string, args ...any) error {
 	return report.Waiting("InvalidSource", format, args...)
 }
 
-func loadContent(ctx context.Context, host client.Reader, addon *addonsv1.NestedAddon, imageRepository string) (*content, error) {
+// Load reads an addon's sources from the host. imageRepository is for a built-in addon that names none.
+func Load(ctx context.Context, host client.Reader, addon *addonsv1.NestedAddon, imageRepository string) (*Content, error) {
 	l := &loader{host: host, addon: addon, imageRepository: imageRepository, secrets: map[string]*corev1.Secret{}}
+	l.hasVariables = addon.Spec.Variables == addonsv1.VariablesEnabled
 	for _, step := range []func(context.Context) error{l.readSecrets, l.copySecrets, l.readManifests, l.readBuiltin, l.readChart} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if len(l.objects) > maxObjects {
-		return nil, invalidSource("the addon has %d objects, and the limit is %d; split it", len(l.objects), maxObjects)
+	if len(l.Objects) > maxObjects {
+		return nil, invalidSource("the addon has %d objects, and the limit is %d; split it", len(l.Objects), maxObjects)
 	}
 	var err error
-	l.revision, err = l.hash(l.objects, l.chart)
-	if addon.Spec.Variables == addonsv1.VariablesEnabled {
-		l.revision = tenant.Hash(l.revision) // The same text now means something else.
+	l.Revision, err = l.hash(l.Objects, l.Chart)
+	if l.hasVariables {
+		l.Revision = tenant.Hash(l.Revision) // The same text now means something else.
 	}
-	return &l.content, err
+	return &l.Content, err
 }
 
 // hash is salted with what only a reader of the Secrets knows, so that it gives away no weak password.
@@ -92,7 +68,8 @@ func (l *loader) hash(values ...any) (string, error) {
 	return tenant.Hash(string(encoded)), err
 }
 
-func secretNames(spec addonsv1.NestedAddonSpec) (names []string) {
+// SecretNames returns the Secrets that an addon reads.
+func SecretNames(spec addonsv1.NestedAddonSpec) (names []string) {
 	for _, source := range spec.Manifests {
 		if source.SecretRef != nil {
 			names = append(names, source.SecretRef.Name)
@@ -113,7 +90,7 @@ func secretNames(spec addonsv1.NestedAddonSpec) (names []string) {
 }
 
 func (l *loader) readSecrets(ctx context.Context) error {
-	for _, name := range secretNames(l.addon.Spec) {
+	for _, name := range SecretNames(l.addon.Spec) {
 		secret := &corev1.Secret{}
 		if err := l.host.Get(ctx, client.ObjectKey{Namespace: l.addon.Namespace, Name: name}, secret); client.IgnoreNotFound(err) != nil {
 			return err
@@ -145,8 +122,8 @@ func (l *loader) copySecrets(context.Context) error {
 		}
 		position := manifest.Position{Source: fmt.Sprintf("spec.secrets[%d]", i)}
 		secret := manifest.Object{Unstructured: &unstructured.Unstructured{Object: fields}, Position: position}
-		l.objects = append(l.objects, object{secret, true})
-		l.namespaces, l.copies = append(l.namespaces, copied.Namespace), l.copies+1
+		l.Objects = append(l.Objects, Object{secret, true})
+		l.Namespaces, l.copies = append(l.Namespaces, copied.Namespace), l.copies+1
 	}
 	return nil
 }
@@ -159,20 +136,21 @@ func (l *loader) readManifests(ctx context.Context) error {
 			return err
 		}
 		if len(files) == 0 {
-			l.emptySource = cmp.Or(l.emptySource, name)
+			l.EmptySource = cmp.Or(l.EmptySource, name)
 		}
 		for _, key := range slices.Sorted(maps.Keys(files)) {
-			if size += len(files[key]); size > manifest.MaxBytes {
+			size += len(files[key])
+			if size > manifest.MaxBytes {
 				return invalidSource("the addon's manifests are larger than %d MiB; split it", manifest.MaxBytes>>20)
 			}
-			objects, err := decode(name+", key "+key, files[key], source.SecretRef != nil)
+			objects, err := Decode(name+", key "+key, files[key], source.SecretRef != nil)
 			if err != nil {
 				return err
 			}
 			if len(objects) == 0 {
-				l.emptySource = cmp.Or(l.emptySource, name+", key "+key)
+				l.EmptySource = cmp.Or(l.EmptySource, name+", key "+key)
 			}
-			l.objects = append(l.objects, objects...)
+			l.Objects = append(l.Objects, objects...)
 		}
 	}
 	return nil
@@ -187,8 +165,8 @@ func (l *loader) readBuiltin(context.Context) error {
 	if err != nil {
 		return err
 	}
-	objects, err := decode("the built-in addon "+string(addon.Name), text, false)
-	l.objects = append(l.objects, objects...)
+	objects, err := Decode("the built-in addon "+string(addon.Name), text, false)
+	l.Objects = append(l.Objects, objects...)
 	return err
 }
 
@@ -209,48 +187,8 @@ func (l *loader) files(ctx context.Context, source addonsv1.Source) (name string
 	return "ConfigMap " + configMap.Name, files, err
 }
 
-func decode(source string, data []byte, confidential bool) ([]object, error) {
-	decoded, err := manifest.Decode(source, data)
-	if err != nil {
-		return nil, invalidSource("%v", err)
-	}
-	objects := make([]object, len(decoded))
-	for i, found := range decoded {
-		if isSecret(found.Unstructured) {
-			foldStringData(found.Unstructured)
-		}
-		// What `kubectl get -o yaml` adds would make every apply fail.
-		for _, field := range []string{"resourceVersion", "uid", "creationTimestamp", "generation", "managedFields"} {
-			unstructured.RemoveNestedField(found.Object, "metadata", field)
-		}
-		delete(found.Object, "status")
-		objects[i] = object{found, confidential || isSecret(found.Unstructured)}
-	}
-	return objects, nil
-}
-
-func isSecret(found *unstructured.Unstructured) bool {
-	return found.GetAPIVersion() == "v1" && found.GetKind() == "Secret"
-}
-
-// foldStringData lets server-side apply see which keys are the addon's, so that it can drop them later.
-func foldStringData(secret *unstructured.Unstructured) {
-	values, _, err := unstructured.NestedStringMap(secret.Object, "stringData")
-	if err != nil {
-		return // The cluster will say what is wrong with it.
-	}
-	if secret.Object["data"] == nil {
-		delete(secret.Object, "data")
-	}
-	for key, value := range values {
-		if unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key) != nil {
-			return
-		}
-	}
-	delete(secret.Object, "stringData")
-}
-
-func releaseOf(addon *addonsv1.NestedAddon) helm.Release {
+// ReleaseOf returns the release of an addon that has a chart.
+func ReleaseOf(addon *addonsv1.NestedAddon) helm.Release {
 	chart := addon.Spec.Helm
 	return helm.Release{Namespace: cmp.Or(string(chart.Namespace), metav1.NamespaceDefault), Name: cmp.Or(chart.ReleaseName, addon.Name)}
 }
@@ -276,7 +214,7 @@ func (l *loader) readChart(context.Context) (err error) {
 		}
 		chart.SecretValues = append(chart.SecretValues, values...)
 		if !slices.ContainsFunc(values, func(document json.RawMessage) bool { return string(document) != "null" }) {
-			l.lacksValues = true
+			l.LacksValues = true
 		}
 	}
 	if ref := spec.CredentialsSecretRef; ref != nil {
@@ -284,8 +222,8 @@ func (l *loader) readChart(context.Context) (err error) {
 		chart.Username, chart.Password = string(data[corev1.BasicAuthUsernameKey]), string(data[corev1.BasicAuthPasswordKey])
 		chart.CA = data["ca.crt"]
 	}
-	l.chart = &helm.Task{Release: releaseOf(l.addon), Chart: chart}
+	l.Chart = &helm.Task{Release: ReleaseOf(l.addon), Chart: chart}
 	// A rotated repository password is no reason for an upgrade.
-	l.chart.Revision, err = l.hash(chart.Repository, chart.Name, chart.Version, chart.Values, chart.SecretValues)
+	l.Chart.Revision, err = l.hash(chart.Repository, chart.Name, chart.Version, chart.Values, chart.SecretValues)
 	return err
 }

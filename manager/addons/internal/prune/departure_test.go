@@ -1,20 +1,22 @@
-package addons
+package prune
 
 import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"nestling.example/nestling/manager/addons/internal/inventory"
 )
 
 func TestWhatARestoreBringsBackOfAnAddonGoesAsItDidBefore(t *testing.T) {
 	var (
-		binding          = ref{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
-		claim, namespace = ref{Kind: "PersistentVolumeClaim"}, ref{Kind: "Namespace"}
-		crd              = ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+		binding          = inventory.Ref{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
+		claim, namespace = inventory.Ref{Kind: "PersistentVolumeClaim"}, inventory.Ref{Kind: "Namespace"}
+		crd              = inventory.Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	)
 	for name, test := range map[string]struct {
-		item                             ref
+		item                             inventory.Ref
 		went, keepsDropped, wanted, goes bool
 		content                          string
 	}{
@@ -30,15 +32,15 @@ func TestWhatARestoreBringsBackOfAnAddonGoesAsItDidBefore(t *testing.T) {
 		"one that holds something of another":  {item: namespace, went: true, content: "Secret a/b"},
 		"a CRD that has its objects once more": {item: crd, went: true, content: "Database a/b"},
 	} {
-		left := departure{KeepsDropped: test.keepsDropped}
+		left := Departure{KeepsDropped: test.keepsDropped}
 		if test.went {
-			left.Deleted = []ref{test.item}
+			left.Deleted = []inventory.Ref{test.item}
 		}
-		plan := left.planFor(test.item, pruning{unasked: deselected, needed: sets.New(left.kept([]ref{test.item})...)})
+		decided := left.planFor(test.item, plan{unasked: deselected, needed: sets.New(left.kept([]inventory.Ref{test.item})...)})
 		if test.wanted {
-			plan.needed.Insert(test.item)
+			decided.needed.Insert(test.item)
 		}
-		if why := plan.whyKeep(test.item, &metav1.ObjectMeta{}, test.content); (why == "") != test.goes {
+		if why := decided.whyKeep(test.item, &metav1.ObjectMeta{}, test.content); (why == "") != test.goes {
 			t.Errorf("%s: got %q", name, why)
 		}
 	}

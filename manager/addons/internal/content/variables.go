@@ -1,4 +1,4 @@
-package addons
+package content
 
 import (
 	"cmp"
@@ -68,7 +68,7 @@ func (s *substitution) in(value any) any {
 	return value
 }
 
-func (s *substitution) inObject(source object) object {
+func (s *substitution) inObject(source Object) Object {
 	source.Unstructured = &unstructured.Unstructured{Object: s.in(source.Object.Object).(map[string]any)}
 	if data, _ := source.Object.Object["data"].(map[string]any); isSecret(source.Unstructured) {
 		for _, key := range slices.Sorted(maps.Keys(data)) {
@@ -90,23 +90,27 @@ func (s *substitution) inValues(document json.RawMessage) json.RawMessage {
 	return replaced
 }
 
-// withVariables returns the content for one cluster. Its revisions change with the values that it has used.
-func (c *content) withVariables(cluster metav1.Object) (*content, error) {
+// For returns the content with one cluster's values for its variables. Its revisions change with the values that it has used.
+func (c *Content) For(cluster metav1.Object) (*Content, error) {
+	if !c.hasVariables {
+		return c, nil
+	}
 	own, s := *c, &substitution{cluster: cluster}
 	revised := func(revision string) string { return tenant.Hash(strings.Join(append(s.used, revision), "\x00")) }
-	if c.chart != nil {
-		chart := *c.chart.Chart
+	if c.Chart != nil {
+		chart := *c.Chart.Chart
 		chart.Values, chart.SecretValues = s.inValues(chart.Values), slices.Clone(chart.SecretValues)
 		for i, document := range chart.SecretValues {
 			chart.SecretValues[i] = s.inValues(document)
 		}
-		own.chart = &helm.Task{Release: c.chart.Release, Chart: &chart, Revision: revised(c.chart.Revision)}
+		own.Chart = &helm.Task{Release: c.Chart.Release, Chart: &chart, Revision: revised(c.Chart.Revision)}
 	}
-	own.objects = slices.Clone(c.objects)
-	for i := c.copies; i < len(own.objects); i++ {
-		own.objects[i] = s.inObject(own.objects[i])
+	own.Objects = slices.Clone(c.Objects)
+	for i := c.copies; i < len(own.Objects); i++ {
+		own.Objects[i] = s.inObject(own.Objects[i])
 	}
-	if own.revision = revised(c.revision); s.unknown != "" {
+	own.Revision, own.SourceRevision = revised(c.Revision), c.Revision
+	if s.unknown != "" {
 		return nil, invalidSource("%s is no variable; use $(cluster.name), $(cluster.namespace) or $(cluster.labels.KEY), "+
 			"or write $%[1]s for the text itself", s.unknown)
 	}

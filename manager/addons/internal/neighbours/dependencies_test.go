@@ -1,4 +1,4 @@
-package addons
+package neighbours
 
 import (
 	"strings"

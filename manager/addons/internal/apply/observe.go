@@ -1,9 +1,10 @@
-package addons
+package apply
 
 import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -13,6 +14,8 @@ import (
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/manager/addons/internal/content"
+	"nestling.example/nestling/manager/addons/internal/inventory"
 )
 
 // appliedKey names the objects that one field manager applies for an addon in a cluster.
@@ -23,10 +26,10 @@ type appliedKey struct {
 
 // observe reads the objects from the cluster. It returns a hash of what they should be and of their versions
 // there, or nothing if one cannot be read. While that stays the same, an apply would find nothing to repair.
-func (t *target) observe(ctx context.Context, objects []object) string {
+func (a *Applier) observe(ctx context.Context, objects []content.Object) string {
 	hash := sha256.New()
 	for _, wanted := range objects {
-		live, err := t.read(ctx, wanted)
+		live, err := a.read(ctx, wanted)
 		if err != nil || json.NewEncoder(hash).Encode(wanted.Unstructured) != nil {
 			return ""
 		}
@@ -36,33 +39,49 @@ func (t *target) observe(ctx context.Context, objects []object) string {
 }
 
 // read asks the cluster once for each object, until something is applied.
-func (t *target) read(ctx context.Context, wanted object) (*unstructured.Unstructured, error) {
-	if live := t.seen[refOf(wanted)]; live != nil {
+func (a *Applier) read(ctx context.Context, wanted content.Object) (*unstructured.Unstructured, error) {
+	if live := a.seen[inventory.RefOf(wanted)]; live != nil {
 		return live, nil
 	}
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(wanted.GroupVersionKind())
-	if err := t.Get(ctx, client.ObjectKeyFromObject(wanted), live); err != nil {
+	if err := a.cluster.Get(ctx, client.ObjectKeyFromObject(wanted), live); err != nil {
 		return nil, err
 	}
-	t.seen[refOf(wanted)] = live
+	a.seen[inventory.RefOf(wanted)] = live
 	return live, nil
 }
 
-func (t *target) health(ctx context.Context, objects []object) error {
+// inProgress is a wait for something in the cluster that is about to change.
+type inProgress struct{ error }
+
+func (p inProgress) Unwrap() error { return p.error }
+
+// InProgress returns a wait that no watch will end, so that the controller must look again soon.
+func InProgress(format string, args ...any) error {
+	return inProgress{report.Waiting(addonsv1.ProgressingState, format, args...)}
+}
+
+// IsInProgress reports whether err came from InProgress.
+func IsInProgress(err error) bool {
+	_, ok := errors.AsType[inProgress](err)
+	return ok
+}
+
+// Health returns nil if all of the objects are ready.
+func (a *Applier) Health(ctx context.Context, objects []content.Object) error {
 	for _, applied := range objects {
-		live, err := t.read(ctx, applied)
+		live, err := a.read(ctx, applied)
 		if err != nil {
-			return fmt.Errorf("check %s: %w", refOf(applied), err)
+			return fmt.Errorf("check %s: %w", inventory.RefOf(applied), err)
 		}
 		switch result, err := status.Compute(live); {
 		case err != nil:
-			return fmt.Errorf("check %s: %w", refOf(applied), err)
+			return fmt.Errorf("check %s: %w", inventory.RefOf(applied), err)
 		case result.Status == status.FailedStatus:
-			return report.Waiting("Unhealthy", "%s has failed: %s", refOf(applied), result.Message)
-		case result.Status != status.CurrentStatus || isJob(applied) && isRunning(live):
-			t.progressing = true
-			return report.Waiting(addonsv1.ProgressingState, "%s is not ready: %s", refOf(applied), result.Message)
+			return report.Waiting("Unhealthy", "%s has failed: %s", inventory.RefOf(applied), result.Message)
+		case result.Status != status.CurrentStatus || applied.IsJob() && isRunning(live):
+			return InProgress("%s is not ready: %s", inventory.RefOf(applied), result.Message)
 		}
 	}
 	return nil
