@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 )
 
 func accessCommand() *cobra.Command {
@@ -38,31 +39,27 @@ func (a *accessTarget) addFlags(command *cobra.Command) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("cluster", completeCluster))
 }
 
-func (h *host) credential(name string) *addonsv1.NestedCredential {
-	return &addonsv1.NestedCredential{ObjectMeta: metav1.ObjectMeta{Namespace: h.namespace, Name: name}}
-}
-
 func accessListCommand() *cobra.Command {
 	var target accessTarget
 	command := onHost(&cobra.Command{
 		Use: "list", Short: "List credentials; with --client, those in each context of your kubeconfig", Args: cobra.NoArgs,
-	}, func(ctx context.Context, h *host, _ []string) error {
+	}, func(ctx context.Context, h *connect.Host, _ []string) error {
 		if target.direct {
-			return h.listDirectly(ctx, target.cluster)
+			return listDirectly(ctx, h.Out, h.Kubeconfig, target.cluster)
 		}
 		var credentials addonsv1.NestedCredentialList
-		if err := h.List(ctx, &credentials, client.InNamespace(h.namespace)); err != nil {
+		if err := h.List(ctx, &credentials, client.InNamespace(h.Namespace)); err != nil {
 			return err
 		}
 		rows := [][]string{{"NAME", "CLUSTER", "SECRET", "READY", "EXPIRES"}}
 		for _, credential := range credentials.Items {
 			if cluster := credential.Spec.ClusterRef.Name; target.cluster == "" || target.cluster == cluster {
 				ready := strconv.FormatBool(conditions.IsTrue(&credential, clusterv1.ReadyCondition))
-				expires := timestamp(credential.Status.ExpirationTime)
+				expires := output.Timestamp(credential.Status.ExpirationTime)
 				rows = append(rows, []string{credential.Name, cluster, string(credential.Status.SecretName), ready, expires})
 			}
 		}
-		return printTable(h.out, rows)
+		return output.Table(h.Out, rows)
 	})
 	target.addFlags(command)
 	return command
@@ -73,12 +70,12 @@ func revokeCommand() *cobra.Command {
 	command := onHost(&cobra.Command{
 		Use: "revoke NAME", Short: "End a credential's tokens and rights", Args: oneArgument,
 		ValidArgsFunction: completeNames(&addonsv1.NestedCredentialList{}),
-	}, func(ctx context.Context, h *host, args []string) error {
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
 		if target.direct {
-			return h.revokeDirectly(ctx, args[0], target.cluster)
+			return revokeDirectly(ctx, h, args[0], target.cluster)
 		}
-		credential := h.credential(args[0])
-		if err := h.Get(ctx, h.key(args[0]), credential); err != nil {
+		credential := &addonsv1.NestedCredential{}
+		if err := h.Get(ctx, h.Key(args[0]), credential); err != nil {
 			return err
 		}
 		if cluster := credential.Spec.ClusterRef.Name; target.cluster != "" && target.cluster != cluster {
@@ -87,14 +84,14 @@ func revokeCommand() *cobra.Command {
 		if err := h.Delete(ctx, credential); err != nil {
 			return err
 		}
-		if !h.awaitGone(ctx, credential, time.Minute) {
+		if !h.AwaitGone(ctx, credential, time.Minute) {
 			cause := conditions.GetMessage(credential, clusterv1.ReadyCondition)
 			if conditions.IsTrue(credential, clusterv1.PausedCondition) {
 				cause = conditions.GetMessage(credential, clusterv1.PausedCondition)
 			}
 			return fmt.Errorf("the credential is not revoked yet, and the manager keeps trying: %s", cause)
 		}
-		fmt.Fprintf(h.out, "%s revoked\n", args[0])
+		fmt.Fprintf(h.Out, "%s revoked\n", args[0])
 		return nil
 	})
 	target.addFlags(command)

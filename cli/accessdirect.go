@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -15,10 +16,13 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/grant"
 	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/scheme"
@@ -31,13 +35,13 @@ const (
 	contextLabel = tenant.Domain + "/context"
 )
 
-func (h *host) contexts() []string { return slices.Sorted(maps.Keys(h.kubeconfig.Contexts)) }
+func contextsOf(all clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(all.Contexts)) }
 
-func (h *host) openContext(name string) (client.Client, *rest.Config, error) {
-	if h.kubeconfig.Contexts[name] == nil {
-		return nil, nil, fmt.Errorf("--cluster must name a context of your kubeconfig: %s", strings.Join(h.contexts(), ", "))
+func openContext(all clientcmdapi.Config, name string) (client.Client, *rest.Config, error) {
+	if all.Contexts[name] == nil {
+		return nil, nil, fmt.Errorf("--cluster must name a context of your kubeconfig: %s", strings.Join(contextsOf(all), ", "))
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(h.kubeconfig, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(all, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -50,8 +54,8 @@ func directLabels(name, context string) map[string]string {
 	return map[string]string{grant.Label: name, contextLabel: tenant.Hash(context)}
 }
 
-func (h *host) grantDirectly(ctx context.Context, name string, spec addonsv1.NestedCredentialSpec, options grantOptions) error {
-	cluster, config, err := h.openContext(options.cluster)
+func grantDirectly(ctx context.Context, h *connect.Host, name string, spec addonsv1.NestedCredentialSpec, options grantOptions) error {
+	cluster, config, err := openContext(h.Kubeconfig, options.cluster)
 	if err != nil {
 		return err
 	}
@@ -84,12 +88,12 @@ func (h *host) grantDirectly(ctx context.Context, name string, spec addonsv1.Nes
 	if options.print {
 		content, err := issue()
 		if err == nil {
-			_, err = h.out.Write(content)
+			_, err = h.Out.Write(content)
 		}
 		return err
 	}
 	marks := directLabels(name, options.cluster)
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.namespace, Name: cmp.Or(options.secret, name)}}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: cmp.Or(options.secret, name)}}
 	_, err = controllerutil.CreateOrUpdate(ctx, h, secret, func() error {
 		if secret.ResourceVersion == "" {
 			secret.Labels = marks
@@ -102,16 +106,16 @@ func (h *host) grantDirectly(ctx context.Context, name string, spec addonsv1.Nes
 		return err
 	})
 	if err == nil {
-		h.say("The kubeconfig is in the Secret %s/%s. Run this again before %s to renew it.",
-			h.namespace, secret.Name, token.Expires.Format(time.RFC3339))
+		h.Say("The kubeconfig is in the Secret %s/%s. Run this again before %s to renew it.",
+			h.Namespace, secret.Name, token.Expires.Format(time.RFC3339))
 	}
 	return err
 }
 
-func (h *host) listDirectly(ctx context.Context, only string) error {
-	contexts := h.contexts()
+func listDirectly(ctx context.Context, out io.Writer, all clientcmdapi.Config, only string) error {
+	contexts := contextsOf(all)
 	if only != "" {
-		if _, _, err := h.openContext(only); err != nil {
+		if _, _, err := openContext(all, only); err != nil {
 			return err
 		}
 		contexts = []string{only}
@@ -119,14 +123,14 @@ func (h *host) listDirectly(ctx context.Context, only string) error {
 	rows := make([][]string, len(contexts))
 	var asking sync.WaitGroup
 	for i, name := range contexts {
-		asking.Go(func() { rows[i] = []string{name, h.grantsIn(ctx, name)} })
+		asking.Go(func() { rows[i] = []string{name, grantsIn(ctx, all, name)} })
 	}
 	asking.Wait()
-	return printTable(h.out, append([][]string{{"CONTEXT", "CREDENTIALS"}}, rows...))
+	return output.Table(out, append([][]string{{"CONTEXT", "CREDENTIALS"}}, rows...))
 }
 
-func (h *host) grantsIn(ctx context.Context, context string) string {
-	cluster, _, err := h.openContext(context)
+func grantsIn(ctx context.Context, all clientcmdapi.Config, context string) string {
+	cluster, _, err := openContext(all, context)
 	var accounts []corev1.ServiceAccount
 	if err == nil {
 		accounts, err = grant.List(ctx, cluster)
@@ -141,8 +145,8 @@ func (h *host) grantsIn(ctx context.Context, context string) string {
 	return strings.Join(names, ",")
 }
 
-func (h *host) revokeDirectly(ctx context.Context, name, context string) error {
-	cluster, _, err := h.openContext(context)
+func revokeDirectly(ctx context.Context, h *connect.Host, name, context string) error {
+	cluster, _, err := openContext(h.Kubeconfig, context)
 	if err != nil {
 		return err
 	}
@@ -153,10 +157,10 @@ func (h *host) revokeDirectly(ctx context.Context, name, context string) error {
 	if !found {
 		return fmt.Errorf("the context %q has no credential %q; see `nestling access list --client`", context, name)
 	}
-	fmt.Fprintf(h.out, "%s revoked\n", name)
+	fmt.Fprintf(h.Out, "%s revoked\n", name)
 	ofCredential := client.MatchingLabels(directLabels(name, context))
-	if err := h.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(h.namespace), ofCredential); err != nil {
-		h.say("Its Secret, which no longer works, was not removed: %v", err)
+	if err := h.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(h.Namespace), ofCredential); err != nil {
+		h.Say("Its Secret, which no longer works, was not removed: %v", err)
 	}
 	return nil
 }

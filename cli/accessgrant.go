@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -22,7 +23,9 @@ import (
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/internal/grant"
+	"nestling.example/nestling/internal/patch"
 )
 
 type grantOptions struct {
@@ -42,15 +45,15 @@ func grantCommand() *cobra.Command {
 		Example: `  nestling access grant ci --cluster dev --cluster-role edit --in-namespace shop
   nestling access grant watcher --cluster dev --verb get,list --resource pods,deployments.apps --print
   nestling access grant bootstrap --client --cluster prod-context --cluster-role cluster-admin`,
-	}, func(ctx context.Context, h *host, args []string) error {
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
 		spec, err := options.spec(args[0])
 		if err != nil {
 			return err
 		}
 		if options.direct {
-			return h.grantDirectly(ctx, args[0], spec, options)
+			return grantDirectly(ctx, h, args[0], spec, options)
 		}
-		return h.grant(ctx, args[0], spec, options)
+		return grantByManager(ctx, h, args[0], spec, options)
 	})
 	options.addFlags(command)
 	flags := command.Flags()
@@ -104,14 +107,14 @@ func (o grantOptions) spec(name string) (addonsv1.NestedCredentialSpec, error) {
 	return spec, nil
 }
 
-func (h *host) grant(ctx context.Context, name string, spec addonsv1.NestedCredentialSpec, options grantOptions) error {
-	if _, err := h.cluster(ctx, options.cluster); err != nil && !apierrors.IsForbidden(err) {
+func grantByManager(ctx context.Context, h *connect.Host, name string, spec addonsv1.NestedCredentialSpec, options grantOptions) error {
+	if _, err := h.Cluster(ctx, options.cluster); err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
 	var credential, before *addonsv1.NestedCredential
 	// The manager may be writing its status.
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		credential = h.credential(name)
+		credential = &addonsv1.NestedCredential{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}}
 		_, err := controllerutil.CreateOrUpdate(ctx, h, credential, func() error {
 			before = credential.DeepCopy()
 			// No flag sets these two.
@@ -124,33 +127,31 @@ func (h *host) grant(ctx context.Context, name string, spec addonsv1.NestedCrede
 	if err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, pollInterval, options.timeout, true, func(ctx context.Context) (bool, error) {
-		err := h.Get(ctx, h.key(name), credential)
+	err = wait.PollUntilContextTimeout(ctx, connect.PollInterval, options.timeout, true, func(ctx context.Context) (bool, error) {
+		err := h.Get(ctx, h.Key(name), credential)
 		reason := conditions.GetReason(credential, clusterv1.ReadyCondition)
 		isFinal := reason == clusterv1.ReadyCondition || reason == grant.UnknownResourceReason
 		return credential.Status.ObservedGeneration == credential.Generation && isFinal, err
 	})
 	if ready := conditions.Get(credential, clusterv1.ReadyCondition); err == nil && ready.Reason == grant.UnknownResourceReason {
-		return errors.Join(errors.New(ready.Message), h.putBack(ctx, credential, before))
+		return errors.Join(errors.New(ready.Message), putBack(ctx, h, credential, before))
 	}
 	if err != nil || !conditions.IsTrue(credential, clusterv1.ReadyCondition) {
 		cause := cmp.Or(conditions.GetMessage(credential, clusterv1.ReadyCondition), fmt.Sprint(err))
 		return fmt.Errorf("the NestedCredential %q exists, but is not ready: %s", name, cause)
 	}
-	namespace := cmp.Or(string(credential.Status.SecretNamespace), h.namespace)
-	h.say("It is in the Secret %s/%s, and is kept current.", namespace, credential.Status.SecretName)
+	namespace := cmp.Or(string(credential.Status.SecretNamespace), h.Namespace)
+	h.Say("It is in the Secret %s/%s, and is kept current.", namespace, credential.Status.SecretName)
 	if !options.print {
 		return nil
 	}
-	return h.printCredential(ctx, credential, options)
+	return printCredential(ctx, h, credential, options)
 }
 
 // putBack undoes a grant that the cluster has refused.
-func (h *host) putBack(ctx context.Context, credential, before *addonsv1.NestedCredential) error {
+func putBack(ctx context.Context, h client.Writer, credential, before *addonsv1.NestedCredential) error {
 	if before.UID == "" {
 		return h.Delete(ctx, credential)
 	}
-	refused := client.MergeFrom(credential.DeepCopy())
-	credential.Spec = before.Spec
-	return h.Patch(ctx, credential, refused)
+	return patch.Edit(ctx, h, credential, func() { credential.Spec = before.Spec })
 }

@@ -17,10 +17,11 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/internal/kubeconfig"
 )
 
-func (h *host) printCredential(ctx context.Context, credential *addonsv1.NestedCredential, options grantOptions) error {
+func printCredential(ctx context.Context, h *connect.Host, credential *addonsv1.NestedCredential, options grantOptions) error {
 	if credential.Spec.Format == addonsv1.FormatArgoCD {
 		return fmt.Errorf("the NestedCredential %q is Argo CD's, and has no kubeconfig to print; grant another", credential.Name)
 	}
@@ -28,15 +29,15 @@ func (h *host) printCredential(ctx context.Context, credential *addonsv1.NestedC
 	if options.internal {
 		key = kubeconfig.SecretKey
 	}
-	config, err := h.readKubeconfig(ctx, string(credential.Status.SecretName), key)
+	config, err := h.ReadKubeconfig(ctx, string(credential.Status.SecretName), key)
 	if err != nil {
 		return err
 	}
-	if !options.internal && !reachable(config) {
-		h.say("Note: this address exists only inside the host. To use it from outside, set the NestedCluster's spec.expose.")
+	if !options.internal && !connect.IsReachable(config) {
+		h.Say("Note: this address exists only inside the host. To use it from outside, set the NestedCluster's spec.expose.")
 	}
 	if options.exec {
-		plugin, err := h.tokenPlugin(options.command, string(credential.Status.SecretName))
+		plugin, err := tokenPlugin(h, options.command, string(credential.Status.SecretName))
 		if err != nil {
 			return err
 		}
@@ -44,11 +45,11 @@ func (h *host) printCredential(ctx context.Context, credential *addonsv1.NestedC
 			config.AuthInfos[name] = &clientcmdapi.AuthInfo{Exec: plugin}
 		}
 	}
-	return h.printKubeconfig(config)
+	return h.PrintKubeconfig(config)
 }
 
 // tokenPlugin names the host's kubeconfig and context, since it will run where the cluster's own are the current ones.
-func (h *host) tokenPlugin(command *cobra.Command, secret string) (*clientcmdapi.ExecConfig, error) {
+func tokenPlugin(h *connect.Host, command *cobra.Command, secret string) (*clientcmdapi.ExecConfig, error) {
 	var files []string
 	for _, file := range kubeconfigLoader(command).ConfigAccess().GetLoadingPrecedence() {
 		absolute, err := filepath.Abs(file)
@@ -57,10 +58,10 @@ func (h *host) tokenPlugin(command *cobra.Command, secret string) (*clientcmdapi
 		}
 		files = append(files, absolute)
 	}
-	hostContext := cmp.Or(command.Flag("context").Value.String(), h.kubeconfig.CurrentContext)
+	hostContext := cmp.Or(command.Flag("context").Value.String(), h.Kubeconfig.CurrentContext)
 	return &clientcmdapi.ExecConfig{
 		APIVersion: clientauthv1.SchemeGroupVersion.String(), InteractiveMode: clientcmdapi.IfAvailableExecInteractiveMode,
-		Command: "nestling", Args: []string{"access", "token", secret, "--namespace=" + h.namespace, "--context=" + hostContext},
+		Command: "nestling", Args: []string{"access", "token", secret, "--namespace=" + h.Namespace, "--context=" + hostContext},
 		Env: []clientcmdapi.ExecEnvVar{
 			{Name: clientcmd.RecommendedConfigPathEnvVar, Value: strings.Join(files, string(filepath.ListSeparator))},
 		},
@@ -71,16 +72,16 @@ func (h *host) tokenPlugin(command *cobra.Command, secret string) (*clientcmdapi
 func tokenCommand() *cobra.Command {
 	return onHost(&cobra.Command{
 		Use: "token SECRET", Short: "Print a credential's current token, as a kubeconfig's exec plugin does", Args: oneArgument,
-	}, func(ctx context.Context, h *host, args []string) error {
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
 		var secret corev1.Secret
-		if err := h.Get(ctx, h.key(args[0]), &secret); err != nil {
+		if err := h.Get(ctx, h.Key(args[0]), &secret); err != nil {
 			return err
 		}
 		token := kubeconfig.Token(secret.Data[kubeconfig.SecretKey])
 		if token == "" {
 			return fmt.Errorf("the Secret %q has no kubeconfig with a token; name the Secret of a NestedCredential", args[0])
 		}
-		return json.NewEncoder(h.out).Encode(clientauthv1.ExecCredential{
+		return json.NewEncoder(h.Out).Encode(clientauthv1.ExecCredential{
 			TypeMeta: metav1.TypeMeta{APIVersion: clientauthv1.SchemeGroupVersion.String(), Kind: "ExecCredential"},
 			// The manager renews a token five minutes before it expires, or earlier.
 			Status: &clientauthv1.ExecCredentialStatus{Token: token, ExpirationTimestamp: new(metav1.NewTime(time.Now().Add(time.Minute)))},

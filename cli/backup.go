@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/clusters"
 )
 
@@ -29,27 +30,27 @@ func backupCommand() *cobra.Command {
 		Args: oneArgument, ValidArgsFunction: completeClusters,
 		Example: "  nestling backup dev\n  nestling backup dev --list\n" +
 			"  nestling backup dev --for-move && clusterctl move --to-kubeconfig target.yaml",
-	}, func(ctx context.Context, h *host, args []string) error {
-		plane, err := h.controlPlane(ctx, args[0])
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
+		r, err := requesterOf(ctx, h, args[0], timeout)
 		switch {
 		case err != nil:
 			return err
 		case list:
-			return h.listBackups(plane)
+			return listBackups(h.Console, r.plane)
 		case cancelMove:
-			if err := h.ask(ctx, plane, controlplanev1.PrepareMoveAnnotation, ""); err != nil || *plane.Spec.Replicas == 0 {
+			if err := h.Ask(ctx, r.plane, controlplanev1.PrepareMoveAnnotation, ""); err != nil || *r.plane.Spec.Replicas == 0 {
 				return err
 			}
-			return h.awaitReady(ctx, args[0], timeout)
+			return h.Tenant(args[0]).AwaitReady(ctx, timeout)
 		case forMove:
-			return h.prepareMove(ctx, plane, timeout)
+			return r.prepareMove(ctx)
 		}
-		if err := h.wakeIfIdle(ctx, args[0]); err != nil {
+		if err := h.Tenant(args[0]).WakeIfIdle(ctx); err != nil {
 			return err
 		}
-		name, err := h.askAndAwait(ctx, plane, controlplanev1.BackupAnnotation, nonce(), controlplanev1.BackedUpCondition, timeout)
+		name, err := r.askAndAwait(ctx, controlplanev1.BackupAnnotation, connect.Nonce(), controlplanev1.BackedUpCondition)
 		if err == nil {
-			fmt.Fprintln(h.out, name)
+			fmt.Fprintln(h.Out, name)
 		}
 		return err
 	})
@@ -70,17 +71,17 @@ func restoreCommand() *cobra.Command {
 	command := onHost(&cobra.Command{
 		Use: "restore NAME --from BACKUP", Short: "Replace a tenant's API data with one of its backups",
 		Args: oneArgument, ValidArgsFunction: completeClusters,
-	}, func(ctx context.Context, h *host, args []string) error {
-		plane, err := h.controlPlane(ctx, args[0])
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
+		r, err := requesterOf(ctx, h, args[0], timeout)
 		if err == nil {
-			request := from + "#" + nonce()
-			_, err = h.askAndAwait(ctx, plane, controlplanev1.RestoreAnnotation, request, controlplanev1.RestoredCondition, timeout)
+			request := from + "#" + connect.Nonce()
+			_, err = r.askAndAwait(ctx, controlplanev1.RestoreAnnotation, request, controlplanev1.RestoredCondition)
 		}
-		if err == nil && *plane.Spec.Replicas > 0 {
-			err = h.awaitReady(ctx, args[0], timeout)
+		if err == nil && *r.plane.Spec.Replicas > 0 {
+			err = h.Tenant(args[0]).AwaitReady(ctx, timeout)
 		}
 		if err == nil {
-			fmt.Fprintf(h.out, "cluster.cluster.x-k8s.io/%s restored\n", args[0])
+			fmt.Fprintf(h.Out, "cluster.cluster.x-k8s.io/%s restored\n", args[0])
 		}
 		return err
 	})
@@ -92,55 +93,50 @@ func restoreCommand() *cobra.Command {
 
 const backupTimeout = 30 * time.Minute
 
-func nonce() string { return time.Now().UTC().Format(time.RFC3339Nano) }
-
-func (h *host) controlPlane(ctx context.Context, name string) (*controlplanev1.NestedControlPlane, error) {
-	cluster, err := h.cluster(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if cluster.Spec.Paused != nil && *cluster.Spec.Paused {
-		h.say("The cluster is paused, perhaps by a clusterctl move that was blocked. Nothing happens until its spec.paused is false.")
-	}
-	return clusters.ControlPlane(ctx, h, cluster)
+// requester makes requests of one control plane, and follows what the manager does about them.
+type requester struct {
+	host    *connect.Host
+	plane   *controlplanev1.NestedControlPlane
+	timeout time.Duration
 }
 
-func (h *host) listBackups(plane *controlplanev1.NestedControlPlane) error {
+func requesterOf(ctx context.Context, h *connect.Host, name string, timeout time.Duration) (requester, error) {
+	cluster, err := h.Cluster(ctx, name)
+	if err != nil {
+		return requester{}, err
+	}
+	if cluster.Spec.Paused != nil && *cluster.Spec.Paused {
+		h.Say("The cluster is paused, perhaps by a clusterctl move that was blocked. Nothing happens until its spec.paused is false.")
+	}
+	plane, err := clusters.ControlPlane(ctx, h, cluster)
+	return requester{h, plane, timeout}, err
+}
+
+func listBackups(console output.Console, plane *controlplanev1.NestedControlPlane) error {
 	rows := [][]string{{"NAME", "AGE"}}
 	for _, backup := range plane.Status.Backups {
 		rows = append(rows, []string{string(backup.Name), duration.HumanDuration(time.Since(backup.CreationTime.Time))})
 	}
 	if len(rows) == 1 {
-		h.say("No backups found.")
+		console.Say("No backups found.")
 		return nil
 	}
-	return printTable(h.out, rows)
-}
-
-// ask sets an annotation, or removes it for an empty value.
-func (h *host) ask(ctx context.Context, plane *controlplanev1.NestedControlPlane, annotation, value string) error {
-	before := plane.DeepCopy()
-	if metav1.SetMetaDataAnnotation(&plane.ObjectMeta, annotation, value); value == "" {
-		delete(plane.Annotations, annotation)
-	}
-	return h.Patch(ctx, plane, client.MergeFrom(before))
+	return output.Table(console.Out, rows)
 }
 
 // follow shows each change of a condition until done says so.
-func (h *host) follow(
-	ctx context.Context, plane *controlplanev1.NestedControlPlane, condition string, timeout time.Duration, done func() (bool, error),
-) error {
-	said := conditions.GetMessage(plane, condition)
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, false, func(ctx context.Context) (bool, error) {
+func (r requester) follow(ctx context.Context, condition string, done func() (bool, error)) error {
+	said := conditions.GetMessage(r.plane, condition)
+	err := wait.PollUntilContextTimeout(ctx, connect.PollInterval, r.timeout, false, func(ctx context.Context) (bool, error) {
 		var current controlplanev1.NestedControlPlane
-		if err := h.Get(ctx, client.ObjectKeyFromObject(plane), &current); err != nil {
+		if err := r.host.Get(ctx, client.ObjectKeyFromObject(r.plane), &current); err != nil {
 			return false, nil //nolint:nilerr // The next look may well succeed.
 		}
-		*plane = current
+		*r.plane = current
 		finished, err := done()
-		if message := conditions.GetMessage(plane, condition); message != said && message != "" && !finished && err == nil {
+		if message := conditions.GetMessage(r.plane, condition); message != said && message != "" && !finished && err == nil {
 			said = message
-			h.say("  … %s", message)
+			r.host.Say("  … %s", message)
 		}
 		return finished, err
 	})
@@ -150,20 +146,21 @@ func (h *host) follow(
 	return err
 }
 
-func (h *host) askAndAwait(
-	ctx context.Context, plane *controlplanev1.NestedControlPlane, annotation, value, condition string, timeout time.Duration,
-) (backup controlplanev1.BackupName, err error) {
-	if err := h.ask(ctx, plane, annotation, value); err != nil {
+// askAndAwait returns the backup that the manager names in its answer.
+func (r requester) askAndAwait(ctx context.Context, annotation, value, condition string) (backup controlplanev1.BackupName, err error) {
+	if err := r.host.Ask(ctx, r.plane, annotation, value); err != nil {
 		return "", err
 	}
-	err = h.follow(ctx, plane, condition, timeout, func() (bool, error) {
-		for _, answer := range plane.Status.Requests {
-			if backup = answer.Backup; answer.Annotation == annotation && answer.Value == value {
-				if answer.FailureMessage != "" {
-					return false, errors.New(answer.FailureMessage)
-				}
-				return true, nil
+	err = r.follow(ctx, condition, func() (bool, error) {
+		for _, answer := range r.plane.Status.Requests {
+			if answer.Annotation != annotation || answer.Value != value {
+				continue
 			}
+			if answer.FailureMessage != "" {
+				return false, errors.New(answer.FailureMessage)
+			}
+			backup = answer.Backup
+			return true, nil
 		}
 		return false, nil
 	})
@@ -171,14 +168,14 @@ func (h *host) askAndAwait(
 }
 
 // prepareMove calls the move off again if it cannot be made, so that the tenant is not left stopped.
-func (h *host) prepareMove(ctx context.Context, plane *controlplanev1.NestedControlPlane, timeout time.Duration) error {
-	if plane.Annotations[controlplanev1.PrepareMoveAnnotation] == "" {
-		// The last attempt's refusal must not pass for this one's.
-		err := h.follow(ctx, plane, controlplanev1.MovableCondition, timeout, func() (bool, error) {
-			return conditions.GetReason(plane, controlplanev1.MovableCondition) == controlplanev1.NotPreparedReason, nil
+func (r requester) prepareMove(ctx context.Context) error {
+	if r.plane.Annotations[controlplanev1.PrepareMoveAnnotation] == "" {
+		// Wait until the last attempt's refusal is gone, or it would be taken for this one's.
+		err := r.follow(ctx, controlplanev1.MovableCondition, func() (bool, error) {
+			return conditions.GetReason(r.plane, controlplanev1.MovableCondition) == controlplanev1.NotPreparedReason, nil
 		})
 		if err == nil {
-			err = h.ask(ctx, plane, controlplanev1.PrepareMoveAnnotation, nonce())
+			err = r.host.Ask(ctx, r.plane, controlplanev1.PrepareMoveAnnotation, connect.Nonce())
 		}
 		if err != nil {
 			return err
@@ -188,16 +185,18 @@ func (h *host) prepareMove(ctx context.Context, plane *controlplanev1.NestedCont
 		controlplanev1.BoundClaimsReason, controlplanev1.NoBackupStoreReason, controlplanev1.InputUnusableReason,
 		controlplanev1.ImmovableReason, controlplanev1.JobFailedReason,
 	}
-	return h.follow(ctx, plane, controlplanev1.MovableCondition, timeout, func() (bool, error) {
-		movable := conditions.Get(plane, controlplanev1.MovableCondition)
+	return r.follow(ctx, controlplanev1.MovableCondition, func() (bool, error) {
+		movable := conditions.Get(r.plane, controlplanev1.MovableCondition)
 		if movable != nil && slices.Contains(blocking, movable.Reason) {
-			cancelErr := h.ask(ctx, plane, controlplanev1.PrepareMoveAnnotation, "")
-			return false, cmp.Or(cancelErr, errors.New("the cluster stays where it is: "+movable.Message))
+			if err := r.host.Ask(ctx, r.plane, controlplanev1.PrepareMoveAnnotation, ""); err != nil {
+				return false, err
+			}
+			return false, errors.New("the cluster stays where it is: " + movable.Message)
 		}
-		if !conditions.IsTrue(plane, controlplanev1.MovableCondition) {
+		if !conditions.IsTrue(r.plane, controlplanev1.MovableCondition) {
 			return false, nil
 		}
-		h.say("The cluster is stopped and backed up. Run clusterctl move, or start it again with --cancel-move.")
+		r.host.Say("The cluster is stopped and backed up. Run clusterctl move, or start it again with --cancel-move.")
 		return true, nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
-	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/internal/kubeconfig"
 )
 
@@ -45,62 +44,66 @@ func checkoutCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.pool, "pool", "", "[NAMESPACE/]NAME of the NestedPool")
 	flags.DurationVar(&options.lifetime, "expires-after", 0, "delete the checkout and its cluster after this time")
-	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait for a cluster")
+	flags.DurationVar(&options.timeout, "timeout", connect.DefaultTimeout, "how long to wait for a cluster")
 	flags.BoolVar(&options.print, "print", false, "print the cluster's admin kubeconfig")
 	return command
 }
 
-func (o *checkoutOptions) run(ctx context.Context, h *host, args []string) error {
+func (o *checkoutOptions) spec() (infrav1.NestedCheckoutSpec, error) {
+	var spec infrav1.NestedCheckoutSpec
 	if o.pool == "" {
-		return errors.New("name the pool with --pool")
+		return spec, errors.New("name the pool with --pool")
 	}
 	seconds, err := secondsOf("expires-after", o.lifetime)
+	spec.LifetimeSeconds = seconds
+	spec.PoolRef.Namespace, spec.PoolRef.Name = splitName(o.pool)
+	return spec, err
+}
+
+func (o *checkoutOptions) run(ctx context.Context, h *connect.Host, args []string) error {
+	spec, err := o.spec()
 	if err != nil {
 		return err
 	}
-	spec := infrav1.NestedCheckoutSpec{LifetimeSeconds: seconds}
-	if namespace, name, qualified := strings.Cut(o.pool, "/"); qualified {
-		spec.PoolRef.Namespace, spec.PoolRef.Name = meta.NamespaceName(namespace), name
-	} else {
-		spec.PoolRef.Name = o.pool
-	}
-	checkout := &infrav1.NestedCheckout{ObjectMeta: metav1.ObjectMeta{Namespace: h.namespace, Name: args[0]}, Spec: spec}
+	checkout := &infrav1.NestedCheckout{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: args[0]}, Spec: spec}
 	err = h.Create(ctx, checkout)
 	isNew := err == nil
 	if apierrors.IsAlreadyExists(err) {
 		checkout = &infrav1.NestedCheckout{}
-		if err = h.Get(ctx, h.key(args[0]), checkout); err == nil && (checkout.Spec != spec || checkout.DeletionTimestamp != nil) {
+		err = h.Get(ctx, h.Key(args[0]), checkout)
+		if err == nil && (checkout.Spec != spec || checkout.DeletionTimestamp != nil) {
 			return fmt.Errorf("the checkout %q exists with other flags, or is being deleted; choose another name", args[0])
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := h.awaitCheckout(ctx, checkout, o.timeout); err != nil {
+	if err := awaitCheckout(ctx, h, checkout, o.timeout); err != nil {
 		reason := conditions.GetReason(checkout, clusterv1.ReadyCondition)
 		if isNew && checkout.Status.ClusterName == "" && slices.Contains(checkoutRefusals, reason) {
 			return errors.Join(err, h.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
 		}
-		return fmt.Errorf("%w; the checkout stays until `kubectl delete nestedcheckout %s -n %s`", err, checkout.Name, h.namespace)
+		return fmt.Errorf("%w; the checkout stays until `kubectl delete nestedcheckout %s -n %s`", err, checkout.Name, h.Namespace)
 	}
 	secret := kubeconfig.SecretName(checkout.Name)
-	if h.say("The cluster %s is yours. Its kubeconfig is in the Secret %s.", checkout.Status.ClusterName, secret); !o.print {
+	h.Say("The cluster %s is yours. Its kubeconfig is in the Secret %s.", checkout.Status.ClusterName, secret)
+	if !o.print {
 		return nil
 	}
-	config, err := h.readKubeconfig(ctx, secret, kubeconfig.SecretKey)
+	config, err := h.ReadKubeconfig(ctx, secret, kubeconfig.SecretKey)
 	if err != nil {
 		return err
 	}
-	if !reachable(config) {
-		h.say("Note: this address exists only inside the host. To use it from outside, set expose in the pool's template.")
+	if !connect.IsReachable(config) {
+		h.Say("Note: this address exists only inside the host. To use it from outside, set expose in the pool's template.")
 	}
-	return h.printKubeconfig(config)
+	return h.PrintKubeconfig(config)
 }
 
-func (h *host) awaitCheckout(ctx context.Context, checkout *infrav1.NestedCheckout, timeout time.Duration) error {
+func awaitCheckout(ctx context.Context, h *connect.Host, checkout *infrav1.NestedCheckout, timeout time.Duration) error {
 	var cause, reason string
 	err := wait.PollUntilContextTimeout(ctx, checkoutInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		if err := h.Get(ctx, h.key(checkout.Name), checkout); apierrors.IsNotFound(err) {
+		if err := h.Get(ctx, h.Key(checkout.Name), checkout); apierrors.IsNotFound(err) {
 			cause = "it has been deleted"
 			return false, err
 		}
@@ -108,26 +111,19 @@ func (h *host) awaitCheckout(ctx context.Context, checkout *infrav1.NestedChecko
 		if ready == nil || ready.Status == metav1.ConditionTrue {
 			return ready != nil, nil
 		}
-		if cause = ready.Message; slices.Contains(checkoutRefusals, ready.Reason) || ready.Reason == "ClusterDeleted" {
+		cause = ready.Message
+		if slices.Contains(checkoutRefusals, ready.Reason) || ready.Reason == "ClusterDeleted" {
 			return false, errors.New(ready.Reason)
 		}
 		if ready.Reason != reason {
 			reason = ready.Reason
-			h.say("  … %s", cause)
+			h.Say("  … %s", cause)
 		}
-		time.Sleep(pollInterval) // It has to wait for a start.
+		time.Sleep(connect.PollInterval) // It has to wait for a start.
 		return false, nil
 	})
 	if err != nil {
 		return fmt.Errorf("the checkout %q has no cluster: %s", checkout.Name, cmp.Or(cause, "the manager has not answered"))
 	}
 	return nil
-}
-
-func (h *host) giveBack(ctx context.Context, checkout *infrav1.NestedCheckout) error {
-	err := client.IgnoreNotFound(h.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
-	if err == nil {
-		fmt.Fprintf(h.out, "nestedcheckout.%s/%s deleted\n", infrav1.GroupVersion.Group, checkout.Name)
-	}
-	return err
 }

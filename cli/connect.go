@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -14,12 +12,10 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"nestling.example/nestling/internal/tunnel"
-	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 )
 
 // exitCode ends the program as a command that it ran has ended.
@@ -38,67 +34,36 @@ func connectCommand() *cobra.Command {
 			}
 			return oneArgument(command, args)
 		},
-	}, func(ctx context.Context, h *host, args []string) error {
-		return h.connectTo(ctx, args[0], port, args[1:])
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
+		return connectTo(ctx, h, args[0], port, args[1:])
 	})
 	command.Flags().Uint16Var(&port, "port", 0, "the port on 127.0.0.1 (default a free one)")
 	return command
 }
 
-// apiServerOf is the far end of a tunnel to a tenant.
-func (h *host) apiServerOf(name string) tunnel.Target {
-	selector := labels.Set(tenant.Cluster{Namespace: h.namespace, Name: name}.Selector(tenant.APIServer)).String()
-	return tunnel.Target{
-		Config: h.config, Namespace: h.namespace, Selector: selector, Port: tenant.APIServerPort,
-		Start: func(ctx context.Context) error { return h.wakeIfIdle(ctx, name) },
-	}
-}
-
-func (h *host) tunnelledKubeconfig(ctx context.Context, name string, nearEnd net.Addr) (*clientcmdapi.Config, error) {
-	config, err := h.tenantKubeconfig(ctx, name, true)
-	if err == nil {
-		err = h.wakeIfIdle(ctx, name) // A client's first handshake would not wait for that.
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, cluster := range config.Clusters {
-		if original, err := url.Parse(cluster.Server); err == nil {
-			cluster.TLSServerName = original.Hostname() // The certificate depends on the name that is asked for.
-		}
-		cluster.Server, cluster.ProxyURL = "https://"+nearEnd.String(), ""
-	}
-	return config, nil
-}
-
-func (h *host) connectTo(ctx context.Context, name string, port uint16, command []string) error {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+func connectTo(ctx context.Context, h *connect.Host, name string, port uint16, command []string) error {
+	opened, err := h.Tenant(name).Tunnel(ctx, port)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	config, err := h.tunnelledKubeconfig(ctx, name, listener.Addr())
-	if err != nil {
-		return err
-	}
+	defer opened.Close()
 	dir, err := os.MkdirTemp("", "nestling-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	file := filepath.Join(dir, "kubeconfig")
-	if err := clientcmd.WriteToFile(*config, file); err != nil {
+	if err := clientcmd.WriteToFile(*opened.Kubeconfig, file); err != nil {
 		return err
 	}
-	target := h.apiServerOf(name)
-	complain := func(err error) { h.say("nestling: %v", err) }
+	complain := func(err error) { h.Say("nestling: %v", err) }
 	if len(command) == 0 {
-		h.say("Connected until you press Ctrl-C. In another shell:")
-		fmt.Fprintf(h.out, "export KUBECONFIG=%s\n", shellWord(file))
-		return target.Serve(ctx, listener, complain)
+		h.Say("Connected until you press Ctrl-C. In another shell:")
+		fmt.Fprintf(h.Out, "export KUBECONFIG=%s\n", output.ShellWord(file))
+		return opened.Serve(ctx, complain)
 	}
 	// The command gets Ctrl-C too, and decides whether that ends it.
-	go func() { _ = target.Serve(context.WithoutCancel(ctx), listener, complain) }()
+	go func() { _ = opened.Serve(context.WithoutCancel(ctx), complain) }()
 	return runWith(ctx, file, command)
 }
 

@@ -20,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/manifest"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/templates"
@@ -76,7 +78,7 @@ func createCommand() *cobra.Command {
 	flags.DurationVar(&options.lifetime, "expires-after", 0, "delete the cluster after this time")
 	flags.DurationVar(&options.idle, "sleep-after", 0, "put the cluster to sleep when it has been idle for this time; a request wakes it")
 	flags.BoolVar(&options.wait, "wait", false, "show each step, and return when the cluster can run pods")
-	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait")
+	flags.DurationVar(&options.timeout, "timeout", connect.DefaultTimeout, "how long to wait")
 	completeFrom(command, "expose", exposeTypes...)
 	completeFrom(command, "size", "Small", "Medium", "Large")
 	completeFrom(command, "nodes", string(infrav1.HostNodes), string(infrav1.DedicatedNodes))
@@ -97,7 +99,8 @@ func (o *createOptions) run(command *cobra.Command, args []string) error {
 	}
 	o.template.Namespace, o.template.Name = namespace, args[0]
 	if o.template.KubernetesVersion == "" {
-		if o.template.KubernetesVersion, err = o.suitedVersion(command); err != nil {
+		o.template.KubernetesVersion, err = o.suitedVersion(command)
+		if err != nil {
 			return err
 		}
 	}
@@ -108,52 +111,60 @@ func (o *createOptions) run(command *cobra.Command, args []string) error {
 	if o.dryRun == clientDryRun {
 		return o.show(command.OutOrStdout(), objects)
 	}
-	h, err := connect(command)
+	h, err := hostOf(command)
 	if err == nil {
 		// The same command may be running elsewhere.
 		isOvertaken := func(err error) bool { return errors.Is(err, errExists) }
 		err = retry.OnError(retry.DefaultRetry, isOvertaken, func() error { return o.createOnce(command, h, objects) })
 	}
 	if err == nil {
-		err = o.show(h.out, objects)
+		err = o.show(h.Out, objects)
 	}
 	if err != nil || !o.wait || o.dryRun != noDryRun {
 		return explain(err)
 	}
-	if err := h.wakeIfIdle(command.Context(), args[0]); err != nil {
+	if err := h.Tenant(args[0]).WakeIfIdle(command.Context()); err != nil {
 		return err
 	}
-	return h.awaitReady(command.Context(), args[0], o.timeout)
+	return h.Tenant(args[0]).AwaitReady(command.Context(), o.timeout)
 }
 
 // createOnce may be repeated with the same flags. It then makes only what an interrupted run has left out.
-func (o *createOptions) createOnce(command *cobra.Command, h *host, objects []manifest.Object) error {
+func (o *createOptions) createOnce(command *cobra.Command, h *connect.Host, objects []manifest.Object) error {
 	ctx, flags := command.Context(), o.shapingFlags(command)
 	var cluster clusterv1.Cluster
-	if h.Get(ctx, h.key(o.template.Name), &cluster) != nil {
+	if h.Get(ctx, h.Key(o.template.Name), &cluster) != nil {
 		noted := slices.Clone(objects)
 		noted[0].Unstructured = objects[0].DeepCopy()
 		noted[0].SetAnnotations(map[string]string{flagsAnnotation: flags})
-		return h.create(ctx, noted, o.dryRun == serverDryRun)
+		return createCluster(ctx, h, noted, o.dryRun == serverDryRun)
 	}
+	if err := refuseAnother(&cluster, flags); err != nil {
+		return err
+	}
+	if end := h.PartsOf(ctx, &cluster).Nested.Status.ExpirationTime; !end.IsZero() {
+		h.Say("Note: the cluster exists already, and still expires at %s.", output.Timestamp(end))
+	}
+	o.print.NamePrintFlags.Operation = "unchanged"
+	missing := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
+		return h.Get(ctx, h.Key(object.GetName()), object.DeepCopy()) == nil
+	})
+	return createCluster(ctx, h, missing, o.dryRun == serverDryRun)
+}
+
+// refuseAnother returns nil only if a cluster that exists came from nestling create with the same flags.
+func refuseAnother(cluster *clusterv1.Cluster, flags string) error {
 	switch earlier, isNoted := cluster.Annotations[flagsAnnotation]; {
 	case cluster.DeletionTimestamp != nil:
 		return fmt.Errorf("the cluster %q is being deleted; wait for that with `nestling delete %[1]s`", cluster.Name)
 	case !isNoted:
 		return fmt.Errorf("the cluster %q %w in the namespace %q; choose another name, or delete it first",
-			cluster.Name, errExists, h.namespace)
+			cluster.Name, errExists, cluster.Namespace)
 	case earlier != flags:
 		return fmt.Errorf("the cluster %q %w, and was created with other flags (%s); choose another name, or delete it first",
 			cluster.Name, errExists, cmp.Or(earlier, "none"))
 	}
-	if end := h.partsOf(ctx, &cluster).nested.Status.ExpirationTime; !end.IsZero() {
-		h.say("Note: the cluster exists already, and still expires at %s.", timestamp(end))
-	}
-	o.print.NamePrintFlags.Operation = "unchanged"
-	missing := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
-		return h.Get(ctx, h.key(object.GetName()), object.DeepCopy()) == nil
-	})
-	return h.create(ctx, missing, o.dryRun == serverDryRun)
+	return nil
 }
 
 // shapingFlags returns those that make a difference to the cluster.
@@ -180,9 +191,9 @@ func (o *createOptions) suitedVersion(command *cobra.Command) (string, error) {
 		defer cancel()
 	}
 	var running string
-	h, err := connect(command)
+	h, err := hostOf(command)
 	if err == nil {
-		running, err = h.version(ctx)
+		running, err = h.Version(ctx)
 	}
 	if err != nil && o.dryRun == clientDryRun {
 		fmt.Fprintf(command.ErrOrStderr(),
@@ -192,14 +203,14 @@ func (o *createOptions) suitedVersion(command *cobra.Command) (string, error) {
 	return version.Nearest(running).Kubernetes, err
 }
 
-// create makes all of a cluster's objects, or none if the host would refuse one.
-func (h *host) create(ctx context.Context, objects []manifest.Object, dryRun bool) error {
+// createCluster makes all of a cluster's objects, or none if the host would refuse one.
+func createCluster(ctx context.Context, h *connect.Host, objects []manifest.Object, dryRun bool) error {
 	createAll := func(options ...client.CreateOption) error {
 		for _, object := range objects {
 			err := h.Create(ctx, object.DeepCopy(), options...)
 			if apierrors.IsAlreadyExists(err) {
 				return fmt.Errorf("%s %q %w in the namespace %q; choose another name, or delete it first",
-					object.GetKind(), object.GetName(), errExists, h.namespace)
+					object.GetKind(), object.GetName(), errExists, h.Namespace)
 			}
 			if err != nil {
 				return err
@@ -209,8 +220,9 @@ func (h *host) create(ctx context.Context, objects []manifest.Object, dryRun boo
 	}
 	err := createAll(client.DryRunAll)
 	if apierrors.IsNotFound(err) && !dryRun {
-		if err = h.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.namespace}}); err == nil {
-			h.say("namespace/%s created", h.namespace)
+		err = h.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.Namespace}})
+		if err == nil {
+			h.Say("namespace/%s created", h.Namespace)
 			err = createAll(client.DryRunAll)
 		}
 	}

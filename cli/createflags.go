@@ -20,7 +20,7 @@ import (
 )
 
 // sizes are those of the ClusterClass: what the API server and etcd request.
-var sizes = map[string][2]corev1.ResourceList{
+var sizes = map[string]struct{ apiServer, etcd corev1.ResourceList }{
 	"": {}, "small": {},
 	"medium": {requests("200m", "1Gi"), requests("100m", "256Mi")},
 	"large":  {requests("1", "4Gi"), requests("500m", "1Gi")},
@@ -37,40 +37,61 @@ func secondsOf(flag string, given time.Duration) (int32, error) {
 	return int32(given.Seconds()), nil
 }
 
+// splitName takes [NAMESPACE/]NAME.
+func splitName(text string) (meta.NamespaceName, string) {
+	if namespace, name, qualified := strings.Cut(text, "/"); qualified {
+		return meta.NamespaceName(namespace), name
+	}
+	return "", text
+}
+
+// checkValues finds the flags with an unknown value, and those that do not fit together.
+func (o *createOptions) checkValues() error {
+	expose := o.expose.Type
+	_, isSize := sizes[strings.ToLower(o.size)]
+	isGateway := expose == infrav1.ExposeGateway
+	switch flavor := o.template.Flavor; {
+	case flavor != "" && flavor != "cert-manager":
+		return fmt.Errorf(`--flavor %q is not known; use "cert-manager", or clusterctl for a ClusterClass`, flavor)
+	case expose != "" && !slices.Contains(exposeTypes, string(expose)):
+		return fmt.Errorf("--expose %q is not known; use one of %s", expose, strings.Join(exposeTypes, ", "))
+	case o.expose.Port != 0 && expose != infrav1.ExposeLoadBalancer && !isGateway:
+		return errors.New("--port needs --expose LoadBalancer or Gateway")
+	case o.nodes != "" && o.nodes != infrav1.HostNodes && o.nodes != infrav1.DedicatedNodes:
+		return fmt.Errorf("--nodes %q is not known; use Host or Dedicated", o.nodes)
+	case isGateway != (o.gateway != "") || isGateway && o.expose.Hostname == "":
+		return errors.New("--expose Gateway, --gateway and --hostname go together")
+	case !isSize:
+		return fmt.Errorf("--size %q is not known; use Small, Medium or Large", o.size)
+	}
+	if _, err := labels.ValidatedSelectorFromSet(o.labels); err != nil {
+		return fmt.Errorf("--labels: %w", err)
+	}
+	return nil
+}
+
 // render returns the objects that the flags ask for. The Cluster comes first.
 func (o *createOptions) render() ([]manifest.Object, error) {
 	if o.nodes == infrav1.DedicatedNodes {
 		o.expose.Type = cmp.Or(o.expose.Type, infrav1.ExposeLoadBalancer)
 	}
-	isGateway := o.expose.Type == infrav1.ExposeGateway
-	switch flavor := o.template.Flavor; {
-	case flavor != "" && flavor != "cert-manager":
-		return nil, fmt.Errorf(`--flavor %q is not known; use "cert-manager", or clusterctl for a ClusterClass`, flavor)
-	case o.expose.Type != "" && !slices.Contains(exposeTypes, string(o.expose.Type)):
-		return nil, fmt.Errorf("--expose %q is not known; use one of %s", o.expose.Type, strings.Join(exposeTypes, ", "))
-	case o.expose.Port != 0 && o.expose.Type != infrav1.ExposeLoadBalancer && !isGateway:
-		return nil, errors.New("--port needs --expose LoadBalancer or Gateway")
-	case o.nodes != "" && o.nodes != infrav1.HostNodes && o.nodes != infrav1.DedicatedNodes:
-		return nil, fmt.Errorf("--nodes %q is not known; use Host or Dedicated", o.nodes)
-	case isGateway != (o.gateway != "") || isGateway && o.expose.Hostname == "":
-		return nil, errors.New("--expose Gateway, --gateway and --hostname go together")
-	case isGateway:
-		o.expose.ParentRef = &infrav1.GatewayReference{Reference: meta.Reference{Name: o.gateway}}
-		if namespace, name, qualified := strings.Cut(o.gateway, "/"); qualified {
-			o.expose.ParentRef.Namespace, o.expose.ParentRef.Name = meta.NamespaceName(namespace), name
-		}
+	if err := o.checkValues(); err != nil {
+		return nil, err
 	}
-	size, isSize := sizes[strings.ToLower(o.size)]
-	if !isSize {
-		return nil, fmt.Errorf("--size %q is not known; use Small, Medium or Large", o.size)
+	if o.gateway != "" {
+		o.expose.ParentRef = &infrav1.GatewayReference{}
+		o.expose.ParentRef.Namespace, o.expose.ParentRef.Name = splitName(o.gateway)
 	}
-	if _, err := labels.ValidatedSelectorFromSet(o.labels); err != nil {
-		return nil, fmt.Errorf("--labels: %w", err)
+	lifetime, err := secondsOf("expires-after", o.lifetime)
+	if err != nil {
+		return nil, err
 	}
-	lifetime, lifetimeErr := secondsOf("expires-after", o.lifetime)
-	idle, idleErr := secondsOf("sleep-after", o.idle)
+	idle, err := secondsOf("sleep-after", o.idle)
+	if err != nil {
+		return nil, err
+	}
 	objects, err := o.template.Render()
-	if err := cmp.Or(lifetimeErr, idleErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for _, object := range objects {
@@ -82,7 +103,9 @@ func (o *createOptions) render() ([]manifest.Object, error) {
 			}))
 		case controlplanev1.NestedControlPlaneKind:
 			err = errors.Join(err, manifest.Edit(object, func(plane *controlplanev1.NestedControlPlane) {
-				if plane.Spec.APIServer.Resources.Requests, plane.Spec.Etcd.Resources.Requests = size[0], size[1]; o.ephemeral {
+				size := sizes[strings.ToLower(o.size)]
+				plane.Spec.APIServer.Resources.Requests, plane.Spec.Etcd.Resources.Requests = size.apiServer, size.etcd
+				if o.ephemeral {
 					plane.Spec.Etcd.Storage.Type = controlplanev1.EphemeralStorage
 				}
 			}))

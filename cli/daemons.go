@@ -135,8 +135,6 @@ func setupCommand() *cobra.Command {
 	var setup agent.Setup
 	command := &cobra.Command{
 		Use: "setup [HOST_NAMESPACE DOMAIN]", Short: "Prepare a tenant's pod, as its first init container", Args: cobra.MaximumNArgs(2),
-		// An agent that waits for its upgrade gives new pods this image, and calls the command by that name.
-		Aliases: []string{"hosts"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 2 {
 				setup.HostNamespace, setup.Domain = args[0], args[1]

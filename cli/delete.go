@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/manager/teardown"
 )
 
@@ -26,16 +27,16 @@ func deleteCommand() *cobra.Command {
 	command := onHost(&cobra.Command{
 		Use: "delete NAME", Short: "Delete a tenant cluster with all that runs in it, or a checkout with its cluster", Args: oneArgument,
 		ValidArgsFunction: completeClusters,
-	}, func(ctx context.Context, h *host, args []string) error {
-		cluster, err := h.cluster(ctx, args[0])
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
+		cluster, err := h.Cluster(ctx, args[0])
 		checkout := &infrav1.NestedCheckout{}
-		switch isCheckout, err := meansCheckout(args[0], err, h.Get(ctx, h.key(args[0]), checkout)); {
-		case ignoreNotFound && errors.Is(err, errNoCluster):
+		switch isCheckout, err := meansCheckout(args[0], err, h.Get(ctx, h.Key(args[0]), checkout)); {
+		case ignoreNotFound && errors.Is(err, connect.ErrNoCluster):
 			return nil
 		case err != nil:
 			return err
 		case isCheckout:
-			return h.giveBack(ctx, checkout)
+			return deleteCheckout(ctx, h, checkout)
 		}
 		if kind := cluster.Spec.InfrastructureRef.Kind; kind != infrav1.NestedClusterKind {
 			return fmt.Errorf("the cluster %q is not a nested one, but has a %q; delete it with kubectl if you mean to", cluster.Name, kind)
@@ -43,20 +44,31 @@ func deleteCommand() *cobra.Command {
 		if err := h.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		fmt.Fprintf(h.out, "cluster.cluster.x-k8s.io/%s deleted\n", cluster.Name)
-		if !wait || h.awaitGone(ctx, cluster, timeout) {
+		fmt.Fprintf(h.Out, "cluster.cluster.x-k8s.io/%s deleted\n", cluster.Name)
+		if !wait || h.AwaitGone(ctx, cluster, timeout) {
 			return nil
 		}
-		cause := cmp.Or(cluster.Annotations[teardown.WaitAnnotation], conditions.GetMessage(cluster, clusterv1.DeletingCondition))
-		if conditions.IsTrue(cluster, clusterv1.PausedCondition) {
-			cause = "it is paused"
-		}
-		return fmt.Errorf("the cluster %q is not gone yet: %s", cluster.Name, cause)
+		return fmt.Errorf("the cluster %q is not gone yet: %s", cluster.Name, whyNotGone(cluster))
 	})
 	command.Flags().BoolVar(&wait, "wait", true, "return only when everything is gone")
 	command.Flags().BoolVar(&ignoreNotFound, "ignore-not-found", false, "succeed if there is no such cluster")
-	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
+	command.Flags().DurationVar(&timeout, "timeout", connect.DefaultTimeout, "how long to wait")
 	return command
+}
+
+func deleteCheckout(ctx context.Context, h *connect.Host, checkout *infrav1.NestedCheckout) error {
+	err := client.IgnoreNotFound(h.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
+	if err == nil {
+		fmt.Fprintf(h.Out, "nestedcheckout.%s/%s deleted\n", infrav1.GroupVersion.Group, checkout.Name)
+	}
+	return err
+}
+
+func whyNotGone(cluster *clusterv1.Cluster) string {
+	if conditions.IsTrue(cluster, clusterv1.PausedCondition) {
+		return "it is paused"
+	}
+	return cmp.Or(cluster.Annotations[teardown.WaitAnnotation], conditions.GetMessage(cluster, clusterv1.DeletingCondition))
 }
 
 // meansCheckout takes the errors of reading a cluster and a checkout of one name. It fails unless the name means just one of them.
@@ -65,7 +77,7 @@ func meansCheckout(name string, clusterErr, checkoutErr error) (bool, error) {
 	case clusterErr == nil && checkoutErr == nil:
 		return false, fmt.Errorf("%q names both a cluster and a checkout; "+
 			"delete the one that you mean with `kubectl delete nestedcheckout %[1]s` or `kubectl delete cluster %[1]s`", name)
-	case checkoutErr == nil && (errors.Is(clusterErr, errNoCluster) || apierrors.IsForbidden(clusterErr)):
+	case checkoutErr == nil && (errors.Is(clusterErr, connect.ErrNoCluster) || apierrors.IsForbidden(clusterErr)):
 		return true, nil
 	case checkoutErr == nil || apierrors.IsNotFound(checkoutErr) || apierrors.IsForbidden(checkoutErr) || meta.IsNoMatchError(checkoutErr):
 		return false, clusterErr

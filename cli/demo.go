@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/sandbox"
 	"nestling.example/nestling/templates"
@@ -31,13 +33,14 @@ func runDemo(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
 	if err := box.Up(ctx, sandbox.Options{}, sandbox.ProviderPart); err != nil {
 		return err
 	}
-	h, err := newHost(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: box.KubeconfigFile()}, &clientcmd.ConfigOverrides{}), command)
+	h, err := connect.ToHost(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: box.KubeconfigFile()}, &clientcmd.ConfigOverrides{}), consoleOf(command))
 	if err != nil {
 		return err
 	}
 	kubectl := shownKubectl{kubeconfig: filepath.Join(box.Dir(), demoName+".kubeconfig"), out: out}
-	if kubectl.program, err = box.Kubectl(ctx); err != nil {
+	kubectl.program, err = box.Kubectl(ctx)
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "\n$ nestling create %s --wait\n", demoName)
@@ -48,7 +51,7 @@ func runDemo(command *cobra.Command, box *sandbox.Sandbox, _ []string) error {
 		return err
 	}
 	self, err := os.Executable()
-	down := shellWord(self) + " sandbox down"
+	down := output.ShellWord(self) + " sandbox down"
 	if name := command.Flag("name"); name.Changed {
 		down += " --name " + name.Value.String()
 	}
@@ -64,27 +67,27 @@ See the same pod from the host:
 
 Remove it all:
   %s
-`, shellWord(filepath.Dir(kubectl.program)), shellWord(kubectl.kubeconfig), shellWord(box.KubeconfigFile()), down)
+`, output.ShellWord(filepath.Dir(kubectl.program)), output.ShellWord(kubectl.kubeconfig), output.ShellWord(box.KubeconfigFile()), down)
 	return err
 }
 
-func createDemoTenant(ctx context.Context, h *host, kubeconfigFile string) error {
-	running, err := h.version(ctx)
+func createDemoTenant(ctx context.Context, h *connect.Host, kubeconfigFile string) error {
+	running, err := h.Version(ctx)
 	if err != nil {
 		return err
 	}
-	template := templates.Cluster{Namespace: h.namespace, Name: demoName, KubernetesVersion: version.Nearest(running).Kubernetes}
+	template := templates.Cluster{Namespace: h.Namespace, Name: demoName, KubernetesVersion: version.Nearest(running).Kubernetes}
 	objects, err := template.Render()
 	if err == nil {
-		err = h.create(ctx, objects, false)
+		err = createCluster(ctx, h, objects, false)
 	}
 	if err != nil && !errors.Is(err, errExists) {
 		return err
 	}
-	if err := h.awaitReady(ctx, demoName, defaultTimeout); err != nil {
+	if err := h.Tenant(demoName).AwaitReady(ctx, connect.DefaultTimeout); err != nil {
 		return err
 	}
-	config, err := h.tenantKubeconfig(ctx, demoName, false)
+	config, err := h.Tenant(demoName).Kubeconfig(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -111,7 +114,7 @@ func (k shownKubectl) runPod(ctx context.Context) error {
 	} {
 		words := make([]string, len(args))
 		for i, arg := range args {
-			words[i] = shellWord(arg)
+			words[i] = output.ShellWord(arg)
 		}
 		fmt.Fprintf(k.out, "\n$ kubectl %s\n", strings.Join(words, " "))
 		command := k.command(ctx, args...)

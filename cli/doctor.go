@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/cli/internal/doctor"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/fence"
@@ -29,24 +30,25 @@ func doctorCommand() *cobra.Command {
 	)
 	command := onHost(&cobra.Command{
 		Use: "doctor", Short: "Try the host with throwaway pods and a throwaway tenant", Args: cobra.NoArgs,
-	}, func(ctx context.Context, h *host, _ []string) error {
-		hostVersion, err := h.checkVersion(ctx)
+	}, func(ctx context.Context, h *connect.Host, _ []string) error {
+		hostVersion, err := checkVersion(ctx, h)
 		if err != nil {
 			return err
 		}
-		if err := h.prepareVisit(ctx, &visit); err != nil {
+		if err := prepareVisit(ctx, h, &visit); err != nil {
 			return err
 		}
-		visit.Tenants = throwaway{*h, cmp.Or(kubernetes, version.Nearest(hostVersion).Kubernetes), max(visit.Patience, defaultTimeout)}
+		kubernetes = cmp.Or(kubernetes, version.Nearest(hostVersion).Kubernetes)
+		visit.Tenants = throwaway{*h, kubernetes, max(visit.Patience, connect.DefaultTimeout)}
 		var failed []string
 		err = visit.Run(ctx, func(finding doctor.Finding) {
 			switch {
 			case finding.Problem == nil:
-				fmt.Fprintf(h.out, "✓ %s\n", finding.Subject)
+				fmt.Fprintf(h.Out, "✓ %s\n", finding.Subject)
 			case finding.Optional:
-				fmt.Fprintf(h.out, "! %s: %v\n", finding.Subject, finding.Problem)
+				fmt.Fprintf(h.Out, "! %s: %v\n", finding.Subject, finding.Problem)
 			default:
-				fmt.Fprintf(h.out, "✗ %s: %v\n", finding.Subject, finding.Problem)
+				fmt.Fprintf(h.Out, "✗ %s: %v\n", finding.Subject, finding.Problem)
 				failed = append(failed, finding.Subject)
 			}
 		})
@@ -64,8 +66,8 @@ func doctorCommand() *cobra.Command {
 
 // prepareVisit takes the image and its pull Secrets from the manager, and the nameservers from the policies,
 // as far as Nestling is installed.
-func (h *host) prepareVisit(ctx context.Context, visit *doctor.Visit) error {
-	visit.Host, visit.Config = h, h.config
+func prepareVisit(ctx context.Context, h *connect.Host, visit *doctor.Visit) error {
+	visit.Host, visit.Config = h, h.Config
 	var manager appsv1.Deployment
 	if h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: config.ManagerName}, &manager) == nil {
 		visit.Image = cmp.Or(visit.Image, manager.Spec.Template.Spec.Containers[0].Image)

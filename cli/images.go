@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -50,35 +51,40 @@ func imagesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "images", Short: "List the images that a site without internet access must mirror", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := checkRegistry(registry); err != nil {
-				return err
-			}
-			images := []string{managerImage("")}
-			for _, asked := range versions {
-				parsed, err := utilversion.ParseSemantic(asked)
-				if err != nil {
-					return fmt.Errorf("--kubernetes-version %q is not a full version, such as %s", asked, version.Kubernetes)
-				}
-				for _, image := range officialImages("v"+parsed.String(), dedicated) {
-					if image = version.OfficialRegistry + "/" + image; !slices.Contains(images, image) {
-						images = append(images, image)
-					}
-				}
-			}
-			for i, image := range images {
-				switch {
-				case registry != "" && i == 0:
-					image += " " + managerImage(registry)
-				case registry != "":
-					image += " " + registry + strings.TrimPrefix(image, version.OfficialRegistry)
-				}
-				fmt.Fprintln(command.OutOrStdout(), image)
-			}
-			return nil
+			return printImages(command.OutOrStdout(), registry, versions, dedicated)
 		},
 	}
 	command.Flags().StringVar(&registry, "registry", "", "also print each image's name in this mirror")
 	command.Flags().BoolVar(&dedicated, "dedicated-nodes", false, "also list those that a tenant with nodes of its own needs")
 	command.Flags().StringSliceVar(&versions, "kubernetes-version", []string{version.Kubernetes}, "the versions that tenants will run")
 	return command
+}
+
+func printImages(out io.Writer, registry string, versions []string, dedicated bool) error {
+	if err := checkRegistry(registry); err != nil {
+		return err
+	}
+	images := []string{managerImage("")}
+	for _, asked := range versions {
+		parsed, err := utilversion.ParseSemantic(asked)
+		if err != nil {
+			return fmt.Errorf("--kubernetes-version %q is not a full version, such as %s", asked, version.Kubernetes)
+		}
+		for _, image := range officialImages("v"+parsed.String(), dedicated) {
+			image = version.OfficialRegistry + "/" + image
+			if !slices.Contains(images, image) {
+				images = append(images, image)
+			}
+		}
+	}
+	for i, image := range images {
+		switch {
+		case registry != "" && i == 0:
+			image += " " + managerImage(registry)
+		case registry != "":
+			image += " " + registry + strings.TrimPrefix(image, version.OfficialRegistry)
+		}
+		fmt.Fprintln(out, image)
+	}
+	return nil
 }

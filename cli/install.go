@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/install"
 	"nestling.example/nestling/internal/manifest"
@@ -37,7 +38,7 @@ func installCommand() *cobra.Command {
 		"a Secret in "+config.Namespace+" for pulling the manager's image")
 	flags.UintVar(&options.ConcurrentUpgrades, "concurrent-upgrades", 0,
 		"how many tenants' control planes restart at once; the manager's default is 3")
-	flags.DurationVar(&options.timeout, "timeout", defaultTimeout, "how long to wait for the manager")
+	flags.DurationVar(&options.timeout, "timeout", connect.DefaultTimeout, "how long to wait for the manager")
 	return command
 }
 
@@ -56,12 +57,12 @@ func (o *installOptions) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	if o.dryRun != clientDryRun {
-		h, err := connect(command)
+		h, err := hostOf(command)
 		if err == nil {
-			err = h.checkHost(command.Context())
+			err = checkHost(command.Context(), h)
 		}
 		if err == nil && o.dryRun == noDryRun {
-			err = h.install(command.Context(), objects, o.timeout)
+			err = installProvider(command.Context(), h, objects, o.timeout)
 		}
 		if err != nil {
 			return err
@@ -70,14 +71,14 @@ func (o *installOptions) run(command *cobra.Command, _ []string) error {
 	return o.show(command.OutOrStdout(), objects)
 }
 
-func (h *host) install(ctx context.Context, objects []manifest.Object, timeout time.Duration) error {
+func installProvider(ctx context.Context, h *connect.Host, objects []manifest.Object, timeout time.Duration) error {
 	bare := manifest.Unstructured(objects)
 	if err := install.Apply(ctx, h, bare); err != nil {
 		return err
 	}
-	h.say("Waiting for the manager")
+	h.Say("Waiting for the manager")
 	if err := install.Wait(ctx, h, bare, timeout); err != nil {
-		return fmt.Errorf("the manager is not ready: %s", cmp.Or(h.managerProblem(ctx), err.Error()))
+		return fmt.Errorf("the manager is not ready: %s", cmp.Or(managerProblem(ctx, h), err.Error()))
 	}
 	return templates.AwaitWebhooks(ctx, h, config.Namespace)
 }

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	bootstraputil "k8s.io/cluster-bootstrap/token/util"
 
-	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/jointoken"
 )
 
@@ -24,33 +24,31 @@ func joinCommand() *cobra.Command {
 	command := onHost(&cobra.Command{
 		Use: "join-command NAME", Short: "Print the kubeadm command that makes a machine one of a tenant's dedicated nodes",
 		Args: oneArgument, ValidArgsFunction: completeClusters,
-	}, func(ctx context.Context, h *host, args []string) error {
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
 		if lifetime < time.Minute {
 			return errors.New("--ttl must be at least 1m")
 		}
-		return h.printJoinCommand(ctx, args[0], time.Now().Add(lifetime))
+		return printJoinCommand(ctx, h, args[0], time.Now().Add(lifetime))
 	})
 	command.Flags().DurationVar(&lifetime, "ttl", time.Hour, "for how long the command's token lets machines join")
 	return command
 }
 
-func (h *host) printJoinCommand(ctx context.Context, name string, expires time.Time) error {
-	cluster, err := h.cluster(ctx, name)
-	if err != nil {
+func printJoinCommand(ctx context.Context, h *connect.Host, name string, expires time.Time) error {
+	parts, err := h.Tenant(name).Parts(ctx)
+	switch {
+	case err != nil:
 		return err
-	}
-	parts := h.partsOf(ctx, cluster)
-	switch joining := parts.step("", parts.nested, infrav1.NodesCanJoinCondition); {
-	case parts.missing == nil && !parts.nested.IsDedicated():
+	case parts.Missing == nil && !parts.Nested.IsDedicated():
 		return fmt.Errorf("the cluster %q runs its pods on the host's nodes; create one with --nodes Dedicated", name)
-	case !joining.done():
-		return fmt.Errorf("no machine can join the cluster %q yet: %s", name, joining.Message)
+	case !parts.Joining().Done():
+		return fmt.Errorf("no machine can join the cluster %q yet: %s", name, parts.Joining().Message)
 	}
-	admin, err := h.tenantKubeconfig(ctx, name, false)
+	admin, err := h.Tenant(name).Kubeconfig(ctx, false)
 	if err != nil {
 		return err
 	}
-	config, err := clientcmd.NewDefaultClientConfig(*admin, &clientcmd.ConfigOverrides{Timeout: "20s"}).ClientConfig()
+	config, err := connect.Login(admin, 20*time.Second)
 	if err != nil {
 		return err
 	}
@@ -62,9 +60,9 @@ func (h *host) printJoinCommand(ctx context.Context, name string, expires time.T
 	if err != nil {
 		return err
 	}
-	h.say("Run this as root on each machine, before %s:", timestamp(metav1.NewTime(expires)))
-	fmt.Fprintf(h.out, "kubeadm join %s --token %s --discovery-token-ca-cert-hash sha256:%x\n",
-		shellWord(parts.nested.Spec.ControlPlaneEndpoint.String()), token, sha256.Sum256(authorities[0].RawSubjectPublicKeyInfo))
+	h.Say("Run this as root on each machine, before %s:", output.Timestamp(metav1.NewTime(expires)))
+	fmt.Fprintf(h.Out, "kubeadm join %s --token %s --discovery-token-ca-cert-hash sha256:%x\n",
+		output.ShellWord(parts.Nested.Spec.ControlPlaneEndpoint.String()), token, sha256.Sum256(authorities[0].RawSubjectPublicKeyInfo))
 	return nil
 }
 

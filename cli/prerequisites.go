@@ -11,11 +11,10 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/config"
-	"nestling.example/nestling/internal/platform"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/internal/workload"
 )
@@ -32,30 +31,22 @@ var prerequisites = []struct {
 	{"gateway.networking.k8s.io", "v1", "TLSRoute", false, "Gateway API 1.5 or later, which only the exposure Gateway needs"},
 }
 
-func (h *host) version(ctx context.Context) (string, error) {
-	served, err := discovery.NewDiscoveryClientForConfig(h.config)
-	if err != nil {
-		return "", err
-	}
-	return platform.Version(ctx, served)
-}
-
 // checkVersion returns the host's version, unless Nestling cannot run on it.
-func (h *host) checkVersion(ctx context.Context) (string, error) {
-	running, err := h.version(ctx)
+func checkVersion(ctx context.Context, h *connect.Host) (string, error) {
+	running, err := h.Version(ctx)
 	if err != nil {
 		return "", err
 	}
 	warning, err := version.CheckHost(running)
 	if warning != "" {
-		h.say("Warning: %s.", warning)
+		h.Say("Warning: %s.", warning)
 	}
 	return running, err
 }
 
 // checkHost fails for what the provider cannot run without, and mentions what some tenants would miss.
-func (h *host) checkHost(ctx context.Context) error {
-	if _, err := h.checkVersion(ctx); err != nil {
+func checkHost(ctx context.Context, h *connect.Host) error {
+	if _, err := checkVersion(ctx, h); err != nil {
 		return fmt.Errorf("nothing was installed: %w", err)
 	}
 	var lacks []string
@@ -68,14 +59,14 @@ func (h *host) checkHost(ctx context.Context) error {
 		case wanted.needed:
 			lacks = append(lacks, wanted.lack)
 		default:
-			h.say("Note: the host lacks %s.", wanted.lack)
+			h.Say("Note: the host lacks %s.", wanted.lack)
 		}
 	}
 	var classes storagev1.StorageClassList
 	if h.List(ctx, &classes) == nil && !slices.ContainsFunc(classes.Items, func(class storagev1.StorageClass) bool {
 		return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
 	}) {
-		h.say("Warning: the host has no default StorageClass, so each tenant must name one in spec.etcd.storage.storageClassName.")
+		h.Say("Warning: the host has no default StorageClass, so each tenant must name one in spec.etcd.storage.storageClassName.")
 	}
 	if len(lacks) > 0 {
 		return errors.New("nothing was installed, because the host lacks:\n  " + strings.Join(lacks, "\n  "))
@@ -83,7 +74,7 @@ func (h *host) checkHost(ctx context.Context) error {
 	return nil
 }
 
-func (h *host) managerProblem(ctx context.Context) string {
+func managerProblem(ctx context.Context, h *connect.Host) string {
 	var pods corev1.PodList
 	_ = h.List(context.WithoutCancel(ctx), &pods, client.InNamespace(config.Namespace))
 	for _, pod := range pods.Items {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/sandbox"
 	"nestling.example/nestling/sandbox/node"
@@ -65,7 +66,8 @@ func sandboxUpCommand() *cobra.Command {
 		if err := box.Up(command.Context(), options, *parts...); err != nil {
 			return err
 		}
-		fmt.Fprintf(command.OutOrStdout(), "The sandbox is ready. Go on with:\n  export KUBECONFIG=%s\n", shellWord(box.KubeconfigFile()))
+		fmt.Fprintf(command.OutOrStdout(), "The sandbox is ready. Go on with:\n  export KUBECONFIG=%s\n",
+			output.ShellWord(box.KubeconfigFile()))
 		return nil
 	})
 }

@@ -10,13 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/view"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/tenant"
 )
 
@@ -38,46 +39,47 @@ func scaleCommand(name, short string, asleep bool) *cobra.Command {
 	)
 	command := onHost(&cobra.Command{
 		Use: name + " NAME", Short: short, Args: oneArgument, ValidArgsFunction: completeClusters,
-	}, func(ctx context.Context, h *host, args []string) error {
-		cluster, err := h.cluster(ctx, args[0])
+	}, func(ctx context.Context, h *connect.Host, args []string) error {
+		cluster, err := h.Cluster(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		plane, err := clusters.ControlPlane(ctx, h, cluster)
-		if err == nil {
-			err = h.setAsleep(ctx, plane, asleep)
+		switch {
+		case err != nil:
+		case !asleep && plane.SleepsUntilRequest():
+			err = h.Ask(ctx, plane, controlplanev1.WakeAnnotation, connect.Nonce())
+		default:
+			err = patch.Edit(ctx, h, plane, func() { scale(plane, asleep) })
 		}
 		if err != nil || !waits {
 			return err
 		}
-		var now parts
-		if wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
-			now = h.partsOf(ctx, cluster)
-			hasStopped := conditions.GetReason(now.nested, infrav1.NamespacesReadyCondition) == controlplanev1.AsleepReason ||
-				conditions.GetReason(now.nested, infrav1.NodesCanJoinCondition) == controlplanev1.AsleepReason
-			return now.missing == nil && now.plane.Status.ObservedGeneration >= plane.Generation && hasStopped == asleep, nil
+		var now view.Parts
+		if wait.PollUntilContextTimeout(ctx, connect.PollInterval, timeout, true, func(ctx context.Context) (bool, error) {
+			now = h.PartsOf(ctx, cluster)
+			hasStopped := conditions.GetReason(now.Nested, infrav1.NamespacesReadyCondition) == controlplanev1.AsleepReason ||
+				conditions.GetReason(now.Nested, infrav1.NodesCanJoinCondition) == controlplanev1.AsleepReason
+			return now.Missing == nil && now.Plane.Status.ObservedGeneration >= plane.Generation && hasStopped == asleep, nil
 		}) != nil {
-			status, message := now.summary()
+			status, message := now.Summary()
 			return fmt.Errorf("the cluster %q does not %s yet: %s", cluster.Name, name, cmp.Or(message, status))
 		}
 		if asleep {
-			h.say("The cluster %s is asleep.", cluster.Name)
+			h.Say("The cluster %s is asleep.", cluster.Name)
 			return nil
 		}
-		return h.awaitReady(ctx, cluster.Name, timeout)
+		return h.Tenant(cluster.Name).AwaitReady(ctx, timeout)
 	})
 	command.Flags().BoolVar(&waits, "wait", true, "return only when that is done")
-	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
+	command.Flags().DurationVar(&timeout, "timeout", connect.DefaultTimeout, "how long to wait")
 	return command
 }
 
-func (h *host) setAsleep(ctx context.Context, plane *controlplanev1.NestedControlPlane, asleep bool) error {
-	before, replicas := client.MergeFrom(plane.DeepCopy()), plane.Spec.Replicas
-	switch {
-	case !asleep && plane.SleepsUntilRequest():
-		return h.ask(ctx, plane, controlplanev1.WakeAnnotation, nonce())
+// scale sets a control plane's replicas to 0, or back to what they were.
+func scale(plane *controlplanev1.NestedControlPlane, asleep bool) {
+	switch replicas := plane.Spec.Replicas; {
 	case asleep == (*replicas == 0):
-		return nil
 	case asleep:
 		metav1.SetMetaDataAnnotation(&plane.ObjectMeta, awakeAnnotation, fmt.Sprint(*replicas))
 		*replicas = 0
@@ -86,29 +88,4 @@ func (h *host) setAsleep(ctx context.Context, plane *controlplanev1.NestedContro
 		*replicas = max(1, int32(earlier))
 		delete(plane.Annotations, awakeAnnotation)
 	}
-	return h.Patch(ctx, plane, before)
-}
-
-// wakeIfIdle returns once the API of a tenant that sleeps for idleness is back. It leaves any other tenant as it is.
-func (h *host) wakeIfIdle(ctx context.Context, name string) error {
-	cluster, err := h.cluster(ctx, name)
-	if err != nil {
-		return err
-	}
-	plane := h.partsOf(ctx, cluster).plane
-	isWaking := !conditions.IsTrue(plane, controlplanev1.APIServerAvailableCondition) && plane.Status.Mode == controlplanev1.ModeRunning &&
-		time.Since(plane.Status.LastWakeTime.Time) < defaultTimeout
-	if plane.SleepsUntilRequest() {
-		h.say("Waking the cluster %s.", name)
-		err = h.ask(ctx, plane, controlplanev1.WakeAnnotation, nonce())
-	} else if !isWaking {
-		return nil
-	}
-	if err == nil && wait.PollUntilContextTimeout(ctx, pollInterval, defaultTimeout, true, func(ctx context.Context) (bool, error) {
-		plane = h.partsOf(ctx, cluster).plane
-		return conditions.IsTrue(plane, controlplanev1.APIServerAvailableCondition), nil
-	}) != nil {
-		return fmt.Errorf("the cluster %q does not wake: %s", name, conditions.GetMessage(plane, clusterv1.AvailableCondition))
-	}
-	return err
 }

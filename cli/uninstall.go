@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nestling.example/nestling/cli/internal/connect"
 	"nestling.example/nestling/config"
 	"nestling.example/nestling/internal/manifest"
 	"nestling.example/nestling/internal/owned"
@@ -27,27 +27,30 @@ func uninstallCommand() *cobra.Command {
 	var flags *writeFlags
 	command := onHost(&cobra.Command{
 		Use: "uninstall", Short: "Remove the provider from a host that has no tenants", Args: cobra.NoArgs,
-	}, func(ctx context.Context, h *host, _ []string) error {
-		objects, err := config.Components(config.Options{Image: managerImage("")})
-		if err := cmp.Or(flags.check(), err); err != nil {
+	}, func(ctx context.Context, h *connect.Host, _ []string) error {
+		if err := flags.check(); err != nil {
 			return err
 		}
-		if err := h.refuseWhileInUse(ctx, objects); err != nil {
+		objects, err := config.Components(config.Options{Image: managerImage("")})
+		if err != nil {
+			return err
+		}
+		if err := refuseWhileInUse(ctx, h, objects); err != nil {
 			return err
 		}
 		if flags.dryRun == noDryRun {
-			if err := h.remove(ctx, objects); err != nil {
+			if err := removeProvider(ctx, h, objects); err != nil {
 				return err
 			}
 		}
-		return flags.show(h.out, objects)
+		return flags.show(h.Out, objects)
 	})
 	flags = addWriteFlags(command, "deleted")
 	return command
 }
 
 // refuseWhileInUse protects every resource of the provider's kinds, which would go with their CRDs.
-func (h *host) refuseWhileInUse(ctx context.Context, objects []manifest.Object) error {
+func refuseWhileInUse(ctx context.Context, h *connect.Host, objects []manifest.Object) error {
 	var all clusterv1.ClusterList
 	if err := h.List(ctx, &all); err != nil && !meta.IsNoMatchError(err) {
 		return err
@@ -104,14 +107,14 @@ func dataInUse(all []clusterv1.Cluster, claims []corev1.PersistentVolumeClaim, s
 	return names
 }
 
-func (h *host) remove(ctx context.Context, objects []manifest.Object) error {
+func removeProvider(ctx context.Context, h *connect.Host, objects []manifest.Object) error {
 	for _, object := range slices.Backward(objects) {
 		if err := h.Delete(ctx, object.DeepCopy()); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
 	namespace := &corev1.Namespace{}
-	if h.Get(ctx, client.ObjectKey{Name: config.Namespace}, namespace) == nil && !h.awaitGone(ctx, namespace, defaultTimeout) {
+	if h.Get(ctx, client.ObjectKey{Name: config.Namespace}, namespace) == nil && !h.AwaitGone(ctx, namespace, connect.DefaultTimeout) {
 		return fmt.Errorf("the namespace %s is still terminating", config.Namespace)
 	}
 	return nil

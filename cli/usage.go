@@ -15,6 +15,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"nestling.example/nestling/cli/internal/connect"
+	"nestling.example/nestling/cli/internal/output"
 	"nestling.example/nestling/internal/usage"
 )
 
@@ -41,7 +43,7 @@ func usageCommand() *cobra.Command {
 	return command
 }
 
-func (o *usageOptions) run(ctx context.Context, h *host, args []string) error {
+func (o *usageOptions) run(ctx context.Context, h *connect.Host, args []string) error {
 	if !slices.Contains([]string{"table", "json", "csv"}, o.format) {
 		return fmt.Errorf("--output %q is not known; use table, json or csv", o.format)
 	}
@@ -52,7 +54,7 @@ func (o *usageOptions) run(ctx context.Context, h *host, args []string) error {
 	if err != nil {
 		return err
 	}
-	api, err := corev1client.NewForConfig(h.config)
+	api, err := corev1client.NewForConfig(h.Config)
 	if err != nil {
 		return err
 	}
@@ -61,27 +63,27 @@ func (o *usageOptions) run(ctx context.Context, h *host, args []string) error {
 		return fmt.Errorf("%w; it needs to list the host's namespaces, pods and claims, and so is for the host's admin", err)
 	}
 	for _, node := range slices.Sorted(maps.Keys(report.SilentNodes)) {
-		h.say("Warning: what is used on the node %s is missing: %v", node, report.SilentNodes[node])
+		h.Say("Warning: what is used on the node %s is missing: %v", node, report.SilentNodes[node])
 	}
 	rows := report.Rows
 	if !o.byNamespace {
 		rows = report.ByCluster()
 	}
-	return o.print(h.out, rows)
+	return o.print(h.Out, rows)
 }
 
-func (o *usageOptions) clusters(ctx context.Context, h *host, names []string) ([]clusterv1.Cluster, error) {
+func (o *usageOptions) clusters(ctx context.Context, h *connect.Host, names []string) ([]clusterv1.Cluster, error) {
 	if len(names) > 0 {
-		cluster, err := h.cluster(ctx, names[0])
+		cluster, err := h.Cluster(ctx, names[0])
 		if err != nil {
 			return nil, err
 		}
 		return []clusterv1.Cluster{*cluster}, nil
 	}
 	if o.everywhere {
-		h.namespace = ""
+		h.Namespace = ""
 	}
-	found, err := h.nestedClusters(ctx, o.selector)
+	found, err := h.NestedClusters(ctx, o.selector)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +93,7 @@ func (o *usageOptions) clusters(ctx context.Context, h *host, names []string) ([
 func (o *usageOptions) print(out io.Writer, rows []usage.Row) error {
 	switch o.format {
 	case "json":
-		return printJSON(out, append([]usage.Row{}, rows...))
+		return output.JSON(out, append([]usage.Row{}, rows...))
 	case "csv":
 		heads := "namespace cluster tenant_namespace cpu_requested_cores cpu_used_cores " +
 			"memory_requested_bytes memory_used_bytes storage_requested_bytes storage_used_bytes"
@@ -100,7 +102,7 @@ func (o *usageOptions) print(out io.Writer, rows []usage.Row) error {
 	}
 	heads := "NAMESPACE CLUSTER TENANT-NAMESPACE CPU-REQUESTED CPU-USED MEMORY-REQUESTED MEMORY-USED STORAGE-REQUESTED STORAGE-USED"
 	millicores := func(amount float64) string { return fmt.Sprintf("%.0fm", 1000*amount) }
-	return printTable(out, o.cells(heads, rows, millicores, func(amount int64) string { return fmt.Sprint(amount>>20, "Mi") }))
+	return output.Table(out, o.cells(heads, rows, millicores, func(amount int64) string { return fmt.Sprint(amount>>20, "Mi") }))
 }
 
 // cells holds only numbers and the names of Kubernetes objects, none of which can start a spreadsheet's formula.

@@ -45,7 +45,8 @@ type Finding struct {
 
 // Run reports each finding as it is made, and removes all that it has created.
 func (v *Visit) Run(ctx context.Context, report func(Finding)) (err error) {
-	if v.assignsUsers, err = platform.AssignsUsers(ctx, v.Host, metav1.NamespaceDefault); err != nil {
+	v.assignsUsers, err = platform.AssignsUsers(ctx, v.Host, metav1.NamespaceDefault)
+	if err != nil {
 		return err
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
@@ -87,7 +88,8 @@ func (v *Visit) check(ctx context.Context, report func(Finding)) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if report(Finding{check.subject, problem, check.optional}); problem != nil && check.basic {
+		report(Finding{check.subject, problem, check.optional})
+		if problem != nil && check.basic {
 			return errors.New("the other checks need that, and were not made")
 		}
 	}

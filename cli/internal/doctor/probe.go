@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nestling.example/nestling/internal/splice"
 	"nestling.example/nestling/manager/netprobe"
 	"nestling.example/nestling/tenant"
 )
@@ -27,19 +28,13 @@ func Probe(ctx context.Context, action, target string) error {
 		if err != nil {
 			return err
 		}
-		context.AfterFunc(ctx, func() { _ = listener.Close() })
-		for {
-			connection, err := listener.Accept()
-			if err != nil {
-				return context.Cause(ctx)
-			}
-			_ = connection.Close()
-		}
+		splice.Serve(ctx, listener, func(net.Conn) {})
+		return context.Cause(ctx)
 	case "dial":
 		connection, err := net.DialTimeout("tcp", target, dialTimeout)
 		if err != nil {
 			fmt.Print(closed)
-			return nil //nolint:nilerr // The exit code tells of the exec, and the output of the dial.
+			return nil //nolint:nilerr // The exit code is about the exec, and the output about the dial.
 		}
 		fmt.Print(open)
 		return connection.Close()

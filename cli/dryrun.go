@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -59,20 +56,4 @@ func (f *writeFlags) show(out io.Writer, objects []manifest.Object) error {
 		err = errors.Join(err, printer.PrintObj(object.Unstructured, out))
 	}
 	return err
-}
-
-func printJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:=,@-]+$`)
-
-// shellWord quotes text for a command that the user will paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

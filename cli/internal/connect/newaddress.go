@@ -1,4 +1,4 @@
-package cli
+package connect
 
 import (
 	"context"
@@ -14,36 +14,35 @@ import (
 
 	"nestling.example/nestling/internal/platform"
 	"nestling.example/nestling/internal/workload"
-	"nestling.example/nestling/tenant"
 )
 
 const newAddressPatience = 3 * time.Minute
 
-// awaitNewAddress covers the seconds in which the API servers restart for an address that was just exposed,
+// AwaitNewAddress waits while the API servers restart for an address that was just exposed,
 // so that the kubeconfig works at once.
-func (h *host) awaitNewAddress(ctx context.Context, name string) {
-	if _, err := h.tenantKubeconfig(ctx, name, true); err != nil || !h.lacksAddress(ctx, name) {
+func (t Tenant) AwaitNewAddress(ctx context.Context) {
+	if _, err := t.Kubeconfig(ctx, true); err != nil || !t.lacksAddress(ctx) {
 		return
 	}
-	h.say("Waiting for the API server to serve its new address")
-	if wait.PollUntilContextTimeout(ctx, pollInterval, newAddressPatience, false, func(ctx context.Context) (bool, error) {
-		return !h.lacksAddress(ctx, name) && h.apiServersAgree(ctx, name), nil
+	t.host.Say("Waiting for the API server to serve its new address")
+	if wait.PollUntilContextTimeout(ctx, PollInterval, newAddressPatience, false, func(ctx context.Context) (bool, error) {
+		return !t.lacksAddress(ctx) && t.apiServersAgree(ctx), nil
 	}) != nil {
-		h.say("Note: it does not yet; see `nestling describe %s`.", name)
+		t.host.Say("Note: it does not yet; see `nestling describe %s`.", t.name)
 	}
 }
 
 // lacksAddress is false if it cannot tell, as from where the address cannot be reached.
-func (h *host) lacksAddress(ctx context.Context, name string) bool {
-	cluster, err := h.cluster(ctx, name)
+func (t Tenant) lacksAddress(ctx context.Context) bool {
+	parts, err := t.Parts(ctx)
 	if err != nil {
 		return false
 	}
-	exposed := h.partsOf(ctx, cluster).nested.Status.ExternalEndpoints
+	exposed := parts.Nested.Status.ExternalEndpoints
 	if len(exposed) == 0 {
 		return false
 	}
-	connection := h.quickConnection(ctx, name)
+	connection := t.quickLogin(ctx)
 	if connection == nil || connection.Host != "https://"+exposed[0].String() {
 		return true
 	}
@@ -53,14 +52,13 @@ func (h *host) lacksAddress(ctx context.Context, name string) bool {
 	}
 	_, oldCertificate := errors.AsType[x509.HostnameError](err)
 	// A server that is restarting for the address may be too busy to show its certificate.
-	return oldCertificate || err != nil && !h.apiServersAgree(ctx, name)
+	return oldCertificate || err != nil && !t.apiServersAgree(ctx)
 }
 
 // apiServersAgree reports whether all of a tenant's API servers were started with the same inputs.
-func (h *host) apiServersAgree(ctx context.Context, name string) bool {
+func (t Tenant) apiServersAgree(ctx context.Context) bool {
 	var pods corev1.PodList
-	apiServers := tenant.Cluster{Namespace: h.namespace, Name: name}.Selector(tenant.APIServer)
-	err := h.List(ctx, &pods, client.InNamespace(h.namespace), client.MatchingLabels(apiServers))
+	err := t.host.List(ctx, &pods, client.InNamespace(t.host.Namespace), client.MatchingLabels(t.apiServerLabels()))
 	inputs := sets.New[string]()
 	for _, pod := range pods.Items {
 		if pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending {
