@@ -65,7 +65,8 @@ func (g Grant) Allow(ctx context.Context, spec addonsv1.NestedCredentialSpec) er
 	case role.Name == own.Name:
 		err = g.write(ctx, own, func() { own.Rules = spec.Rules })
 	default:
-		if err = g.Cluster.Get(ctx, client.ObjectKey{Name: role.Name}, own); apierrors.IsNotFound(err) {
+		err = g.Cluster.Get(ctx, client.ObjectKey{Name: role.Name}, own)
+		if apierrors.IsNotFound(err) {
 			err = report.Waiting("MissingRole", "the cluster has no ClusterRole %q; check spec.clusterRoleName", role.Name)
 		}
 	}

@@ -4,15 +4,16 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/grant"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 )
 
-// ensureAccount returns a credential's ServiceAccount, once each of the two records the other.
+// ensureAccount returns a credential's ServiceAccount, after noting each one's UID on the other.
 func ensureAccount(
 	ctx context.Context, host *owned.Host, rights grant.Grant, credential *addonsv1.NestedCredential,
 ) (*corev1.ServiceAccount, error) {
@@ -30,15 +31,17 @@ func ensureAccount(
 		if _, err := rights.Revoke(ctx); err != nil {
 			return nil, err
 		}
-		if account, err = rights.Account(ctx); err != nil {
+		account, err = rights.Account(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
-	unnoted, unheld := client.MergeFrom(latest.DeepCopy()), client.MergeFrom(account.DeepCopy())
-	metav1.SetMetaDataAnnotation(&latest.ObjectMeta, grant.AccountAnnotation, string(account.UID))
-	if err := host.Patch(ctx, latest, unnoted); err != nil {
+	if err := annotate(ctx, host, latest, grant.AccountAnnotation, string(account.UID)); err != nil {
 		return nil, err
 	}
-	metav1.SetMetaDataAnnotation(&account.ObjectMeta, grant.HolderAnnotation, grant.HolderOf(latest))
-	return account, rights.Cluster.Patch(ctx, account, unheld)
+	return account, annotate(ctx, rights.Cluster, account, grant.HolderAnnotation, grant.HolderOf(latest))
+}
+
+func annotate(ctx context.Context, to client.Writer, object client.Object, key, value string) error {
+	return patch.Edit(ctx, to, object, func() { object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: value})) })
 }

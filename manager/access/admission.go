@@ -35,11 +35,13 @@ func (r *providers) check(ctx context.Context, provider, _ *infrav1.ProviderServ
 		verdict.Warnings = append(verdict.Warnings, "spec.ref is deprecated; name the Cluster in spec.clusterRef")
 	}
 	rules := provider.Spec.Rules
-	if verdict.Problems = malformed(rules, true); len(verdict.Problems) > 0 {
+	verdict.Problems = malformed(rules, true)
+	if len(verdict.Problems) > 0 {
 		return verdict, nil
 	}
 	limits, err := policy.Fresh(ctx, r.host, provider.Namespace)
-	if verdict.Problems = limits.ExceededByRules(rules); err != nil || len(verdict.Problems) > 0 {
+	verdict.Problems = limits.ExceededByRules(rules)
+	if err != nil || len(verdict.Problems) > 0 {
 		return verdict, err
 	}
 	for i, rule := range rules {
@@ -88,7 +90,7 @@ func malformed(rules []rbacv1.PolicyRule, namespaced bool) (problems field.Error
 	return problems
 }
 
-// actionOf takes a rule with one of each, as BreakdownRule gives them.
+// actionOf takes a rule with one verb, group and resource, as BreakdownRule returns them.
 func actionOf(right rbacv1.PolicyRule, namespace string) authorizationv1.ResourceAttributes {
 	resource, subresource, _ := strings.Cut(right.Resources[0], "/")
 	return authorizationv1.ResourceAttributes{

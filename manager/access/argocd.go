@@ -27,8 +27,8 @@ func argoProject(settings *infrav1.ArgoCD, namespace string) string {
 	return strings.ReplaceAll(settings.Project, "{namespace}", namespace)
 }
 
-// fillForArgoCD takes nothing from the cluster's endpoint, which its owner chooses. With another's address or name, the
-// cluster would get the other's applications.
+// fillForArgoCD takes nothing from the cluster's endpoint, which its owner chooses. With another cluster's address or
+// name, it would get that cluster's applications.
 func (s *credentialScope) fillForArgoCD(ctx context.Context, secret *corev1.Secret, token grant.Token, project string) error {
 	config := grant.ArgoConfig{BearerToken: token.Value}
 	trust, trustErr := certs.ClusterTrust(ctx, s.Host, s.Cluster)

@@ -3,12 +3,10 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -82,7 +80,7 @@ func (s *credentialScope) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Record(clusterv1.ReadyCondition, clusters.Missing(s.Cluster.Name))
 		return
 	}
-	pass.RequeueAt(time.Now().Add(remote.DriftInterval))
+	pass.RequeueAt(s.host.Clock.Now().Add(remote.DriftInterval))
 	place, err := s.place(ctx)
 	if err == nil {
 		err = s.unregister(ctx, place.secret)
@@ -99,7 +97,13 @@ func (s *credentialScope) ensure(ctx context.Context, pass *report.Pass) {
 		}
 		// One namespace that is missing must not let the token expire for the others.
 		allowErr := rights.Allow(ctx, s.credential.Spec)
-		return cmp.Or(s.publish(ctx, connection, account, place), allowErr, s.checkRules(ctx, connection))
+		if err := s.publish(ctx, connection, account, place); err != nil {
+			return err
+		}
+		if allowErr != nil {
+			return allowErr
+		}
+		return s.checkRules(ctx, connection)
 	}))
 }
 
@@ -115,7 +119,7 @@ func (s *credentialScope) narrow(ctx context.Context, _ *report.Pass) error {
 	return s.unregister(ctx, place.secret)
 }
 
-// checkRules holds nothing up, since a rule may be for a CRD that is yet to come.
+// checkRules comes last and only reports, since a rule may be for a CRD that is yet to come.
 func (s *credentialScope) checkRules(ctx context.Context, connection *remote.Connection) error {
 	if problems := grant.CheckVerbs(rulesPath, s.credential.Spec.Rules); len(problems) > 0 {
 		return report.Stalled("UnknownVerb", "%v", problems[0])
@@ -123,7 +127,6 @@ func (s *credentialScope) checkRules(ctx context.Context, connection *remote.Con
 	return grant.CheckResources(ctx, connection.Discovery, s.credential.Spec.Rules)
 }
 
-// cleanup waits for an unreachable cluster while there is a token to revoke, and for a nested one until it wakes.
 func (s *credentialScope) cleanup(ctx context.Context) error {
 	if err := s.unregister(ctx, client.ObjectKey{}); err != nil || s.cluster == nil {
 		return err
@@ -132,26 +135,31 @@ func (s *credentialScope) cleanup(ctx context.Context) error {
 		_, err := grant.Grant{Cluster: connection, Name: s.credential.Name}.Revoke(ctx)
 		return err
 	})
-	if until := s.validUntil(); remote.IsUnreachable(err) && s.now().After(until) && (until.IsZero() || !clusters.IsNested(s.cluster)) {
+	if remote.IsUnreachable(err) && !mustRevoke(validUntil(s.credential), clusters.IsNested(s.cluster), s.now()) {
 		return nil
 	}
 	return err
+}
+
+// mustRevoke reports whether a deletion has to wait for a cluster that does not answer. It waits while a token is valid. For a
+// nested cluster, which wakes or is deleted in the end, it waits if there has ever been a token.
+func mustRevoke(validUntil time.Time, isNested bool, now time.Time) bool {
+	return !now.After(validUntil) || isNested && !validUntil.IsZero()
 }
 
 // validUntilAnnotation says when the last of a credential's tokens expires, which need not be the newest.
 // It is not in the status, because a move or a restore loses that.
 const validUntilAnnotation = tenant.Domain + "/valid-until"
 
-func (s *credentialScope) validUntil() time.Time {
-	until, _ := time.Parse(time.RFC3339, s.credential.Annotations[validUntilAnnotation])
+func validUntil(credential *addonsv1.NestedCredential) time.Time {
+	until, _ := time.Parse(time.RFC3339, credential.Annotations[validUntilAnnotation])
 	return until
 }
 
 func (s *credentialScope) noteExpiry(ctx context.Context, expires time.Time) error {
-	if !expires.After(s.validUntil()) {
+	if !expires.After(validUntil(s.credential)) {
 		return nil
 	}
-	noted := s.credential.DeepCopy()
-	metav1.SetMetaDataAnnotation(&noted.ObjectMeta, validUntilAnnotation, expires.UTC().Format(time.RFC3339))
-	return s.Host.Patch(ctx, noted, client.MergeFrom(s.credential))
+	// The answer to the patch would overwrite the status that this pass has set.
+	return annotate(ctx, s.Host, s.credential.DeepCopy(), validUntilAnnotation, expires.UTC().Format(time.RFC3339))
 }

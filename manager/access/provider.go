@@ -28,10 +28,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const (
-	// targetAnnotation records on the host's ServiceAccount where its tokens went: cluster/namespace/name.
-	targetAnnotation = tenant.Domain + "/target"
-)
+// targetAnnotation records on the host's ServiceAccount where its tokens went: cluster/namespace/name.
+const targetAnnotation = tenant.Domain + "/target"
 
 type providers struct {
 	host     *owned.Host
@@ -78,7 +76,7 @@ func (r *providers) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		Object: provider, Cluster: cluster, ClusterName: target.Name, Summary: clusterv1.ReadyCondition,
 		Ensure: func(ctx context.Context, pass *report.Pass) {
 			provider.Status.ObservedGeneration = provider.Generation
-			pass.RequeueAt(time.Now().Add(remote.DriftInterval))
+			pass.RequeueAt(r.host.Clock.Now().Add(remote.DriftInterval))
 			pass.Record(clusterv1.ReadyCondition, s.ensure(ctx))
 		},
 		Cleanup: s.revoke,
@@ -103,7 +101,10 @@ func (r *providers) clusterOf(ctx context.Context, provider *infrav1.ProviderSer
 func (s *providerScope) ensure(ctx context.Context) error {
 	spec := s.provider.Spec
 	if s.cluster == nil {
-		return cmp.Or(s.revoke(ctx), clusters.Missing(cmp.Or(spec.ClusterRef, spec.Ref).Name))
+		if err := s.revoke(ctx); err != nil {
+			return err
+		}
+		return clusters.Missing(cmp.Or(spec.ClusterRef, spec.Ref).Name)
 	}
 	if err := s.holdToPolicy(ctx); err != nil {
 		return err
@@ -116,7 +117,10 @@ func (s *providerScope) ensure(ctx context.Context) error {
 	}
 	if found && current.Annotations[targetAnnotation] != target {
 		// Whoever could read the old Secret must not keep a working token.
-		return cmp.Or(s.revoke(ctx), report.Waiting("Retargeting", "replacing the ServiceAccount, because the target has changed"))
+		if err := s.revoke(ctx); err != nil {
+			return err
+		}
+		return report.Waiting("Retargeting", "replacing the ServiceAccount, because the target has changed")
 	}
 	account := &corev1.ServiceAccount{ObjectMeta: s.accountMeta(), AutomountServiceAccountToken: new(false)}
 	account.Annotations = map[string]string{targetAnnotation: target}
@@ -169,7 +173,8 @@ func (s *providerScope) deliver(ctx context.Context, connection *remote.Connecti
 				"change spec.targetSecretName", secret.Namespace, secret.Name)
 		}
 		held := string(secret.Data[corev1.ServiceAccountTokenKey])
-		if token, err = grant.KeepToken(ctx, s.host, account, held, spec.ExpirationSeconds, s.now()); err != nil {
+		token, err = grant.KeepToken(ctx, s.host, account, held, spec.ExpirationSeconds, s.now())
+		if err != nil {
 			return err
 		}
 		config, err := kubeconfig.WriteIn(account.Namespace, "host", account.Name, endpoint, clientcmdapi.AuthInfo{Token: token.Value})

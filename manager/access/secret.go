@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/clusters"
@@ -30,37 +31,43 @@ type placement struct {
 }
 
 func (s *credentialScope) place(ctx context.Context) (placement, error) {
-	spec := s.credential.Spec
-	own := placement{secret: client.ObjectKey{Namespace: s.credential.Namespace, Name: cmp.Or(string(spec.SecretName), s.credential.Name)}}
-	if spec.Format != addonsv1.FormatArgoCD {
-		return own, nil
+	if s.credential.Spec.Format != addonsv1.FormatArgoCD {
+		return placementOf(s.credential, nil), nil
 	}
 	if !clusters.IsNested(s.cluster) {
-		return own, report.Stalled("NotNested", "the format ArgoCD is only for nested clusters, whose address is known; remove spec.format")
+		return placement{}, report.Stalled("NotNested",
+			"the format ArgoCD is only for nested clusters, whose address is known; remove spec.format")
 	}
 	limits, err := policy.For(ctx, s.Host, s.credential.Namespace)
-	own.project = argoProject(limits.ArgoCD, s.Cluster.Namespace)
-	if err == nil && limits.ArgoCD != nil {
-		own.secret = client.ObjectKey{Namespace: string(limits.ArgoCD.Namespace), Name: "nestling-" + string(s.Cluster.ID())}
+	return placementOf(s.credential, limits.ArgoCD), err
+}
+
+// placementOf leaves the credential's namespace only for the one that the policy names for Argo CD. There the owner does not
+// choose the Secret's name.
+func placementOf(credential *addonsv1.NestedCredential, argo *infrav1.ArgoCD) placement {
+	secret := client.ObjectKey{Namespace: credential.Namespace, Name: cmp.Or(string(credential.Spec.SecretName), credential.Name)}
+	if argo != nil {
+		id := tenant.NewID(credential.Namespace, credential.Spec.ClusterRef.Name)
+		secret = client.ObjectKey{Namespace: string(argo.Namespace), Name: "nestling-" + string(id)}
 	}
-	return own, err
+	return placement{secret, argoProject(argo, credential.Namespace)}
 }
 
 func (s *credentialScope) publish(ctx context.Context, connection *remote.Connection, account *corev1.ServiceAccount, to placement) error {
 	spec, status := s.credential.Spec, &s.credential.Status
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: to.secret.Namespace, Name: to.secret.Name}}
-	held, err := s.heldToken(ctx, secret.DeepCopy())
-	if err != nil {
+	current := secret.DeepCopy()
+	if _, err := s.Load(ctx, current); err != nil {
 		return err
+	}
+	if other := current.Labels[grant.Label]; other != "" && other != s.credential.Name {
+		return report.Waiting("NameTaken", "the NestedCredential %q has registered the cluster with Argo CD already", other)
 	}
 	tokensFrom, err := certs.TokensFrom(ctx, s.Set)
 	if err != nil {
 		return err
 	}
-	if held.from < tokensFrom {
-		held.token = "" // The key that signed it is about to be dropped.
-	}
-	token, err := grant.KeepToken(ctx, connection, account, held.token, spec.ExpirationSeconds, s.now())
+	token, err := grant.KeepToken(ctx, connection, account, heldToken(current, tokensFrom), spec.ExpirationSeconds, s.now())
 	if err != nil {
 		return err
 	}
@@ -92,20 +99,13 @@ func (s *credentialScope) publish(ctx context.Context, connection *remote.Connec
 	return nil
 }
 
-// heldToken is the one in a credential's Secret, and the time of the signing key that it comes after.
-type heldToken struct {
-	token string
-	from  int64
-}
-
-func (s *credentialScope) heldToken(ctx context.Context, current *corev1.Secret) (heldToken, error) {
-	if _, err := s.Load(ctx, current); err != nil {
-		return heldToken{}, err
+// heldToken returns the token in a credential's Secret, unless it is from before tokensFrom. The key that signed such a token is
+// about to be dropped.
+func heldToken(secret *corev1.Secret, tokensFrom int64) string {
+	if tenant.TokensFrom(secret) < tokensFrom {
+		return ""
 	}
-	if other := current.Labels[grant.Label]; other != "" && other != s.credential.Name {
-		return heldToken{}, report.Waiting("NameTaken", "the NestedCredential %q has registered the cluster with Argo CD already", other)
-	}
-	return heldToken{grant.TokenIn(current), tenant.TokensFrom(current)}, nil
+	return grant.TokenIn(secret)
 }
 
 func (s *credentialScope) fillKubeconfigs(
@@ -117,11 +117,13 @@ func (s *credentialScope) fillKubeconfigs(
 	if config, invalid := kubeconfig.Parse(exposed.Data[kubeconfig.SecretKey]); invalid == nil && s.Cluster.ID().Owns(&exposed) {
 		endpoints[kubeconfig.ExternalKey] = kubeconfig.Endpoint(config)
 	}
-	if err = client.IgnoreNotFound(err); s.credential.Spec.Address == addonsv1.AddressExternal {
-		var isExposed bool
-		if endpoints[kubeconfig.SecretKey], isExposed = endpoints[kubeconfig.ExternalKey]; !isExposed {
+	err = client.IgnoreNotFound(err)
+	if s.credential.Spec.Address == addonsv1.AddressExternal {
+		external, isExposed := endpoints[kubeconfig.ExternalKey]
+		if !isExposed {
 			return report.Waiting("NotExposed", "spec.address is External, but the cluster has no such address; set its spec.expose")
 		}
+		endpoints[kubeconfig.SecretKey] = external
 	}
 	secret.Data = map[string][]byte{}
 	for key, endpoint := range endpoints {

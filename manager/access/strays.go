@@ -24,8 +24,8 @@ import (
 	"nestling.example/nestling/internal/report"
 )
 
-// strays revokes, each time a control plane starts, the grants whose NestedCredential has gone without doing so. The control
-// plane does that before it starts an API server, so this is for one that the host has started, as after a restore of the host.
+// strays revokes the grants whose NestedCredential has gone, each time a control plane becomes available. The manager does that
+// before it starts an API server, so this is for one that the host has started by itself, as after a restore of the host.
 type strays struct {
 	host *owned.Host
 	pool *remote.Pool
@@ -62,7 +62,7 @@ func (r *strays) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 	})
 	if report.IsWaiting(err) {
 		// A cluster answers within moments of its start, unless something is wrong with it.
-		since := time.Since(conditions.GetLastTransitionTime(plane, clusterv1.AvailableCondition).Time)
+		since := r.host.Clock.Since(conditions.GetLastTransitionTime(plane, clusterv1.AvailableCondition).Time)
 		return ctrl.Result{RequeueAfter: min(time.Second+since/2, remote.DriftInterval)}, nil
 	}
 	return ctrl.Result{}, err
