@@ -2,19 +2,16 @@ package manager
 
 import (
 	"encoding/json"
-	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"path"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/certs"
+	"nestling.example/nestling/manager/internal/agents"
 	"nestling.example/nestling/tenant"
 )
 
@@ -61,18 +58,15 @@ func (m *agentMetrics) relay(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	cluster := tenant.Cluster{Namespace: pod.Namespace, Name: pod.Labels[clusterv1.ClusterNameLabel]}
-	config, err := certs.AgentClient(r.Context(), m.host, cluster)
+	agent, err := agents.NewClient(r.Context(), m.host, cluster, agentTimeout)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	(&httputil.ReverseProxy{
-		Transport: &http.Transport{
-			TLSClientConfig: config, DisableKeepAlives: true, TLSHandshakeTimeout: agentTimeout, ResponseHeaderTimeout: agentTimeout,
-		},
+		Transport: agent.Transport,
 		Rewrite: func(relayed *httputil.ProxyRequest) {
-			address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(tenant.AgentPort))
-			relayed.Out.URL = &url.URL{Scheme: "https", Host: address, Path: "/metrics"}
+			relayed.Out.URL = agents.URL(&pod, "/metrics")
 			relayed.Out.Header.Del("Authorization") // It is the host's token.
 		},
 	}).ServeHTTP(w, r)

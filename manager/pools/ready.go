@@ -70,10 +70,7 @@ func whyUnusable(ctx context.Context, host *owned.Host, cluster *clusterv1.Clust
 		return err
 	}
 	for _, addon := range addons.Items {
-		isMeant := addon.Namespace == cluster.Namespace && addon.Selects(cluster)
-		if addon.Spec.Baseline != nil {
-			isMeant = slices.Contains(limits.Enforce.Addons, addon.Reference())
-		}
+		isMeant := clusters.Selects(&addon, cluster, limits.Enforce.Addons)
 		state, _ := addon.StateIn(clusters.NameInAddon(&addon, cluster))
 		if isMeant && addon.DeletionTimestamp == nil && state.State != addonsv1.ReadyState {
 			return fmt.Errorf("it waits for the addon %s", addon.Name)

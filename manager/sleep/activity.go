@@ -6,20 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
-	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/statesecret"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/manager/internal/agents"
 	"nestling.example/nestling/tenant"
 )
 
@@ -31,20 +29,16 @@ const (
 // AskAgents returns when the tenant was last used. It asks every ready agent, since the API server may send its events to either.
 func AskAgents(ctx context.Context, set owned.Set) (tenant.Activity, error) {
 	pods, podsErr := workload.Pods(ctx, set, tenant.Agent)
-	login, err := certs.AgentClient(ctx, set.Host, set.Cluster)
+	caller, err := agents.NewClient(ctx, set.Host, set.Cluster, agentTimeout)
 	if podsErr != nil || err != nil {
 		return joinActivity(nil)
-	}
-	agents := &http.Client{
-		Timeout:   agentTimeout,
-		Transport: &http.Transport{TLSClientConfig: login, DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment},
 	}
 	var answers []tenant.Activity
 	for _, pod := range pods {
 		if !workload.IsReady(&pod) {
 			continue
 		}
-		told, err := askAgent(ctx, agents, pod.Status.PodIP)
+		told, err := askAgent(ctx, caller, &pod)
 		if err != nil {
 			return tenant.Activity{}, report.Stalled("NoAnswer", "the agent %s does not say whether the cluster is in use", pod.Name)
 		}
@@ -69,13 +63,12 @@ func joinActivity(answers []tenant.Activity) (all tenant.Activity, _ error) {
 	return all, nil
 }
 
-func askAgent(ctx context.Context, agents *http.Client, ip string) (told tenant.Activity, _ error) {
-	address := "https://" + net.JoinHostPort(ip, strconv.Itoa(tenant.AgentPort)) + tenant.ActivityPath
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+func askAgent(ctx context.Context, caller *http.Client, pod *corev1.Pod) (told tenant.Activity, _ error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, agents.URL(pod, tenant.ActivityPath).String(), nil)
 	if err != nil {
 		return told, err
 	}
-	response, err := agents.Do(request)
+	response, err := caller.Do(request)
 	if err != nil {
 		return told, err
 	}
