@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/informers"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/internal/images"
@@ -29,7 +30,8 @@ const nodeIndex, customisedIndex = "node", "customised"
 
 // Controller shows the tenant each host node on which one of its pods has run, or one of its DaemonSets may.
 type Controller struct {
-	*kinds.Shared
+	settings        func() translate.Tenant
+	tenant          typedcorev1.CoreV1Interface
 	queue           *queue.Queue
 	pods            objects.View[*corev1.Pod]
 	daemonSets      objects.View[*appsv1.DaemonSet]
@@ -38,8 +40,8 @@ type Controller struct {
 
 // New returns a controller that syncs once the queues run.
 func New(shared *kinds.Shared, tenantCache, hostCache informers.SharedInformerFactory, pods objects.View[*corev1.Pod]) *Controller {
-	n := &Controller{Shared: shared, pods: pods}
-	n.queue = n.Queues.New("nodes", 1, n.sync)
+	n := &Controller{settings: shared.Settings, tenant: shared.TenantClient.CoreV1(), pods: pods}
+	n.queue = shared.Queues.New("nodes", 1, n.sync)
 	onHost, daemonSets := hostCache.Core().V1().Nodes().Informer(), tenantCache.Apps().V1().DaemonSets().Informer()
 	utilruntime.Must(onHost.SetTransform(trimNode))
 	utilruntime.Must(daemonSets.SetTransform(trimDaemonSet))
@@ -48,19 +50,20 @@ func New(shared *kinds.Shared, tenantCache, hostCache informers.SharedInformerFa
 	n.mirrors.Index(customisedIndex, func(node *corev1.Node) []string { return []string{strconv.FormatBool(translate.IsCustomised(node))} })
 	pods.Index(nodeIndex, func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} })
 
-	changed := func(node *corev1.Node) { n.Review(node.Name) }
+	changed := func(node *corev1.Node) { n.Enqueue(node.Name) }
 	n.onHost.OnChange(changed)
 	n.mirrors.OnChange(changed)
 	n.mirrors.OnUpdate(func(before, after *corev1.Node) {
 		// A label of the tenant's own hides the host's on every node.
 		if !maps.Equal(before.Labels, after.Labels) && (translate.IsCustomised(before) || translate.IsCustomised(after)) {
-			n.reviewAll()
+			n.enqueueAll()
 		}
 	})
-	n.daemonSets.OnGeneration(n.reviewAll)
+	n.daemonSets.OnGeneration(n.enqueueAll)
+	shared.OnSettings(n.enqueueAll)
 	pods.OnUpdate(func(before, after *corev1.Pod) {
 		if before.Spec.NodeName != after.Spec.NodeName {
-			n.Review(after.Spec.NodeName) // The tenant may have deleted the node just before the binding.
+			n.Enqueue(after.Spec.NodeName) // The tenant may have deleted the node just before the binding.
 		}
 	})
 	return n
@@ -86,12 +89,12 @@ func trimDaemonSet(item any) (any, error) {
 	return kept, nil
 }
 
-// Review checks soon whether the tenant should see a node.
-func (n *Controller) Review(name string) { n.queue.Add(queue.Key{Name: name}) }
+// Enqueue checks soon whether the tenant should see a node.
+func (n *Controller) Enqueue(name string) { n.queue.Add(queue.Key{Name: name}) }
 
-func (n *Controller) reviewAll() {
+func (n *Controller) enqueueAll() {
 	for _, node := range n.onHost.All() {
-		n.Review(node.Name)
+		n.Enqueue(node.Name)
 	}
 }
 
@@ -99,20 +102,32 @@ func (n *Controller) reviewAll() {
 func (n *Controller) Customised() []*corev1.Node { return n.mirrors.By(customisedIndex, "true") }
 
 // Allowed returns the host's nodes that the tenant's limits select. They are not for the tenant to see.
-func (n *Controller) Allowed() []*corev1.Node {
-	selector := labels.ValidatedSetSelector(n.Limits.NodeSelector)
+func (n *Controller) Allowed(settings translate.Tenant) []*corev1.Node {
+	selector := labels.ValidatedSetSelector(settings.Limits.NodeSelector)
 	return slices.DeleteFunc(n.onHost.All(), func(node *corev1.Node) bool { return !selector.Matches(labels.Set(node.Labels)) })
+}
+
+// AnyFor names a host node on which a pod could run, if there is one.
+func (n *Controller) AnyFor(settings translate.Tenant, source *corev1.Pod) string {
+	customised := n.Customised()
+	for _, node := range n.Allowed(settings) {
+		if settings.MayRunOn(&source.Spec, node, customised) {
+			return node.Name
+		}
+	}
+	return ""
 }
 
 // IsMisplacedDaemon reports whether a pod is for a node that its DaemonSet does not select. The tenant's controller
 // makes such a pod before it sees a host label that rules the node out, and gives it none of the DaemonSet's node affinity.
-func (n *Controller) IsMisplacedDaemon(source *corev1.Pod) bool {
+func (n *Controller) IsMisplacedDaemon(settings translate.Tenant, source *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(source)
 	if owner == nil {
 		return false
 	}
 	set := n.daemonSets.Get(source.Namespace, owner.Name)
-	return set != nil && set.UID == owner.UID && n.IsOutsideSelection(&source.Spec, &set.Spec.Template.Spec, n.onHost.All(), n.Customised())
+	return set != nil && set.UID == owner.UID &&
+		settings.IsOutsideSelection(&source.Spec, &set.Spec.Template.Spec, n.onHost.All(), n.Customised())
 }
 
 // OnCustomised calls back when the result of Customised may have changed.
@@ -125,10 +140,10 @@ func (n *Controller) OnCustomised(changed func()) {
 	n.mirrors.OnDelete(func(*corev1.Node) { changed() })
 }
 
-// DrainDeadlineOf returns when the tenant's budgets stop protecting the pods on a node, or zero if they do not.
-func (n *Controller) DrainDeadlineOf(name string) time.Time {
+// DrainDeadline returns when the tenant's budgets stop protecting the pods on a node, or zero if they do not.
+func (n *Controller) DrainDeadline(settings translate.Tenant, name string) time.Time {
 	if node := n.onHost.Get("", name); node != nil {
-		return n.DrainDeadline(node)
+		return settings.DrainDeadline(node)
 	}
 	return time.Time{}
 }
@@ -136,7 +151,7 @@ func (n *Controller) DrainDeadlineOf(name string) time.Time {
 // OnDrainDeadline calls back for each pod on a node whose deadline has changed.
 func (n *Controller) OnDrainDeadline(changed func(metav1.Object)) {
 	n.onHost.OnUpdate(func(before, after *corev1.Node) {
-		if !n.DrainDeadline(before).Equal(n.DrainDeadline(after)) {
+		if settings := n.settings(); !settings.DrainDeadline(before).Equal(settings.DrainDeadline(after)) {
 			for _, source := range n.pods.By(nodeIndex, after.Name) {
 				changed(source)
 			}
@@ -167,21 +182,21 @@ func nextStep(host, current *corev1.Node, isUsed func() bool) step {
 }
 
 func (n *Controller) sync(ctx context.Context, name queue.Key) error {
-	host, current := n.onHost.Get("", name.Name), n.mirrors.Get("", name.Name)
-	switch nextStep(host, current, func() bool { return n.isUsed(host) }) {
+	settings, host, current := n.settings(), n.onHost.Get("", name.Name), n.mirrors.Get("", name.Name)
+	switch nextStep(host, current, func() bool { return n.isUsed(settings, host) }) {
 	case create:
-		return n.Mirror(ctx, name.Name)
+		return n.mirror(ctx, settings, name.Name)
 	case update:
-		return n.update(ctx, n.shown(host), current)
+		return n.update(ctx, settings, n.shown(settings, host), current)
 	case remove:
-		return objects.Remove(ctx, n.TenantClient.CoreV1().Nodes(), current, nil)
+		return objects.Remove(ctx, n.tenant.Nodes(), current, nil)
 	}
 	return nil
 }
 
-func (n *Controller) isUsed(host *corev1.Node) bool {
+func (n *Controller) isUsed(settings translate.Tenant, host *corev1.Node) bool {
 	return len(n.pods.By(nodeIndex, host.Name)) > 0 ||
-		slices.ContainsFunc(n.daemons(), func(spec *corev1.PodSpec) bool { return n.MayRunOn(spec, host, n.Customised()) })
+		slices.ContainsFunc(n.daemons(), func(spec *corev1.PodSpec) bool { return settings.MayRunOn(spec, host, n.Customised()) })
 }
 
 func (n *Controller) daemons() (specs []*corev1.PodSpec) {
@@ -191,21 +206,32 @@ func (n *Controller) daemons() (specs []*corev1.PodSpec) {
 	return specs
 }
 
-func (n *Controller) shown(host *corev1.Node) *corev1.Node {
-	return n.ShownNode(host, n.daemons(), n.Customised())
+func (n *Controller) shown(settings translate.Tenant, host *corev1.Node) *corev1.Node {
+	return settings.ShownNode(host, n.daemons(), n.Customised())
 }
 
-func (n *Controller) update(ctx context.Context, shown, current *corev1.Node) (err error) {
-	if wanted := n.Node(shown, current); !equality.Semantic.DeepEqual(wanted, current) {
-		_, err = n.TenantClient.CoreV1().Nodes().Update(ctx, wanted, metav1.UpdateOptions{})
-	} else if wanted := n.NodeStatus(shown, current); !equality.Semantic.DeepEqual(wanted, current) {
-		_, err = n.TenantClient.CoreV1().Nodes().UpdateStatus(ctx, wanted, metav1.UpdateOptions{})
+func (n *Controller) update(ctx context.Context, settings translate.Tenant, shown, current *corev1.Node) (err error) {
+	if wanted := settings.Node(shown, current); !equality.Semantic.DeepEqual(wanted, current) {
+		_, err = n.tenant.Nodes().Update(ctx, wanted, metav1.UpdateOptions{})
+	} else if wanted := settings.NodeStatus(shown, current); !equality.Semantic.DeepEqual(wanted, current) {
+		_, err = n.tenant.Nodes().UpdateStatus(ctx, wanted, metav1.UpdateOptions{})
 	}
 	return err
 }
 
-// Mirror returns nil once the tenant has a host node.
-func (n *Controller) Mirror(ctx context.Context, name string) error {
+// Bind gives one of the tenant's pods a host node. The node is mirrored first, since the tenant deletes a pod whose node it lacks.
+func (n *Controller) Bind(ctx context.Context, settings translate.Tenant, source *corev1.Pod, node string) error {
+	if err := n.mirror(ctx, settings, node); err != nil {
+		return err
+	}
+	return n.tenant.Pods(source.Namespace).Bind(ctx, &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: source.Name, UID: source.UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
+	}, metav1.CreateOptions{})
+}
+
+// mirror returns nil once the tenant has a host node.
+func (n *Controller) mirror(ctx context.Context, settings translate.Tenant, name string) error {
 	host := n.onHost.Get("", name)
 	if host == nil {
 		return syncerror.New("WaitingForNode", "the host has given it the node %q, but does not list that node", name)
@@ -213,7 +239,7 @@ func (n *Controller) Mirror(ctx context.Context, name string) error {
 	if n.mirrors.Get("", name) != nil {
 		return nil
 	}
-	shown := n.shown(host)
-	_, err := n.TenantClient.CoreV1().Nodes().Create(ctx, n.NodeStatus(shown, n.Node(shown, &corev1.Node{})), metav1.CreateOptions{})
+	shown := n.shown(settings, host)
+	_, err := n.tenant.Nodes().Create(ctx, settings.NodeStatus(shown, settings.Node(shown, &corev1.Node{})), metav1.CreateOptions{})
 	return client.IgnoreAlreadyExists(err)
 }

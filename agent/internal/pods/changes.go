@@ -6,9 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
@@ -29,30 +31,32 @@ func (f failedChanges) all() error {
 }
 
 // passOnChanges gives a running host pod what the tenant has changed. One refused change holds up no other.
-func (p *Controller) passOnChanges(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod) (failed failedChanges) {
+func (p *Controller) passOnChanges(
+	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source, host *corev1.Pod,
+) (failed failedChanges) {
 	send := func(changed *corev1.Pod, subresource ...string) error {
 		if equality.Semantic.DeepEqual(changed, host) {
 			return nil
 		}
-		return p.HostRefusal(objects.Patch(ctx, p.Pods.HostAPI(hostNS), host, changed, subresource...))
+		return p.host.refusal(objects.Patch(ctx, p.host.api(hostNS), host, changed, subresource...))
 	}
-	updated := p.UpdatedPod(source, host)
-	updateErr := checkNewImages(p.Nodes.Allowed, host, updated)
+	updated := settings.UpdatedPod(source, host)
+	updateErr := checkNewImages(func() []*corev1.Node { return p.nodes.Allowed(settings) }, host, updated)
 	if updateErr == nil {
 		updateErr = send(updated)
 	}
 	failed.other = errors.Join(
 		updateErr,
-		send(p.WithMetadata(source, host)),
-		send(p.WithTolerations(source, host)),
+		send(settings.WithMetadata(source, host)),
+		send(settings.WithTolerations(source, host)),
 		send(translate.WithGates(source, host), "status"),
 	)
 	if resized := translate.Resized(source, host); !equality.Semantic.DeepEqual(resized.Spec, host.Spec) {
-		failed.resize = p.Pods.WithinQuota(ctx, resized, func() error { return send(resized, "resize") })
+		failed.resize = p.host.pods.WithinQuota(ctx, resized, func() error { return send(resized, "resize") })
 	}
 	failed.debuggers = map[string]error{}
 	for _, alone := range translate.NewDebuggers(source, host) {
-		wanted, err := p.prepare(ctx, hostNS, alone)
+		wanted, err := p.launcher.prepare(ctx, settings, hostNS, alone)
 		if err == nil {
 			err = send(translate.WithDebugger(host, wanted), "ephemeralcontainers")
 		}
@@ -61,27 +65,36 @@ func (p *Controller) passOnChanges(ctx context.Context, hostNS *hostcache.Namesp
 	return failed
 }
 
-// CheckDebuggers returns the refusal, if there would be one, of an ephemeral container that a pod is about to get.
-func (p *Controller) CheckDebuggers(ctx context.Context, source, old *corev1.Pod) error {
-	hostNS, host := p.HostNamespaces.Get(source.Namespace), p.Pods.CopyOf(source)
-	for _, alone := range translate.NewDebuggers(source, old) {
-		wanted, err := p.Pod(alone, translate.Surroundings{})
-		if err != nil {
-			return err
-		}
-		switch {
-		case hostNS == nil:
-		case host != nil:
-			changed := translate.WithDebugger(host, wanted)
-			err = objects.Patch(ctx, objects.DryRun(p.Pods.HostAPI(hostNS)), host, changed, "ephemeralcontainers")
-		default:
-			if wanted, err = p.Pod(translate.DebuggerAsPod(source, alone), translate.Surroundings{}); err == nil {
-				err = p.dryRun(ctx, hostNS, wanted)
-			}
-		}
-		if refusal := p.HostRefusal(err); syncerror.Is(refusal, translate.RefusedReason) && !syncerror.IsHostQuota(err) {
-			return refusal
+// withSyncErrors returns a status from the host that also says what has not reached the host, and why.
+func withSyncErrors(status corev1.PodStatus, source *corev1.Pod, tokenErr error, failed failedChanges, now metav1.Time) corev1.PodStatus {
+	if status.Phase != corev1.PodPending {
+		tokenErr = nil
+	}
+	// Until a pod has started, the condition Synced is kept for the mark of its launch.
+	if problem := asSyncError(errors.Join(tokenErr, failed.other)); problem != nil && translate.Started(&corev1.Pod{Status: status}) {
+		status = translate.Hindered(status, source, problem.Reason, problem.Message, now)
+	}
+	// A pod that has never changed differs from its host pod only by the host's admission.
+	if problem := asSyncError(failed.resize); problem != nil && source.Generation != 1 {
+		status = translate.ResizePending(status, source, isOverQuota(problem), problem.Message, now)
+	}
+	for _, debugger := range source.Spec.EphemeralContainers {
+		if problem := asSyncError(failed.debuggers[debugger.Name]); problem != nil {
+			status = translate.DebuggerHindered(status, debugger, problem.Message)
 		}
 	}
-	return nil
+	// A generation whose change was refused has been observed too.
+	if asSyncError(failed.all()) != nil && status.ObservedGeneration > 0 {
+		status.ObservedGeneration = source.Generation
+	}
+	return status
+}
+
+func asSyncError(err error) *syncerror.SyncError {
+	problem, _ := errors.AsType[*syncerror.SyncError](err)
+	return problem
+}
+
+func isOverQuota(problem *syncerror.SyncError) bool {
+	return problem.Reason == quota.ExceededReason || syncerror.IsHostQuota(problem)
 }

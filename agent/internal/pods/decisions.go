@@ -11,36 +11,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// These decide when a pod is sent to the host, and when it or a copy for it is deleted. They are pure.
-
-func runsOnce(source *corev1.Pod) bool {
-	return source.Spec.RestartPolicy != corev1.RestartPolicyAlways
-}
-
-// history is what is known of a pod beside its status.
-type history struct {
-	launch
-	predatesRestore bool
-	// hasTokens is set if the host has the pod's token Secret.
-	hasTokens bool
-}
-
-// mayHaveRun errs towards yes: a pod that never ran and fails is replaced, but a second run cannot be undone.
-func mayHaveRun(source *corev1.Pod, known history) bool {
-	switch {
-	case known.arrived || known.predatesRestore || translate.Started(source):
-		return true
-	case known.hasTokens:
-		return translate.IsLaunching(source) || runsOnce(source) && source.Spec.NodeName != ""
-	}
-	return translate.IsLaunching(source) && !known.unsent && !translate.AwaitsTokens(source)
-}
-
-// needsMark reports whether a pod that is about to get its node and tokens lacks the mark of its launch. A SyncError has
-// replaced the mark if the host took the pod and its answer was lost.
-func needsMark(source *corev1.Pod) bool {
-	return runsOnce(source) && !translate.IsLaunching(source) && !translate.Started(source)
-}
+// These decide when a pod, or a copy for it, is deleted. They are pure.
 
 // ending is how the end of a pod on one side is passed on to the other.
 type ending int
@@ -107,28 +78,4 @@ func isAgentsCopy(id tenant.ID, host metav1.Object) bool {
 // only on its way, the pod may still be found there.
 func mayRemoveUnserved(source *corev1.Pod, isRefused bool) bool {
 	return isRefused && source.DeletionTimestamp != nil && !translate.Started(source)
-}
-
-// tokensOwner says whose the host Secret is that has the name of a pod's tokens.
-type tokensOwner int
-
-const (
-	noTokens tokensOwner = iota
-	ownTokens
-	// earlierTokens are those of an earlier pod of the name, and may be deleted or overwritten.
-	earlierTokens
-	// foreignTokens is for a Secret that is not the tenant's, and is left alone.
-	foreignTokens
-)
-
-func whoseTokens(id tenant.ID, secret *corev1.Secret, source *corev1.Pod) tokensOwner {
-	switch {
-	case secret == nil:
-		return noTokens
-	case !id.Owns(secret):
-		return foreignTokens
-	case tenant.SourceUID(secret) != source.UID:
-		return earlierTokens
-	}
-	return ownTokens
 }

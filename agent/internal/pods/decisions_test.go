@@ -53,33 +53,6 @@ func podThat(t *testing.T, described string) *corev1.Pod {
 	return pod
 }
 
-func TestAPodIsSentOnlyIfItCannotHaveRun(t *testing.T) {
-	unsent, arrived, tokens := history{launch: launch{unsent: true}}, history{launch: launch{arrived: true}}, history{hasTokens: true}
-	for _, c := range []struct {
-		pod   string
-		known history
-		want  bool
-	}{
-		{"", history{}, false},
-		{"", arrived, true},
-		{"declares mounts", arrived, true},
-		{"restarts running", history{}, true},
-		{"declares mounts", history{predatesRestore: true}, true},
-		{"marked", history{}, true},
-		{"marked", unsent, false},
-		{"marked declares", history{}, true},
-		{"marked declares mounts", history{}, false},
-		{"marked declares mounts bound", history{}, true},
-		{"marked declares mounts", tokens, true},
-		{"declares mounts bound", tokens, true},
-		{"declares mounts bound restarts", tokens, false},
-	} {
-		if got := mayHaveRun(podThat(t, c.pod), c.known); got != c.want {
-			t.Errorf("a pod that is %q, with %+v: got %t", c.pod, c.known, got)
-		}
-	}
-}
-
 func TestARunOncePodIsMarkedBeforeItCanStart(t *testing.T) {
 	for described, want := range map[string]bool{"hindered": true, "": true, "marked": false, "running": false, "restarts": false} {
 		pod := podThat(t, "declares mounts "+described)
@@ -90,7 +63,7 @@ func TestARunOncePodIsMarkedBeforeItCanStart(t *testing.T) {
 			pod.Status = translate.Launching(pod.Status, metav1.Now())
 		}
 		pod.Spec.NodeName = "node"
-		if runsOnce(pod) && !mayHaveRun(pod, history{}) {
+		if runsOnce(pod) && decideLaunch(pod, evidence{}) != mayHaveRun {
 			t.Errorf("%q: a new agent that finds nothing on the host would send it again", described)
 		}
 	}
@@ -201,7 +174,7 @@ func TestAChangeThatDoesNotReachTheHostShowsInTheStatus(t *testing.T) {
 		"PodResizePending/Deferred":   {resize: syncerror.New(quota.ExceededReason, "full")},
 		string(translate.SyncedCondition) + "/Refused": {other: refused},
 	} {
-		status, got := withObstacles(source.Status, source, refused, failed, metav1.Now()), ""
+		status, got := withSyncErrors(source.Status, source, refused, failed, metav1.Now()), ""
 		for _, condition := range status.Conditions {
 			got += string(condition.Type) + "/" + condition.Reason
 		}
@@ -210,7 +183,7 @@ func TestAChangeThatDoesNotReachTheHostShowsInTheStatus(t *testing.T) {
 		}
 	}
 	marked := podThat(t, "marked")
-	if marked.Status = withObstacles(marked.Status, marked, refused, failedChanges{}, metav1.Now()); !translate.IsLaunching(marked) {
+	if marked.Status = withSyncErrors(marked.Status, marked, refused, failedChanges{}, metav1.Now()); !translate.IsLaunching(marked) {
 		t.Error("a SyncError has replaced the mark of a launch")
 	}
 }

@@ -15,47 +15,48 @@ import (
 )
 
 // endIfGone ends a pod whose host pod is gone, and lets it go if the tenant has deleted it.
-func (p *Controller) endIfGone(ctx context.Context, source *corev1.Pod) error {
+func (p *Controller) endIfGone(ctx context.Context, settings translate.Tenant, source *corev1.Pod) error {
 	if !translate.Ended(source) {
 		// The cache may only be behind.
-		if found, err := p.Pods.HasCopy(ctx, source); found || err != nil {
+		if found, err := p.host.pods.HasCopy(ctx, source); found || err != nil {
 			return err
 		}
 	}
-	return p.end(ctx, source)
+	return p.end(ctx, settings, source)
 }
 
 // end does the same for a pod that is known not to be on the host.
-func (p *Controller) end(ctx context.Context, source *corev1.Pod) error {
-	if !translate.Ended(source) {
-		if p.PredatesStop(source) {
-			if err := p.ExemptFromWebhooks(ctx, source); err != nil && !apierrors.IsInvalid(err) {
-				return err
-			}
+func (p *Controller) end(ctx context.Context, settings translate.Tenant, source *corev1.Pod) error {
+	if translate.Ended(source) {
+		if !mayRemove(source) {
+			return nil
 		}
-		final := source.DeepCopy()
-		if last := p.launches.of(source.UID).last; last != nil {
-			final.Status = p.PodStatus(source, last)
-		}
-		if !translate.Ended(final) {
-			final.Status = p.FinalStatus(source, final.Status, metav1.Now())
-		}
-		return p.setStatus(ctx, source, final.Status)
+		return p.tenant.remove(ctx, source, new(int64(0)))
 	}
-	if mayRemove(source) {
-		return objects.Remove(ctx, p.Pods.TenantAPI(source.Namespace), source, new(int64(0)))
+	if settings.PredatesStop(source) {
+		if err := p.exemptFromWebhooks(ctx, source); err != nil && !apierrors.IsInvalid(err) {
+			return err
+		}
 	}
-	return nil
+	final := *source
+	if last := p.launches.of(source.UID).last; last != nil {
+		final.Status = settings.PodStatus(source, last)
+	}
+	if !translate.Ended(&final) {
+		final.Status = settings.FinalStatus(source, final.Status, metav1.NewTime(p.clock.Now()))
+	}
+	return p.tenant.setStatus(ctx, source, final.Status)
 }
 
 // removeOrphan deletes a host pod whose source is gone. successor, if set, has that source's name and is waiting for it.
-func (p *Controller) removeOrphan(ctx context.Context, hostNS *hostcache.Namespace, successor, orphan *corev1.Pod) (err error) {
-	if !p.launches.of(tenant.SourceUID(orphan)).forced {
-		err = p.Pods.RemoveOrphan(ctx, hostNS, orphan)
-	} else if grace := hostGrace(0, orphan); grace != nil {
-		err = objects.Remove(ctx, p.Pods.HostAPI(hostNS), orphan, grace)
+func (p *Controller) removeOrphan(ctx context.Context, hostNS *hostcache.Namespace, successor, orphan *corev1.Pod) error {
+	if p.launches.of(tenant.SourceUID(orphan)).forced {
+		if grace := hostGrace(0, orphan); grace != nil {
+			return objects.Remove(ctx, p.host.api(hostNS), orphan, grace)
+		}
+		return nil
 	}
-	if err != nil || successor == nil || translate.Started(successor) || p.launches.of(tenant.SourceUID(orphan)).forced {
+	if err := p.host.pods.RemoveOrphan(ctx, hostNS, orphan); err != nil || successor == nil || translate.Started(successor) {
 		return err
 	}
 	return p.report(ctx, successor, syncerror.New("WaitingForPredecessor", "waiting for an earlier pod of this name to stop"))

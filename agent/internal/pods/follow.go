@@ -1,11 +1,9 @@
 package pods
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,95 +14,97 @@ import (
 )
 
 // follow keeps a pod and its host pod in step.
-func (p *Controller) follow(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
+func (p *Controller) follow(ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
 	p.launches.arrive(source.UID)
-	p.waiters.remove(source)
+	p.room.stopWaiting(source)
 	// A refused label must not hold up a deletion.
-	labelsErr, deletionErr := p.passOnControlLabels(ctx, hostNS, source, host), p.passOnEnd(ctx, hostNS, source, host)
-	if err := cmp.Or(labelsErr, deletionErr); err != nil {
+	if err := errors.Join(p.passOnControlLabels(ctx, settings, hostNS, source, host), p.passOnEnd(ctx, hostNS, source, host)); err != nil {
 		return err
 	}
-	if p.needsNewPlacement(source, host) {
+	switch {
+	case p.needsNewPlacement(source, host):
 		return p.withdraw(ctx, hostNS, source, host)
+	case source.Spec.NodeName == "" && host.Spec.NodeName != "" && !translate.Ended(source):
+		return p.start(ctx, settings, hostNS, source, host.Spec.NodeName)
+	case translate.Ended(host) || translate.Ended(source) || host.DeletionTimestamp != nil:
+		return p.tenant.setStatus(ctx, source, settings.PodStatus(source, host))
 	}
-	if source.Spec.NodeName == "" && host.Spec.NodeName != "" && !translate.Ended(source) {
-		return p.start(ctx, hostNS, source, host.Spec.NodeName)
-	}
-	if translate.Ended(host) || translate.Ended(source) || host.DeletionTimestamp != nil {
-		return p.setStatus(ctx, source, p.PodStatus(source, host))
-	}
-	var (
-		renewed  bool
-		tokenErr error
-	)
-	// A token names its pod's node, so it is issued once that is known.
-	if host.Spec.NodeName != "" {
-		renewed, tokenErr = p.ensureTokens(ctx, hostNS, source)
-	}
-	// The kubelet reads the volumes of a starting pod again anyway.
-	if renewed && host.Status.Phase != corev1.PodPending {
-		tokenErr = refresh(ctx, p.Pods, hostNS, source)
-	}
-	failed := p.passOnChanges(ctx, hostNS, source, host)
-	if err := p.setStatus(ctx, source, withObstacles(p.PodStatus(source, host), source, tokenErr, failed, metav1.Now())); err != nil {
+	tokenErr := p.tokens.renew(ctx, settings, hostNS, source, host)
+	failed := p.passOnChanges(ctx, settings, hostNS, source, host)
+	status := withSyncErrors(settings.PodStatus(source, host), source, tokenErr, failed, metav1.NewTime(p.clock.Now()))
+	if err := p.tenant.setStatus(ctx, source, status); err != nil {
 		return err
 	}
-	return p.Warn(source, errors.Join(tokenErr, failed.all()))
+	return p.tenant.warn(source, errors.Join(tokenErr, failed.all()))
+}
+
+// passOnControlLabels is a write of its own, so that nothing the tenant puts into a pod can make the host refuse it.
+func (p *Controller) passOnControlLabels(
+	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source, host *corev1.Pod,
+) error {
+	around := translate.Surroundings{Policies: p.policies.In(hostNS.Name)}
+	if deadline := p.nodes.DrainDeadline(settings, host.Spec.NodeName); !deadline.IsZero() {
+		left := deadline.Sub(p.clock.Now())
+		around.DrainOverdue = left <= 0
+		if left > 0 {
+			p.queue.AddAfter(hostNS.Key(host.Name), left)
+		}
+	}
+	changed := settings.WithControlLabels(host, source, around)
+	if maps.Equal(changed.Labels, host.Labels) && maps.Equal(changed.Annotations, host.Annotations) {
+		return nil
+	}
+	return objects.Patch(ctx, p.host.api(hostNS), host, changed)
 }
 
 func (p *Controller) passOnEnd(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
 	switch how, grace := endingOf(source, host); how {
 	case deleteOnHost:
-		return objects.Remove(ctx, p.Pods.HostAPI(hostNS), host, grace)
+		return objects.Remove(ctx, p.host.api(hostNS), host, grace)
 	case stopOnHost:
 		// The version makes sure that the host pod has not just ended too, and would only lose its log.
-		return p.Pods.HostAPI(hostNS).Delete(ctx, host.Name, *metav1.NewRVDeletionPrecondition(host.ResourceVersion))
+		return p.host.api(hostNS).Delete(ctx, host.Name, *metav1.NewRVDeletionPrecondition(host.ResourceVersion))
 	case evictInTenant:
-		if err := p.setStatus(ctx, source, translate.Evicted(source.Status, metav1.Now())); err != nil {
+		if err := p.tenant.setStatus(ctx, source, translate.Evicted(source.Status, metav1.NewTime(p.clock.Now()))); err != nil {
 			return err
 		}
-		return objects.Remove(ctx, p.Pods.TenantAPI(source.Namespace), source, grace)
+		return p.tenant.remove(ctx, source, grace)
 	}
 	return nil
 }
 
-// start goes on to the tokens, for which the kubelet is waiting. The binding's own event brings the rest, and reports any SyncError.
-func (p *Controller) start(ctx context.Context, hostNS *hostcache.Namespace, source *corev1.Pod, node string) error {
-	if needsMark(source) {
-		return p.setStatus(ctx, source, translate.Launching(source.Status, metav1.Now())) // Its event brings the next sync.
+func (p *Controller) needsNewPlacement(source, host *corev1.Pod) bool {
+	return mayWithdraw(source, host, p.launcher.predatesRestore(source)) &&
+		(translate.IsPlacementOutdated(source, host, p.nodes.Customised()) || p.references.claims.anyDeleted(source))
+}
+
+// withdraw deletes a host pod that has no node yet, so that it is sent again. A pod's affinity cannot change in place.
+func (p *Controller) withdraw(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
+	p.launches.withdrawing(source.UID, host.UID)
+	// The version makes sure that the scheduler has not bound it meanwhile.
+	unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &host.UID, ResourceVersion: &host.ResourceVersion}}
+	if err := p.host.api(hostNS).Delete(ctx, host.Name, unchanged); err != nil {
+		p.launches.notWithdrawn(source.UID)
+		return err
 	}
-	if err := p.bind(ctx, source, node); err != nil {
-		return p.Warn(source, err)
+	p.launches.withdrew(source.UID)
+	return nil
+}
+
+// start binds a pod and issues its tokens, for which the kubelet is waiting. The binding's event brings the next sync, which
+// does the rest and reports any SyncError.
+func (p *Controller) start(
+	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod, node string,
+) error {
+	// A SyncError has replaced the mark if the host took the pod and its answer was lost. The new mark's event brings the next sync.
+	if needsMark(source) {
+		return p.tenant.setStatus(ctx, source, translate.Launching(source.Status, metav1.NewTime(p.clock.Now())))
+	}
+	if err := p.nodes.Bind(ctx, settings, source, node); err != nil {
+		return p.tenant.warn(source, err)
 	}
 	bound := *source
 	bound.Spec.NodeName = node
-	_, err := p.ensureTokens(ctx, hostNS, &bound)
+	_, err := p.tokens.ensure(ctx, settings, hostNS, &bound)
 	return err
-}
-
-func (p *Controller) bind(ctx context.Context, source *corev1.Pod, node string) error {
-	// The tenant deletes a pod that is bound to a node it does not have.
-	if err := p.Nodes.Mirror(ctx, node); err != nil {
-		return err
-	}
-	return p.TenantClient.CoreV1().Pods(source.Namespace).Bind(ctx, &corev1.Binding{
-		ObjectMeta: metav1.ObjectMeta{Name: source.Name, UID: source.UID},
-		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
-	}, metav1.CreateOptions{})
-}
-
-// passOnControlLabels is a write of its own, so that nothing the tenant puts into a pod can make the host refuse it.
-func (p *Controller) passOnControlLabels(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
-	around := translate.Surroundings{Policies: p.NetworkPolicies.In(hostNS.Name)}
-	if deadline := p.Nodes.DrainDeadlineOf(host.Spec.NodeName); !deadline.IsZero() {
-		around.DrainOverdue = !time.Now().Before(deadline)
-		if left := time.Until(deadline); left > 0 {
-			p.queue.AddAfter(hostNS.Key(host.Name), left)
-		}
-	}
-	changed := p.WithControlLabels(host, source, around)
-	if maps.Equal(changed.Labels, host.Labels) && maps.Equal(changed.Annotations, host.Annotations) {
-		return nil
-	}
-	return objects.Patch(ctx, p.Pods.HostAPI(hostNS), host, changed)
 }

@@ -2,28 +2,31 @@ package pods
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"nestling.example/nestling/agent/internal/translate"
 )
 
 // Locate returns the host namespace in which one of the tenant's pods runs under its own name.
 func (p *Controller) Locate(ctx context.Context, namespace, name string) (hostNamespace string, found bool, err error) {
-	source := p.Pods.InTenant.Get(namespace, name)
+	source := p.tenant.pods.Get(namespace, name)
 	switch {
 	case source == nil:
 		return "", false, nil
-	case p.HostNamespaces.Get(namespace) != nil:
-		found = p.Pods.CopyOf(source) != nil
+	case p.host.namespaces.Get(namespace) != nil:
+		found = p.host.pods.CopyOf(source) != nil
 	default:
-		found, err = p.Pods.HasCopy(ctx, source)
+		found, err = p.host.pods.HasCopy(ctx, source)
 	}
-	return p.ID.HostNamespace(namespace), found, err
+	return p.host.id.HostNamespace(namespace), found, err
 }
 
 // BoundPods returns the tenant's pods that have a node.
 func (p *Controller) BoundPods() []corev1.Pod {
 	bound := []corev1.Pod{}
-	for _, pod := range p.Pods.InTenant.All() {
+	for _, pod := range p.tenant.pods.All() {
 		if pod.Spec.NodeName != "" {
 			bound = append(bound, *pod)
 		}
@@ -34,7 +37,21 @@ func (p *Controller) BoundPods() []corev1.Pod {
 // PodsIn returns the tenant's pods in a namespace, or in all for "". They must not be changed.
 func (p *Controller) PodsIn(namespace string) []*corev1.Pod {
 	if namespace == "" {
-		return p.Pods.InTenant.All()
+		return p.tenant.pods.All()
 	}
-	return p.Pods.InTenant.In(namespace)
+	return p.tenant.pods.In(namespace)
+}
+
+// LongestOverdue returns for how long the most overdue of the running pods' tokens has been due for renewal.
+func (p *Controller) LongestOverdue() (longest time.Duration) {
+	for _, source := range p.tenant.pods.All() {
+		hostNS := p.host.namespaces.Get(source.Namespace)
+		if hostNS == nil || source.Status.Phase != corev1.PodRunning || source.DeletionTimestamp != nil {
+			continue
+		}
+		if secret := p.tokens.onHost(hostNS, source.Name); secret != nil {
+			longest = max(longest, p.clock.Since(translate.RenewalTime(secret)))
+		}
+	}
+	return longest
 }

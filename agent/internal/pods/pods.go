@@ -1,19 +1,20 @@
 // Package pods runs the tenant's pods on the host, with their tokens and the Secrets and ConfigMaps that they use.
+//
+// Controller.sync handles each change of a pod. The launcher sends a new pod to the host, follow keeps the two in step, and end
+// ends a pod whose host pod is gone. launches.go has what is known of each launch, and the decision that no pod runs twice.
 package pods
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/images"
@@ -22,7 +23,6 @@ import (
 	"nestling.example/nestling/agent/internal/nodes"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/queue"
-	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/services"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -38,7 +38,7 @@ const (
 
 // Options are the parts of the agent that pods depend on.
 type Options struct {
-	kinds.Core
+	Core       kinds.Core
 	Namespaces *namespaces.Controller
 	Nodes      *nodes.Controller
 	DNS        *services.Controller
@@ -48,59 +48,67 @@ type Options struct {
 
 // Controller runs each of the tenant's pods on the host, once.
 type Controller struct {
-	*kinds.Shared
-	Options
-	queue     *queue.Queue
-	copies    map[translate.Kind]copier
-	variables variables
-	launches  launches
-	waiters   waiters
-	// preempting is held from the choice of victims until they are deleted.
-	preempting sync.Mutex
-	// fitting is held for the launch of a pod that needs a resource which the tenant has given its nodes.
-	fitting sync.Mutex
+	settings func() translate.Tenant
+	clock    clock.PassiveClock
+	tenant   tenantSide
+	host     hostSide
+	queue    *queue.Queue
+
+	namespaces         *namespaces.Controller
+	nodes              *nodes.Controller
+	policies           objects.View[*networkingv1.NetworkPolicy]
+	exemptFromWebhooks func(context.Context, *corev1.Pod) error
+
+	launches   *launches
+	launcher   *launcher
+	references references
+	tokens     tokens
+	room       *room
 }
 
 // New returns a controller that syncs once the queues run.
 func New(shared *kinds.Shared, options Options) *Controller {
-	p := &Controller{Shared: shared, Options: options}
-	p.queue = p.Queues.NewWithPriority("pods", workers, p.sync, p.isUrgent)
-	p.launches.byUID = map[types.UID]launch{}
-	p.waiters.byPriority = map[int32]map[types.UID]waiter{}
-	p.Pods.InTenant.Index(priorityIndex, indexPriority)
-	p.watchOwnResources()
-	p.variables = startVariables(shared, options.Core)
-	users := newUsers(p.Pods, p.queue)
-	p.copies = map[translate.Kind]copier{
-		translate.Secret:    newSecretCopies(shared, p.Secrets, users),
-		translate.ConfigMap: newConfigMapCopies(shared, p.ConfigMaps, users),
-		translate.Claim:     newClaimCopies(p.Claims, users),
+	core := options.Core
+	p := &Controller{
+		settings: shared.Settings, clock: shared.Clock, tenant: newTenantSide(shared, core.Pods), host: newHostSide(shared, core.Pods),
+		namespaces: options.Namespaces, nodes: options.Nodes, policies: core.NetworkPolicies, exemptFromWebhooks: options.ExemptFromWebhooks,
+		launches: newLaunches(),
 	}
-	p.Pods.OnSource(p.queue.AddObject)
-	p.Pods.InTenant.OnDelete(p.sourceDeleted)
-	p.Pods.OnHost.Handle(p.hostPodChanged)
-	p.Secrets.OnHost.OnChange(func(hostNS *hostcache.Namespace, secret *corev1.Secret) {
-		if translate.IsTokenSecret(secret.Name) && p.ID.Owns(secret) {
-			p.queue.Add(hostNS.Key(tenant.SourceName(secret)))
-		}
-	})
-	p.NetworkPolicies.OnChange(func(policy *networkingv1.NetworkPolicy) { p.review(policy.Namespace) })
-	p.Namespaces.OnAbsent(p.review)
-	p.Nodes.OnDrainDeadline(p.queue.AddObject)
-	p.Nodes.OnCustomised(p.EnqueueWaiting)
-	p.DNS.OnDNSChange(p.EnqueueWaiting)
-	p.Meter.OnFreed(p.EnqueueWaiting)
+	p.queue = shared.Queues.NewWithPriority("pods", workers, p.sync, p.isUrgent)
+	p.references = startReferences(shared, core, newUsers(p.tenant, p.host, p.queue))
+	p.tokens = tokens{clock: p.clock, tenant: p.tenant, host: p.host, secrets: core.Secrets, launches: p.launches, queue: p.queue}
+	p.room = &room{clock: p.clock, tenant: p.tenant, host: p.host, meter: shared.Meter, launches: p.launches, waiters: newWaiters(p.clock)}
+	p.launcher = &launcher{
+		clock: p.clock, tenant: p.tenant, host: p.host, predatesRestore: shared.PredatesRestore,
+		namespaces: options.Namespaces, nodes: p.nodes, dns: options.DNS, policies: p.policies,
+		launches: p.launches, references: p.references, tokens: p.tokens, room: p.room,
+	}
+
+	core.Pods.InTenant.Index(priorityIndex, indexPriority)
+	core.Pods.InTenant.Index(extendedIndex, indexExtended)
+	core.Pods.OnSource(p.queue.AddObject)
+	core.Pods.InTenant.OnChange(p.enqueueRivals)
+	core.Pods.InTenant.OnDelete(p.sourceDeleted)
+	core.Pods.OnHost.Handle(p.hostPodChanged)
+	core.Secrets.OnHost.OnChange(p.tokens.secretChanged)
+	p.policies.OnChange(func(policy *networkingv1.NetworkPolicy) { p.enqueueNamespace(policy.Namespace) })
+	p.namespaces.OnAbsent(p.enqueueNamespace)
+	p.nodes.OnDrainDeadline(p.queue.AddObject)
+	p.nodes.OnCustomised(p.EnqueueWaiting)
+	options.DNS.OnDNSChange(p.EnqueueWaiting)
+	shared.Meter.OnFreed(p.EnqueueWaiting)
+	shared.OnSettings(p.EnqueueWaiting) // OnSource misses the pods that have no host namespace.
 	return p
 }
 
 // TakeOver carries on from a controller that has stopped. Otherwise a pod that is about to be sent would fail
 // as one that may have run.
-func (p *Controller) TakeOver(stopped *Controller) { p.launches.takeOver(&stopped.launches) }
+func (p *Controller) TakeOver(stopped *Controller) { p.launches.takeOver(stopped.launches) }
 
 // EnqueueWaiting retries every pod that has not started.
-func (p *Controller) EnqueueWaiting() { wake(p.queue, p.Pods.InTenant.All()) }
+func (p *Controller) EnqueueWaiting() { enqueueUnstarted(p.queue, p.tenant.pods.All()) }
 
-func wake(pods *queue.Queue, sources []*corev1.Pod) {
+func enqueueUnstarted(pods *queue.Queue, sources []*corev1.Pod) {
 	for _, source := range sources {
 		if !translate.Started(source) {
 			pods.AddObject(source)
@@ -108,26 +116,36 @@ func wake(pods *queue.Queue, sources []*corev1.Pod) {
 	}
 }
 
-func (p *Controller) review(namespace string) {
-	for _, source := range p.Pods.InTenant.In(namespace) {
+func (p *Controller) enqueueNamespace(namespace string) {
+	for _, source := range p.tenant.pods.In(namespace) {
 		p.queue.AddObject(source)
 	}
 }
 
+// enqueueRivals retries the pods that wait for an extended resource, if this pod asks for one that the tenant has given its nodes.
+func (p *Controller) enqueueRivals(source *corev1.Pod) {
+	if len(translate.ExtendedRequests(source)) > 0 && len(translate.OwnRequests(source, p.nodes.Customised())) > 0 {
+		enqueueUnstarted(p.queue, p.tenant.pods.By(extendedIndex, "true"))
+	}
+}
+
 func (p *Controller) sourceDeleted(source *corev1.Pod) {
-	p.waiters.remove(source)
-	if grace := source.DeletionGracePeriodSeconds; grace != nil && *grace == 0 && p.Pods.CopyOf(source) != nil {
+	p.room.stopWaiting(source)
+	grace := source.DeletionGracePeriodSeconds
+	isForced := grace != nil && *grace == 0 && p.host.pods.CopyOf(source) != nil
+	if isForced {
 		p.launches.force(source.UID)
 		p.queue.AddObject(source)
 	}
-	if !p.launches.of(source.UID).forced || p.Pods.CopyOf(source) == nil {
+	// The host pod may have gone just now, and then nothing else would forget the launch.
+	if !isForced || p.host.pods.CopyOf(source) == nil {
 		p.launches.forget(source.UID)
 	}
 }
 
 func (p *Controller) hostPodChanged(hostNS *hostcache.Namespace, before, after *corev1.Pod) {
-	if after == nil && !p.isWithdrawn(before) {
-		if source := p.Pods.InTenant.Get(hostNS.Name, before.Name); source != nil && p.StandsFor(before, source) {
+	if after == nil && !p.launches.isWithdrawn(before) {
+		if source := p.tenant.pods.Get(hostNS.Name, before.Name); source != nil && p.host.standsFor(before, source) {
 			p.launches.leave(source.UID, before)
 		} else {
 			p.launches.forget(tenant.SourceUID(before))
@@ -136,101 +154,84 @@ func (p *Controller) hostPodChanged(hostNS *hostcache.Namespace, before, after *
 	p.queue.Add(hostNS.Key(cmp.Or(after, before).Name))
 }
 
-// isUrgent is true of a pod that is starting or stopping, for which more than its status is at stake.
+// isUrgent is true of a pod that is starting or stopping. The others only need their status passed on.
 func (p *Controller) isUrgent(name queue.Key) bool {
-	source := p.Pods.InTenant.Get(name.Namespace, name.Name)
+	source := p.tenant.pods.Get(name.Namespace, name.Name)
 	return source == nil || source.DeletionTimestamp != nil || !translate.Started(source)
 }
 
 func (p *Controller) sync(ctx context.Context, name queue.Key) error {
-	source, hostNS := p.Pods.InTenant.Get(name.Namespace, name.Name), p.HostNamespaces.Get(name.Namespace)
+	settings, source, hostNS := p.settings(), p.tenant.pods.Get(name.Namespace, name.Name), p.host.namespaces.Get(name.Namespace)
 	if hostNS == nil {
-		return p.withoutHostNamespace(ctx, source)
+		return p.syncWithoutHostNamespace(ctx, settings, source)
 	}
-	host := p.Pods.OnHost.Get(hostNS, name.Name)
+	host := p.host.pods.OnHost.Get(hostNS, name.Name)
 	switch {
-	case host != nil && p.isWithdrawn(host):
+	case host != nil && p.launches.isWithdrawn(host):
 		return nil // The cache is behind.
-	case host != nil && source != nil && p.StandsFor(host, source):
-		return p.follow(ctx, hostNS, source, host)
-	case host != nil && p.ID.Owns(host):
+	case host != nil && source != nil && p.host.standsFor(host, source):
+		return p.follow(ctx, settings, hostNS, source, host)
+	case host != nil && p.host.id.Owns(host):
 		return p.removeOrphan(ctx, hostNS, source, host)
 	case source == nil:
-		return p.removeTokens(ctx, hostNS, name.Name)
-	}
-	if p.mayHaveRun(source) || source.DeletionTimestamp != nil {
-		p.waiters.remove(source)
-		return p.endIfGone(ctx, source)
-	}
-	if host != nil {
+		return p.tokens.removeOrphan(ctx, hostNS, name.Name)
+	case p.launcher.decide(source) == mayHaveRun || source.DeletionTimestamp != nil:
+		p.room.stopWaiting(source)
+		return p.endIfGone(ctx, settings, source)
+	case host != nil:
 		return p.report(ctx, source, syncerror.NameTaken("Pod", name.Name))
 	}
-	err := p.launch(ctx, hostNS, source)
+	return p.launch(ctx, settings, hostNS, source)
+}
+
+func (p *Controller) launch(ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod) error {
+	err := p.launcher.launch(ctx, settings, hostNS, source)
 	if syncerror.IsHostOutage(err) {
 		err = syncerror.New(outageReason, "waiting for the host's API server, which does not answer")
 	}
 	if syncerror.Is(err, images.WaitingReason) {
-		p.queue.AddAfter(name, recheckImages)
+		p.queue.AddAfter(hostNS.Key(source.Name), recheckImages)
 	}
-	if problem, ok := errors.AsType[*syncerror.SyncError](err); ok && problem.Reason != quota.ExceededReason && !syncerror.IsHostQuota(err) {
-		p.waiters.remove(source) // It must not keep room from others.
+	if problem := asSyncError(err); problem != nil && !isOverQuota(problem) {
+		p.room.stopWaiting(source) // It must not keep room from others.
 	}
 	return p.report(ctx, source, err)
 }
 
-func (p *Controller) mayHaveRun(source *corev1.Pod) bool {
-	known := history{launch: p.launches.of(source.UID), predatesRestore: p.PredatesRestore(source)}
-	if hostNS := p.HostNamespaces.Get(source.Namespace); hostNS != nil {
-		tokens := p.Secrets.OnHost.Get(hostNS, translate.TokenSecretName(source.Name))
-		known.hasTokens = tokens != nil && p.StandsFor(tokens, source)
-	}
-	return mayHaveRun(source, known)
-}
-
-func (p *Controller) withoutHostNamespace(ctx context.Context, source *corev1.Pod) error {
-	if source != nil && p.mayHaveRun(source) && p.Namespaces.IsAbsent(source.Namespace) {
-		return p.end(ctx, source)
+func (p *Controller) syncWithoutHostNamespace(ctx context.Context, settings translate.Tenant, source *corev1.Pod) error {
+	if source != nil && p.launcher.decide(source) == mayHaveRun && p.namespaces.IsAbsent(source.Namespace) {
+		return p.end(ctx, settings, source)
 	}
 	if source == nil || translate.Started(source) {
 		return nil
 	}
-	p.Namespaces.Need(source.Namespace)
-	err := p.Namespaces.WhyNoHostNamespace(source.Namespace)
+	p.namespaces.Need(source.Namespace)
+	err := p.namespaces.WhyNoHostNamespace(source.Namespace)
 	if mayRemoveUnserved(source, err != nil) {
-		return objects.Remove(ctx, p.Pods.TenantAPI(source.Namespace), source, new(int64(0)))
+		return p.tenant.remove(ctx, source, new(int64(0)))
 	}
 	if err == nil {
-		// An open host namespace wakes the pod. This is in case the manager refuses.
+		// The pod is enqueued when its host namespace opens. This is in case the manager refuses.
 		p.queue.AddAfter(cache.MetaObjectToName(source), recheckGrant)
 	}
 	return p.report(ctx, source, err)
 }
 
-func (p *Controller) setStatus(ctx context.Context, source *corev1.Pod, status corev1.PodStatus) error {
-	if equality.Semantic.DeepEqual(status, source.Status) {
-		return nil
-	}
-	updated := *source
-	updated.Status = status
-	_, err := p.TenantClient.CoreV1().Pods(source.Namespace).UpdateStatus(ctx, &updated, metav1.UpdateOptions{})
-	return err
-}
-
-// report shows a SyncError on the pod as a condition, and as an Event if it is news. It returns err.
+// report shows a SyncError on the pod as a condition, and as an Event if it is new. It returns err.
 func (p *Controller) report(ctx context.Context, source *corev1.Pod, err error) error {
-	problem, ok := errors.AsType[*syncerror.SyncError](err)
-	if !ok {
+	problem := asSyncError(err)
+	if problem == nil {
 		return err
 	}
-	if translate.IsLaunching(source) && p.mayHaveRun(source) {
-		return p.Warn(source, err) // The condition would replace the mark of its launch.
+	if translate.IsLaunching(source) && p.launcher.decide(source) == mayHaveRun {
+		return p.tenant.warn(source, err) // The condition would replace the mark of its launch.
 	}
-	status := translate.Hindered(source.Status, source, problem.Reason, problem.Message, metav1.Now())
+	status := translate.Hindered(source.Status, source, problem.Reason, problem.Message, metav1.NewTime(p.clock.Now()))
 	if equality.Semantic.DeepEqual(status, source.Status) {
 		return err
 	}
-	if err := p.setStatus(ctx, source, status); err != nil {
+	if err := p.tenant.setStatus(ctx, source, status); err != nil {
 		return err
 	}
-	return p.Warn(source, err)
+	return p.tenant.warn(source, err)
 }

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/internal/hostcache"
-	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -24,58 +23,58 @@ func indexPriority(source *corev1.Pod) []string {
 }
 
 // makeRoom deletes pods of a lower priority, if that lets a waiting one fit.
-func (p *Controller) makeRoom(ctx context.Context, hostNS *hostcache.Namespace, source, pod *corev1.Pod, entry waiter) error {
-	candidates := p.preemptible(source)
+func (r *room) makeRoom(ctx context.Context, hostNS *hostcache.Namespace, source, pod *corev1.Pod, entry waiter) error {
+	candidates := r.preemptible(source)
 	if len(candidates) == 0 {
 		return nil
 	}
-	p.preempting.Lock()
-	defer p.preempting.Unlock()
-	entry.victims = p.chooseVictims(source, entry, candidates)
+	r.preempting.Lock()
+	defer r.preempting.Unlock()
+	entry.victims = r.chooseVictims(source, entry, candidates)
 	victims := slices.DeleteFunc(candidates, func(candidate *corev1.Pod) bool {
-		_, chosen := entry.victims[p.itemOf(candidate)]
+		_, chosen := entry.victims[r.itemOf(candidate)]
 		return !chosen
 	})
-	p.waiters.put(source, entry)
-	return p.preemptAll(ctx, hostNS, source, pod, victims)
+	r.waiters.put(source, entry)
+	return r.preemptAll(ctx, hostNS, source, pod, victims)
 }
 
-func (p *Controller) preemptAll(ctx context.Context, hostNS *hostcache.Namespace, source, pod *corev1.Pod, victims []*corev1.Pod) error {
+func (r *room) preemptAll(ctx context.Context, hostNS *hostcache.Namespace, source, pod *corev1.Pod, victims []*corev1.Pod) error {
 	victims = slices.DeleteFunc(victims, func(victim *corev1.Pod) bool { return victim.DeletionTimestamp != nil })
 	if len(victims) == 0 {
 		return nil
 	}
 	// No pod must go for one that the host would refuse anyway. Its quota is the last thing that the host checks.
-	if err := p.dryRun(ctx, hostNS, pod); err != nil && !syncerror.IsHostQuota(err) {
-		p.waiters.remove(source)
+	if err := r.host.dryRun(ctx, hostNS, pod); err != nil && !syncerror.IsHostQuota(err) {
+		r.waiters.remove(source)
 		return err
 	}
 	for _, victim := range victims {
-		if err := p.preempt(ctx, victim, source); err != nil {
+		if err := r.preempt(ctx, victim, source); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// preemptible returns the pods of a lower priority, with those first that are the least loss.
-func (p *Controller) preemptible(source *corev1.Pod) (lower []*corev1.Pod) {
-	for _, value := range p.Pods.InTenant.Values(priorityIndex) {
+// preemptible returns the pods of a lower priority, in the order in which they are preempted.
+func (r *room) preemptible(source *corev1.Pod) (lower []*corev1.Pod) {
+	for _, value := range r.tenant.pods.Values(priorityIndex) {
 		if priority, _ := strconv.Atoi(value); priority < int(priorityOf(source)) {
-			lower = append(lower, p.Pods.InTenant.By(priorityIndex, value)...)
+			lower = append(lower, r.tenant.pods.By(priorityIndex, value)...)
 		}
 	}
-	now := time.Now()
+	now := r.clock.Now()
 	lower = slices.DeleteFunc(lower, func(other *corev1.Pod) bool { return !mayPreempt(source, other, now) })
 	slices.SortFunc(lower, translate.ComparePreemption)
 	return lower
 }
 
-// chooseVictims counts on the pods that are leaving already, and on those for which they leave.
-func (p *Controller) chooseVictims(source *corev1.Pod, entry waiter, candidates []*corev1.Pod) map[quota.Item]time.Time {
+// chooseVictims allows for the pods that are leaving already, and for the waiters that will take their room.
+func (r *room) chooseVictims(source *corev1.Pod, entry waiter, candidates []*corev1.Pod) map[quota.Item]time.Time {
 	wanted, deadlines := map[quota.Item]corev1.ResourceList{entry.item: entry.usage}, map[quota.Item]time.Time{}
-	for _, other := range p.waiters.from(priorityOf(source)) {
-		if leaving := other.leaving(); len(leaving) > 0 {
+	for _, other := range r.waiters.from(priorityOf(source)) {
+		if leaving := other.leaving(r.clock.Now()); len(leaving) > 0 {
 			wanted[other.item] = other.usage
 			maps.Copy(deadlines, leaving)
 		}
@@ -83,22 +82,22 @@ func (p *Controller) chooseVictims(source *corev1.Pod, entry waiter, candidates 
 	// These come first. They may be gone from the tenant while the host still stops them.
 	order := slices.Collect(maps.Keys(deadlines))
 	for _, candidate := range candidates {
-		item := p.itemOf(candidate)
-		order, deadlines[item] = append(order, item), translate.StuckAfter(candidate, time.Now())
+		item := r.itemOf(candidate)
+		order, deadlines[item] = append(order, item), translate.StuckAfter(candidate, r.clock.Now())
 	}
-	chosen, _ := p.Meter.Victims(wanted, order)
+	chosen, _ := r.meter.Victims(wanted, order)
 	maps.DeleteFunc(deadlines, func(item quota.Item, _ time.Time) bool { return !slices.Contains(chosen, item) })
 	return deadlines
 }
 
-func (p *Controller) preempt(ctx context.Context, victim, by *corev1.Pod) error {
-	if err := p.setStatus(ctx, victim, translate.Preempted(victim.Status, metav1.Now())); err != nil {
+func (r *room) preempt(ctx context.Context, victim, by *corev1.Pod) error {
+	if err := r.tenant.setStatus(ctx, victim, translate.Preempted(victim.Status, metav1.NewTime(r.clock.Now()))); err != nil {
 		return err
 	}
-	if err := objects.Remove(ctx, p.Pods.TenantAPI(victim.Namespace), victim, nil); err != nil {
+	if err := r.tenant.remove(ctx, victim, nil); err != nil {
 		return err
 	}
 	// As the scheduler does, it gives no name, which a reader of the victim's namespace may not be meant to know.
-	p.Recorder.Eventf(victim, corev1.EventTypeNormal, "Preempted", "Preempted by pod %s", by.UID)
+	r.tenant.recorder.Eventf(victim, corev1.EventTypeNormal, "Preempted", "Preempted by pod %s", by.UID)
 	return nil
 }

@@ -16,26 +16,18 @@ import (
 
 const extendedIndex, noRoomReason = "extended", "InsufficientResources"
 
-// watchOwnResources wakes the pods that wait for one of the resources that the tenant has given its nodes.
-func (p *Controller) watchOwnResources() {
-	p.Pods.InTenant.Index(extendedIndex, func(source *corev1.Pod) []string {
-		return []string{strconv.FormatBool(len(translate.ExtendedRequests(source)) > 0)}
-	})
-	p.Pods.InTenant.OnChange(func(source *corev1.Pod) {
-		if len(translate.ExtendedRequests(source)) > 0 && len(translate.OwnRequests(source, p.Nodes.Customised())) > 0 {
-			wake(p.queue, p.Pods.InTenant.By(extendedIndex, "true"))
-		}
-	})
+func indexExtended(source *corev1.Pod) []string {
+	return []string{strconv.FormatBool(len(translate.ExtendedRequests(source)) > 0)}
 }
 
-// fitToNodes keeps a host pod to the nodes that have enough of those resources left. If none has, it preempts others.
-// The caller holds p.fitting until the pod is on the host.
-func (p *Controller) fitToNodes(ctx context.Context, hostNS *hostcache.Namespace, source, pod *corev1.Pod, nodes []*corev1.Node) error {
+// fitToNodes keeps a host pod to the nodes that have enough left of the resources that the tenant has given them.
+// If none has, it preempts others. The caller holds a lock until the pod is on the host.
+func (r *room) fitToNodes(ctx context.Context, hostNS *hostcache.Namespace, source, pod *corev1.Pod, nodes []*corev1.Node) error {
 	var rivals fit.Rivals
-	for _, other := range p.Pods.InTenant.By(extendedIndex, "true") {
+	for _, other := range r.tenant.pods.By(extendedIndex, "true") {
 		switch {
 		case other.UID == source.UID || translate.Ended(other):
-		case p.launches.of(other.UID).arrived || p.Pods.CopyOf(other) != nil:
+		case r.launches.of(other.UID).stage == arrived || r.host.pods.CopyOf(other) != nil:
 			rivals.Sent = append(rivals.Sent, other)
 		case translate.IsLaunching(other) || translate.IsHinderedBy(other, noRoomReason):
 			rivals.Waiting = append(rivals.Waiting, other)
@@ -48,7 +40,7 @@ func (p *Controller) fitToNodes(ctx context.Context, hostNS *hostcache.Namespace
 	}
 	// The victims' replacements must find this pod waiting, so it says so first.
 	if translate.IsHinderedBy(source, noRoomReason) {
-		if err := p.preemptAll(ctx, hostNS, source, pod, victims); err != nil {
+		if err := r.preemptAll(ctx, hostNS, source, pod, victims); err != nil {
 			return err
 		}
 	}

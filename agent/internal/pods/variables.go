@@ -20,21 +20,24 @@ import (
 
 // variables keeps the host's ConfigMaps with the variables of a namespace's Services, while it has pods that use them.
 type variables struct {
-	shared *kinds.Shared
-	core   kinds.Core
+	settings   func() translate.Tenant
+	pods       objects.View[*corev1.Pod]
+	services   objects.View[*corev1.Service]
+	host       hostSide
+	configMaps *kinds.Kind[*corev1.ConfigMap]
 }
 
-func startVariables(shared *kinds.Shared, core kinds.Core) variables {
-	v := variables{shared, core}
+func startVariables(shared *kinds.Shared, core kinds.Core, onHost hostSide) variables {
+	v := variables{shared.Settings, core.Pods.InTenant, core.Services.InTenant, onHost, core.ConfigMaps}
 	changed := shared.Queues.New("variables", 1, v.sync)
-	core.Services.InTenant.OnChange(func(source *corev1.Service) {
+	v.services.OnChange(func(source *corev1.Service) {
 		changed.Add(queue.Key{Namespace: source.Namespace, Name: translate.ServiceVariables})
 	})
-	// Each sync looks at all pods of the namespace, so those that go together share one.
-	core.Pods.InTenant.OnDelete(func(source *corev1.Pod) {
+	// Each sync looks at all pods of the namespace, so those that are deleted together share one.
+	v.pods.OnDelete(func(source *corev1.Pod) {
 		changed.AddAfter(queue.Key{Namespace: source.Namespace, Name: translate.VariablesOf(source)}, time.Second)
 	})
-	core.ConfigMaps.OnHost.OnChange(func(hostNS *hostcache.Namespace, host *corev1.ConfigMap) {
+	v.configMaps.OnHost.OnChange(func(hostNS *hostcache.Namespace, host *corev1.ConfigMap) {
 		if host.Name == translate.ServiceVariables || host.Name == translate.APIVariables {
 			changed.Add(hostNS.Key(host.Name))
 		}
@@ -43,42 +46,43 @@ func startVariables(shared *kinds.Shared, core kinds.Core) variables {
 }
 
 func (v variables) sync(ctx context.Context, name queue.Key) error {
-	hostNS := v.shared.HostNamespaces.Get(name.Namespace)
+	hostNS := v.host.namespaces.Get(name.Namespace)
 	if hostNS == nil {
 		return nil
 	}
 	uses := func(source *corev1.Pod) bool { return translate.VariablesOf(source) == name.Name }
-	if slices.ContainsFunc(v.core.Pods.InTenant.In(name.Namespace), uses) {
-		return v.ensure(ctx, hostNS, name.Name)
+	if slices.ContainsFunc(v.pods.In(name.Namespace), uses) {
+		return v.ensure(ctx, v.settings(), hostNS, name.Name)
 	}
-	if host := v.core.ConfigMaps.OnHost.Get(hostNS, name.Name); host != nil && v.shared.ID.Owns(host) {
-		return objects.Remove(ctx, v.core.ConfigMaps.HostAPI(hostNS), host, nil)
+	if host := v.configMaps.OnHost.Get(hostNS, name.Name); host != nil && v.host.id.Owns(host) {
+		return objects.Remove(ctx, v.configMaps.HostAPI(hostNS), host, nil)
 	}
 	return nil
 }
 
 // ensure returns nil once a ConfigMap is up to date.
-func (v variables) ensure(ctx context.Context, hostNS *hostcache.Namespace, name string) (err error) {
-	if err := v.core.ConfigMaps.OnHost.Watch(ctx, hostNS); err != nil {
+func (v variables) ensure(ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, name string) (err error) {
+	if err := v.configMaps.OnHost.Watch(ctx, hostNS); err != nil {
 		return err
 	}
-	wanted := v.shared.Variables(hostNS.Name, name, v.core.Services.InTenant.In(hostNS.Name))
-	host, onHost := v.core.ConfigMaps.OnHost.Get(hostNS, name), v.core.ConfigMaps.HostAPI(hostNS)
+	wanted := settings.Variables(hostNS.Name, name, v.services.In(hostNS.Name))
+	host, onHost := v.configMaps.OnHost.Get(hostNS, name), v.configMaps.HostAPI(hostNS)
 	if host == nil {
-		if _, err = onHost.Create(ctx, wanted, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
-			return v.shared.HostRefusal(err)
+		if _, err := onHost.Create(ctx, wanted, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+			return v.host.refusal(err)
 		}
 		// Most likely another pod's worker has just made it.
-		if host, err = onHost.Get(ctx, name, metav1.GetOptions{}); err != nil {
+		host, err = onHost.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
 			return syncerror.FromHost(err)
 		}
 	}
-	if !v.shared.ID.Owns(host) {
+	if !v.host.id.Owns(host) {
 		return syncerror.NameTaken("ConfigMap", name)
 	}
 	if !maps.Equal(host.Data, wanted.Data) {
 		wanted.ResourceVersion = host.ResourceVersion
 		_, err = onHost.Update(ctx, wanted, metav1.UpdateOptions{})
 	}
-	return v.shared.HostRefusal(err)
+	return v.host.refusal(err)
 }

@@ -36,19 +36,17 @@ type Tenant struct {
 // CopyName returns the host name of a Secret or ConfigMap. It is never the tenant's choice, or a pod could
 // name one that something on the host puts into every namespace, and get it while the tenant has none.
 func CopyName(name string) string {
-	if isReserved(name) || len(copyPrefix+name) > validation.DNS1123SubdomainMaxLength {
+	if IsReserved(name) || len(copyPrefix+name) > validation.DNS1123SubdomainMaxLength {
 		return ReservedPrefix + "copy." + tenant.Hash(name)
 	}
 	return copyPrefix + name
 }
 
-// HadPlainCopy reports whether format v1 gave a Secret or ConfigMap its own name on the host. Pods of that time go on using it.
-func HadPlainCopy(name string) bool { return !isReserved(name) }
-
 // CopiedName undoes CopyName, unless that is a hash.
 func CopiedName(hostName string) string { return strings.TrimPrefix(hostName, copyPrefix) }
 
-func isReserved(name string) bool {
+// IsReserved reports whether the host or Nestling may have a Secret or ConfigMap of this name.
+func IsReserved(name string) bool {
 	return slices.Contains(hostFilled, name) || strings.HasPrefix(name, ReservedPrefix)
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/clock"
 
 	"nestling.example/nestling/agent/internal/quota"
 )
@@ -20,22 +21,27 @@ const waiterLifetime = 2 * time.Minute
 type waiter struct {
 	item  quota.Item
 	usage corev1.ResourceList
-	// victims are leaving to make its room. Each is given up for stuck at its time.
+	// victims are leaving to make its room. Each counts as stuck after its time.
 	victims     map[quota.Item]time.Time
 	lastAttempt time.Time
 }
 
 // leaving returns the victims that can still be expected to go.
-func (w waiter) leaving() map[quota.Item]time.Time {
+func (w waiter) leaving(now time.Time) map[quota.Item]time.Time {
 	leaving := maps.Clone(w.victims)
-	maps.DeleteFunc(leaving, func(_ quota.Item, deadline time.Time) bool { return time.Now().After(deadline) })
+	maps.DeleteFunc(leaving, func(_ quota.Item, deadline time.Time) bool { return now.After(deadline) })
 	return leaving
 }
 
-// waiters keeps them by priority, so that a pod need not look through its equals.
+// waiters keeps them by priority, so that a pod need not look through those of its own.
 type waiters struct {
+	clock      clock.PassiveClock
 	mutex      sync.Mutex
 	byPriority map[int32]map[types.UID]waiter
+}
+
+func newWaiters(source clock.PassiveClock) *waiters {
+	return &waiters{clock: source, byPriority: map[int32]map[types.UID]waiter{}}
 }
 
 func priorityOf(source *corev1.Pod) int32 { return schedulinghelpers.PodPriority(source) }
@@ -53,7 +59,7 @@ func (w *waiters) put(source *corev1.Pod, entry waiter) {
 	if w.byPriority[priorityOf(source)] == nil {
 		w.byPriority[priorityOf(source)] = map[types.UID]waiter{}
 	}
-	entry.lastAttempt = time.Now()
+	entry.lastAttempt = w.clock.Now()
 	w.byPriority[priorityOf(source)][source.UID] = entry
 }
 
@@ -69,7 +75,7 @@ func (w *waiters) from(least int32) (found []waiter) {
 	defer w.mutex.Unlock()
 	for priority, entries := range w.byPriority {
 		if priority >= least {
-			maps.DeleteFunc(entries, func(_ types.UID, entry waiter) bool { return time.Since(entry.lastAttempt) > waiterLifetime })
+			maps.DeleteFunc(entries, func(_ types.UID, entry waiter) bool { return w.clock.Since(entry.lastAttempt) > waiterLifetime })
 			found = slices.AppendSeq(found, maps.Values(entries))
 		}
 	}
