@@ -52,7 +52,8 @@ func (i Installer) withoutCertManager(ctx context.Context, file, prefix string) 
 	}
 	encode := base64.StdEncoding.EncodeToString
 	text = webhookCall.ReplaceAll(text, []byte("clientConfig:\n${1}caBundle: "+encode(certificate[caKey])+"\n${1}service:"))
-	if text, err = manifest.Expand(text, map[string]string{"CLUSTER_TOPOLOGY": "true"}); err != nil {
+	text, err = manifest.Expand(text, map[string]string{"CLUSTER_TOPOLOGY": "true"})
+	if err != nil {
 		return software{}, err
 	}
 	objects, err := manifest.Decode("Cluster API's components", text)

@@ -24,8 +24,11 @@ const (
 
 var admin = pki.Request{CommonName: "sandbox-admin", Groups: []string{user.SystemPrivilegedGroup}, Client: true}
 
+// keys are a sandbox's authorities, which it keeps in dir.
+type keys struct{ sandbox, dir string }
+
 // writeAuthorities gives a new sandbox its keys, and the user a kubeconfig.
-func (s *Sandbox) writeAuthorities(proxy url.URL) error {
+func (k keys) writeAuthorities(proxy url.URL) error {
 	now := time.Now()
 	authority, caErr := pki.NewAuthority("sandbox", now)
 	frontProxyCA, frontProxyErr := pki.NewAuthority("sandbox-front-proxy", now)
@@ -38,17 +41,17 @@ func (s *Sandbox) writeAuthorities(proxy url.URL) error {
 	if err := errors.Join(frontProxyErr, err); err != nil {
 		return err
 	}
-	config, err := s.kubeconfig("admin", authority, pair, proxy.String())
-	return errors.Join(err, writeFiles(s.dir, map[string][]byte{
+	config, err := k.kubeconfig("admin", authority, pair, proxy.String())
+	return errors.Join(err, writeFiles(k.dir, map[string][]byte{
 		"ca.crt": authority.CertPEM, "ca.key": authority.KeyPEM, "sa.key": signingKey, "kubeconfig": config,
 		"front-proxy-ca.crt": frontProxyCA.CertPEM, "front-proxy.crt": frontProxy.CertPEM, "front-proxy.key": frontProxy.KeyPEM,
 	}))
 }
 
 // writeCredentials gives each daemon of a node NAME.crt, NAME.key and NAME.conf.
-func (s *Sandbox) writeCredentials(self node.Node) error {
-	certPEM, certErr := os.ReadFile(s.path("ca.crt"))
-	keyPEM, keyErr := os.ReadFile(s.path("ca.key"))
+func (k keys) writeCredentials(self member) error {
+	certPEM, certErr := os.ReadFile(filepath.Join(k.dir, "ca.crt"))
+	keyPEM, keyErr := os.ReadFile(filepath.Join(k.dir, "ca.key"))
 	authority, err := pki.Parse(certPEM, keyPEM)
 	if err := errors.Join(certErr, keyErr, err); err != nil {
 		return err
@@ -60,7 +63,7 @@ func (s *Sandbox) writeCredentials(self node.Node) error {
 			CommonName: "system:node:" + self.Name, Groups: []string{user.NodesGroup}, Hosts: []string{self.Name, self.IP}, Client: true,
 		},
 	}
-	if self == node.First {
+	if self.Node == node.First {
 		requests["controller-manager"] = pki.Request{CommonName: user.KubeControllerManager, Client: true}
 		requests["scheduler"] = pki.Request{CommonName: user.KubeScheduler, Client: true}
 		requests["apiserver"] = pki.Request{CommonName: "kube-apiserver", Hosts: []string{
@@ -74,15 +77,15 @@ func (s *Sandbox) writeCredentials(self node.Node) error {
 			return err
 		}
 		files[name+".crt"], files[name+".key"] = pair.CertPEM, pair.KeyPEM
-		if files[name+".conf"], err = s.kubeconfig(name, authority, pair, ""); err != nil {
+		if files[name+".conf"], err = k.kubeconfig(name, authority, pair, ""); err != nil {
 			return err
 		}
 	}
-	return writeFiles(s.nodeDir(self), files)
+	return writeFiles(self.dir, files)
 }
 
-func (s *Sandbox) kubeconfig(name string, authority, pair pki.Pair, proxyURL string) ([]byte, error) {
-	return kubeconfig.Write("nestling-"+s.name, name,
+func (k keys) kubeconfig(name string, authority, pair pki.Pair, proxyURL string) ([]byte, error) {
+	return kubeconfig.Write("nestling-"+k.sandbox, name,
 		clientcmdapi.Cluster{Server: apiServerURL, CertificateAuthorityData: authority.CertPEM, ProxyURL: proxyURL},
 		clientcmdapi.AuthInfo{ClientCertificateData: pair.CertPEM, ClientKeyData: pair.KeyPEM})
 }

@@ -32,9 +32,12 @@ func (s *Sandbox) LoadImage(ctx context.Context, source string) error {
 	if _, err := s.PID(); err != nil {
 		return err
 	}
-	if _, err := os.Stat(source); err == nil {
-		return s.onEach(allNodes, func(self node.Node) error { return s.importFile(ctx, self, source) })
-	} else if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") || archiveName.MatchString(source) {
+	all := s.loader(allNodes...)
+	_, err := os.Stat(source)
+	if err == nil {
+		return all.loadFile(ctx, source)
+	}
+	if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") || archiveName.MatchString(source) {
 		return err
 	}
 	reference, err := name.NewTag(source)
@@ -46,44 +49,64 @@ func (s *Sandbox) LoadImage(ctx context.Context, source string) error {
 	if err != nil {
 		return fmt.Errorf("pull %s: %w", source, err)
 	}
-	return s.onEach(allNodes, func(self node.Node) error { return s.load(ctx, self, reference, pulled) })
-}
-
-var archiveName = regexp.MustCompile(`\.(tar|tgz|tar\.gz)$`)
-
-func (s *Sandbox) onEach(nodes []node.Node, do func(node.Node) error) error {
-	for _, self := range nodes {
-		if _, running := s.NodePID(self); running {
-			if err := do(self); err != nil {
-				return err
-			}
+	for _, target := range all.targets {
+		if err := all.load(ctx, target, reference, pulled); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *Sandbox) importFile(ctx context.Context, self node.Node, name string) error {
+var archiveName = regexp.MustCompile(`\.(tar|tgz|tar\.gz)$`)
+
+// loader puts images into the runtimes of running members.
+type loader struct {
+	store   programs.Store
+	targets []member
+}
+
+// loader leaves out the nodes that do not run.
+func (s *Sandbox) loader(nodes ...node.Node) loader {
+	l := loader{store: s.store}
+	for _, self := range nodes {
+		if target := s.member(self); target.isRunning() {
+			l.targets = append(l.targets, target)
+		}
+	}
+	return l
+}
+
+func (l loader) loadFile(ctx context.Context, name string) error {
+	for _, target := range l.targets {
+		if err := l.importFile(ctx, target, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l loader) importFile(ctx context.Context, target member, name string) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return s.importArchive(ctx, self, file)
+	return l.importArchive(ctx, target, file)
 }
 
-func (s *Sandbox) load(ctx context.Context, self node.Node, reference name.Tag, content v1.Image) error {
+func (l loader) load(ctx context.Context, target member, reference name.Tag, content v1.Image) error {
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() { writer.CloseWithError(tarball.Write(reference, content, writer)) }()
-	return s.importArchive(ctx, self, reader)
+	return l.importArchive(ctx, target, reader)
 }
 
-func (s *Sandbox) importArchive(ctx context.Context, self node.Node, archive io.Reader) error {
-	ctr, err := s.store.Build(ctx, programs.Ctr)
+func (l loader) importArchive(ctx context.Context, target member, archive io.Reader) error {
+	ctr, err := l.store.Build(ctx, programs.Ctr)
 	if err != nil {
 		return err
 	}
-	socket := s.RuntimeSocket(self)
+	socket := target.runtimeSocket()
 	command := exec.CommandContext(ctx, ctr, "--address", socket, "--namespace", "k8s.io", "images", "import", "--local", "-")
 	command.Stdin = archive
 	output, err := command.CombinedOutput()
@@ -98,26 +121,38 @@ func (s *Sandbox) importArchive(ctx context.Context, self node.Node, archive io.
 }
 
 // loadOnce builds an image and gives it to each node that does not have it from the same files already.
-func (s *Sandbox) loadOnce(ctx context.Context, nodes []node.Node, reference string, spec image.Spec) error {
+func (l loader) loadOnce(ctx context.Context, reference string, spec image.Spec) error {
 	tag, err := name.NewTag(reference)
 	if err != nil {
 		return err
 	}
 	build := sync.OnceValues(func() (v1.Image, error) { return spec.Build(ctx) })
-	return s.onEach(nodes, func(self node.Node) error {
-		marker := filepath.Join(s.nodeDir(self), "image-"+tenant.Hash(fmt.Sprint(reference, spec)))
+	for _, target := range l.targets {
+		marker := filepath.Join(target.dir, "image-"+tenant.Hash(fmt.Sprint(reference, spec)))
 		if _, err := os.Stat(marker); err == nil {
-			return nil
+			continue
 		}
 		built, err := build()
 		if err == nil {
-			err = s.load(ctx, self, tag, built)
+			err = l.load(ctx, target, tag, built)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", reference, err)
 		}
-		return os.WriteFile(marker, nil, 0o600)
-	})
+		if err := os.WriteFile(marker, nil, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l loader) loadAll(ctx context.Context, images map[string]image.Spec) error {
+	for reference, spec := range images {
+		if err := l.loadOnce(ctx, reference, spec); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Busybox describes the image that BusyboxImage names.

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,45 +19,45 @@ import (
 // the host, the images that a tenant of this version needs for dedicated nodes. A machine that runs only gets those.
 func (s *Sandbox) StartMachine(ctx context.Context, machine node.Node, kubernetes string) error {
 	return s.exclusively(ctx, func() error {
-		if _, running := s.NodePID(machine); !running {
-			found, err := s.fetchTools(ctx, kubernetes)
-			kubeadm, kubeadmErr := s.store.Kubernetes(ctx, kubernetes, "kubeadm")
-			if err := errors.Join(err, kubeadmErr, s.removeMachine(ctx, machine)); err != nil {
-				return err
-			}
-			found.path = s.inside(filepath.Dir(kubeadm)) + ":" + found.path
-			if err := s.boot(ctx, machine, s.options(), found); err != nil {
-				return errors.Join(err, node.Stop(context.WithoutCancel(ctx), s.nodeDir(machine)))
-			}
-			if err := os.WriteFile(s.pathFile(machine), []byte(found.path), 0o600); err != nil {
+		if !s.member(machine).isRunning() {
+			if err := s.bootMachine(ctx, s.member(machine), kubernetes); err != nil {
 				return err
 			}
 		}
-		return s.loadDedicatedImages(ctx, machine, kubernetes)
+		onHost, hostErr := DedicatedImages(ctx, s.store, kubernetes)
+		onMachine, machineErr := machineImages(ctx, s.store, kubernetes)
+		if err := errors.Join(hostErr, machineErr); err != nil {
+			return err
+		}
+		if err := s.loader(hostNodes...).loadAll(ctx, onHost); err != nil {
+			return err
+		}
+		return s.loader(machine).loadAll(ctx, onMachine)
 	})
+}
+
+func (s *Sandbox) bootMachine(ctx context.Context, machine member, kubernetes string) error {
+	found, err := fetchTools(ctx, s.store, kubernetes)
+	kubeadm, kubeadmErr := s.store.Kubernetes(ctx, kubernetes, "kubeadm")
+	if err := errors.Join(err, kubeadmErr, machine.remove(ctx)); err != nil {
+		return err
+	}
+	found.path = inside(s.store, filepath.Dir(kubeadm)) + ":" + found.path
+	if err := s.boot(ctx, machine.Node, storedOptions(s.dir), found); err != nil {
+		return errors.Join(err, machine.stop(context.WithoutCancel(ctx)))
+	}
+	return os.WriteFile(machine.pathFile(), []byte(found.path), 0o600)
 }
 
 // RemoveMachine ends a machine, and removes all that is on it.
 func (s *Sandbox) RemoveMachine(ctx context.Context, machine node.Node) error {
-	return s.exclusively(ctx, func() error { return s.removeMachine(ctx, machine) })
-}
-
-func (s *Sandbox) removeMachine(ctx context.Context, machine node.Node) error {
-	if err := node.Stop(ctx, s.nodeDir(machine)); err != nil {
-		return err
-	}
-	return os.RemoveAll(s.nodeDir(machine))
-}
-
-// pathFile has a machine's PATH.
-func (s *Sandbox) pathFile(machine node.Node) string {
-	return filepath.Join(s.nodeDir(machine), "path")
+	return s.exclusively(ctx, func() error { return s.member(machine).remove(ctx) })
 }
 
 // OnMachine returns a command that runs a shell script as that machine's root.
 func (s *Sandbox) OnMachine(ctx context.Context, machine node.Node, script string) (*exec.Cmd, error) {
 	pid, running := s.NodePID(machine)
-	path, err := os.ReadFile(s.pathFile(machine))
+	path, err := os.ReadFile(s.member(machine).pathFile())
 	if !running || err != nil {
 		return nil, fmt.Errorf("%s is not running; start it with `nestling sandbox machine start`", machine.Name)
 	}
@@ -67,27 +66,21 @@ func (s *Sandbox) OnMachine(ctx context.Context, machine node.Node, script strin
 	return command, nil
 }
 
-func (s *Sandbox) loadDedicatedImages(ctx context.Context, machine node.Node, kubernetes string) (problem error) {
-	into := func(nodes []node.Node, reference string) func(image.Spec, error) {
-		return func(spec image.Spec, err error) {
-			if problem = cmp.Or(problem, err); problem == nil {
-				problem = s.loadOnce(ctx, nodes, reference, spec)
-			}
-		}
-	}
-	own, dns := []node.Node{machine}, version.Nearest(kubernetes).CoreDNS
+// machineImages describes what a real machine would pull when it joins a tenant.
+func machineImages(ctx context.Context, store programs.Store, kubernetes string) (map[string]image.Spec, error) {
+	dns := version.Nearest(kubernetes).CoreDNS
 	official := func(name, tag string) string { return version.OfficialRegistry + "/" + name + ":" + tag }
-	onHost, problem := DedicatedImages(ctx, s.store, kubernetes)
-	for reference, spec := range onHost {
-		into(hostNodes, reference)(spec, nil)
-	}
-	into(own, official(version.KonnectivityAgent, version.Konnectivity))(konnectivityStandIn(ctx, s.store, programs.ProxyAgent))
-	into(own, official("kube-proxy", kubernetes))(kubeProxyStandIn(ctx, s.store, kubernetes))
-	into(own, coreDNSImage(dns))(coreDNSStandIn(ctx, s.store, dns))
-	into(own, pauseImage)(pauseStandIn(ctx, s.store))
-	into(own, BusyboxImage)(Busybox(ctx, s.store))
+	tunnel, tunnelErr := konnectivityStandIn(ctx, store, programs.ProxyAgent)
+	proxy, proxyErr := kubeProxyStandIn(ctx, store, kubernetes)
+	coreDNS, dnsErr := coreDNSStandIn(ctx, store, dns)
+	pause, pauseErr := pauseStandIn(ctx, store)
+	busybox, busyboxErr := Busybox(ctx, store)
 	self, selfErr := os.Executable()
-	reference, err := nestlingImage(self)
-	into(own, reference)(image.Nestling(self), errors.Join(selfErr, err))
-	return problem
+	ownImage, err := nestlingImage(self)
+	return map[string]image.Spec{
+		official(version.KonnectivityAgent, version.Konnectivity): tunnel,
+		official("kube-proxy", kubernetes):                        proxy,
+
+		coreDNSImage(dns): coreDNS, pauseImage: pause, BusyboxImage: busybox, ownImage: image.Nestling(self),
+	}, errors.Join(tunnelErr, proxyErr, dnsErr, pauseErr, busyboxErr, selfErr, err)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"nestling.example/nestling/internal/version"
@@ -35,30 +36,31 @@ var (
 
 func (o Options) nodes() []node.Node { return hostNodes[:o.Nodes] }
 
-// options returns those with which the sandbox was started, or the defaults.
-func (s *Sandbox) options() Options {
+// storedOptions returns those with which the sandbox in dir was started, or the defaults.
+func storedOptions(dir string) Options {
 	stored := Options{Kubernetes: version.Kubernetes, Nodes: 1}
-	if _, running := node.PID(s.dir); running {
-		content, _ := os.ReadFile(s.path(optionsFile))
+	if _, running := node.PID(dir); running {
+		content, _ := os.ReadFile(filepath.Join(dir, optionsFile))
 		_ = json.Unmarshal(content, &stored)
 	}
 	return stored
 }
 
-// complete fills in what was not asked for, and refuses what a running sandbox cannot take.
-func (s *Sandbox) complete(asked Options) (_ Options, err error) {
-	_, running := node.PID(s.dir)
+// completeOptions fills in what was not asked for, and refuses what a running sandbox cannot take.
+func completeOptions(dir string, asked Options) (_ Options, err error) {
+	_, running := node.PID(dir)
 	// The first release saved no options, and its sandbox's node and DNS cannot be brought up to date.
-	if _, err := os.Stat(s.path(optionsFile)); running && errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(dir, optionsFile)); running && errors.Is(err, os.ErrNotExist) {
 		return Options{}, errors.New("an earlier Nestling has started this sandbox; run `nestling sandbox down` first")
 	}
-	stored := s.options()
+	stored := storedOptions(dir)
 	wanted := Options{
 		Nodes: cmp.Or(asked.Nodes, stored.Nodes), ServiceRange: cmp.Or(asked.ServiceRange, stored.ServiceRange),
 		IgnoreNetworkPolicies: asked.IgnoreNetworkPolicies || stored.IgnoreNetworkPolicies,
 		NodeLocalDNS:          asked.NodeLocalDNS || stored.NodeLocalDNS,
 	}
-	if wanted.Kubernetes, err = version.Resolve(cmp.Or(asked.Kubernetes, stored.Kubernetes)); err != nil {
+	wanted.Kubernetes, err = version.Resolve(cmp.Or(asked.Kubernetes, stored.Kubernetes))
+	if err != nil {
 		return Options{}, fmt.Errorf("--kubernetes-version %w", err)
 	}
 	if wanted.Nodes < 1 || wanted.Nodes > len(hostNodes) {
@@ -71,7 +73,7 @@ func (s *Sandbox) complete(asked Options) (_ Options, err error) {
 	return wanted, nil
 }
 
-func (s *Sandbox) saveOptions(options Options) error {
-	content, err := json.Marshal(options)
-	return errors.Join(err, os.WriteFile(s.path(optionsFile), content, 0o600))
+func (o Options) save(dir string) error {
+	content, err := json.Marshal(o)
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, optionsFile), content, 0o600))
 }

@@ -105,16 +105,13 @@ func (i Installer) install(ctx context.Context, all []software, parts []string) 
 	return templates.AwaitWebhooks(ctx, i.Host, corev1.NamespaceDefault)
 }
 
-func (s *Sandbox) installParts(ctx context.Context, basics software, parts []string) error {
+func (s *Sandbox) installParts(ctx context.Context, plain software, parts []string) error {
 	host, hostErr := s.Client()
 	self, selfErr := os.Executable()
 	if err := errors.Join(hostErr, selfErr); err != nil {
 		return err
 	}
-	load := func(ctx context.Context, reference string, spec image.Spec) error {
-		return s.loadOnce(ctx, hostNodes, reference, spec)
-	}
-	err := (Installer{s.store, host, load, self}).install(ctx, []software{basics}, parts)
+	err := (Installer{s.store, host, s.loader(hostNodes...).loadOnce, self}).install(ctx, []software{plain}, parts)
 	if apierrors.IsInvalid(err) {
 		return fmt.Errorf("%w; if another version of Nestling has started this sandbox, run `nestling sandbox down` first", err)
 	}

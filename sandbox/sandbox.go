@@ -94,13 +94,10 @@ func (s *Sandbox) Client() (client.Client, error) {
 }
 
 // NodePID returns a node's first process. Killing it is a power cut for that node.
-func (s *Sandbox) NodePID(self node.Node) (pid int, running bool) { return node.PID(s.nodeDir(self)) }
+func (s *Sandbox) NodePID(self node.Node) (pid int, running bool) { return s.member(self).pid() }
 
 // RuntimeSocket is the path of a running node's containerd.
-func (s *Sandbox) RuntimeSocket(self node.Node) string {
-	pid, _ := s.NodePID(self)
-	return fmt.Sprintf("/proc/%d/root%s", pid, node.RuntimeSocket)
-}
+func (s *Sandbox) RuntimeSocket(self node.Node) string { return s.member(self).runtimeSocket() }
 
 // PID returns the first node's first process, or an error that says how to start it.
 func (s *Sandbox) PID() (int, error) {
@@ -123,33 +120,33 @@ func (s *Sandbox) Up(ctx context.Context, asked Options, parts ...string) error 
 }
 
 func (s *Sandbox) up(ctx context.Context, asked Options, parts []string) error {
-	options, err := s.complete(asked)
+	options, err := completeOptions(s.dir, asked)
 	if err != nil {
 		return err
 	}
-	if _, running := s.NodePID(node.First); !running {
+	if !s.member(node.First).isRunning() {
 		if err := node.CheckMachine(s.dir); err != nil {
 			return err
 		}
 	}
-	found, err := s.fetchTools(ctx, options.Kubernetes)
+	found, err := fetchTools(ctx, s.store, options.Kubernetes)
 	if err != nil {
 		return err
 	}
-	basics, err := s.basics(ctx, options.Kubernetes)
+	plain, err := basics(ctx, s.store, options.Kubernetes)
 	if err != nil {
 		return err
 	}
 	for _, self := range options.nodes() {
-		if _, running := s.NodePID(self); running {
+		if s.member(self).isRunning() {
 			continue
 		}
 		if err := s.boot(ctx, self, options, found); err != nil {
 			// The logs stay, for the user to read.
-			return errors.Join(err, node.Stop(context.WithoutCancel(ctx), s.nodeDir(self)))
+			return errors.Join(err, s.member(self).stop(context.WithoutCancel(ctx)))
 		}
 	}
-	return s.installParts(ctx, basics, parts)
+	return s.installParts(ctx, plain, parts)
 }
 
 // Down ends the sandbox and removes its state, however it was left.
@@ -159,15 +156,11 @@ func (s *Sandbox) Down(ctx context.Context) error {
 
 func (s *Sandbox) remove(ctx context.Context) error {
 	for _, self := range allNodes {
-		if err := node.Stop(ctx, s.nodeDir(self)); err != nil {
+		if err := s.member(self).stop(ctx); err != nil {
 			return err
 		}
 	}
 	return os.RemoveAll(s.dir)
-}
-
-func (s *Sandbox) path(elements ...string) string {
-	return filepath.Join(append([]string{s.dir}, elements...)...)
 }
 
 func (s *Sandbox) exclusively(ctx context.Context, do func() error) error {
@@ -181,5 +174,3 @@ func (s *Sandbox) exclusively(ctx context.Context, do func() error) error {
 	defer lock.Close()
 	return do()
 }
-
-func (s *Sandbox) say(format string, args ...any) { fmt.Fprintf(s.progress, format+"\n", args...) }

@@ -21,15 +21,16 @@ const (
 )
 
 // basics also holds the images that a real host would pull for Cluster API and for a tenant.
-func (s *Sandbox) basics(ctx context.Context, kubernetes string) (software, error) {
-	images, err := PulledImages(ctx, s.store, kubernetes)
+func basics(ctx context.Context, store programs.Store, kubernetes string) (software, error) {
+	images, err := PulledImages(ctx, store, kubernetes)
 	if err != nil {
 		return software{}, err
 	}
 	for reference, describe := range map[string]func(context.Context, programs.Store) (image.Spec, error){
 		BusyboxImage: Busybox, pauseImage: pauseStandIn,
 	} {
-		if images[reference], err = describe(ctx, s.store); err != nil {
+		images[reference], err = describe(ctx, store)
+		if err != nil {
 			return software{}, err
 		}
 	}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -110,8 +109,11 @@ func kubeProxyStandIn(ctx context.Context, store programs.Store, kubernetes stri
 	spec, specErr := kubernetesStandIn(ctx, store, kubernetes, "kube-proxy")
 	dir, err := store.IPTables(ctx)
 	extensions, _ := filepath.Glob(filepath.Join(dir, "usr/lib/*/xtables/*.so"))
-	if err := errors.Join(specErr, err); err != nil || len(extensions) == 0 {
-		return spec, cmp.Or(err, errors.New("the image of kube-proxy takes its iptables from Debian's package, and so needs apt-get"))
+	if err := errors.Join(specErr, err); err != nil {
+		return spec, err
+	}
+	if len(extensions) == 0 {
+		return spec, errors.New("the image of kube-proxy takes its iptables from Debian's package, and so needs apt-get")
 	}
 	const program, extensionDir = "/usr/sbin/xtables-nft-multi", "/usr/lib/xtables"
 	spec.Files[program], spec.LibraryDirs = filepath.Join(dir, program), []string{filepath.Dir(filepath.Dir(extensions[0]))}

@@ -149,7 +149,8 @@ func (s supervisor) reap(options int) error {
 		return nil
 	}
 	delete(s, pid)
-	if daemon.earlyExits++; time.Since(daemon.started) > shortLife {
+	daemon.earlyExits++
+	if time.Since(daemon.started) > shortLife {
 		daemon.earlyExits = 0
 	}
 	if daemon.earlyExits == maxEarlyExits {
