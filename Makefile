@@ -16,7 +16,8 @@ NODE_IMAGE ?= kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b1
 KIND = go run ./hack/kind -node-image='$(NODE_IMAGE)' $(if $(STAND_INS),-stand-ins)
 # make lint runs all of go vet. go test would run a part of it, and analyse every dependency again for each set of flags.
 TEST = go test -vet=off
-RACE = -race -gcflags=all=-dwarf=false
+# -race would also check each unsafe pointer, and only dependencies have any.
+RACE = -race -gcflags='all=-dwarf=false -d=checkptr=0'
 RACE_TEST = CGO_ENABLED=1 $(TEST) $(RACE) -count=1 -v -run='$(value RUN)'
 # Each of these has a host to itself, or waits for credentials to expire.
 LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
@@ -95,12 +96,11 @@ generate: ## Write the CRDs, the deep-copy code and the API reference
 	go tool controller-gen object crd paths=./api/... output:crd:dir=config/crd
 	go run ./hack/apidocs > docs/api.md
 
-lint: ## Run go vet and golangci-lint on all code
-	go vet -tags=software ./...
+lint: ## Run golangci-lint, which includes go vet, on all code
 	$(GOLANGCI_LINT) run ./...
 	for module in coredns etcd kube router; do \
 		copy=$$(mktemp -d) && cp -R sandbox/programs/_src/$$module/. $$copy && \
-		(cd $$copy && mv module.mod go.mod && mv module.sum go.sum && go vet ./... && \
+		(cd $$copy && mv module.mod go.mod && mv module.sum go.sum && \
 			$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yaml ./...) && rm -r $$copy || exit; \
 	done
 

@@ -1,4 +1,4 @@
-// Command programs builds ahead of time what only the end-to-end suite needs. The suite builds whatever is still missing.
+// Command programs builds ahead of time what the test suites need. A suite builds whatever is still missing.
 package main
 
 import (
@@ -16,9 +16,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// They are in the order in which the suite asks for them.
+	release := version.Nearest(version.Kubernetes)
 	for _, program := range []programs.Built{
-		programs.Containerd, programs.ContainerdShim, programs.CoreDNS(version.Nearest(version.Kubernetes).CoreDNS), programs.KubeRouter,
+		programs.Etcd("etcd", release.Etcd), programs.Etcd("etcdutl", release.Etcd), programs.ClusterAPI,
+		programs.Containerd, programs.ContainerdShim, programs.CoreDNS(release.CoreDNS), programs.KubeRouter,
 		programs.CertManager, programs.MetricsServer, programs.Ctr, programs.ProxyServer, programs.ProxyAgent,
 	} {
 		if _, err := store.Build(context.Background(), program); err != nil {

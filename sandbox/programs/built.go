@@ -23,6 +23,9 @@ type Built struct {
 	Name, module, path string
 	// version, if set, replaces the one at which the module pins each of the sources.
 	version, sources string
+	// quick is for a program that does little, and that has a version of Kubernetes' packages to itself.
+	// Those are then compiled without optimisation.
+	quick bool
 }
 
 // The programs that are built from source.
@@ -36,7 +39,7 @@ var (
 	}
 	Ctr             = Built{Name: "ctr", module: "kube", path: "github.com/containerd/containerd/v2/cmd/ctr"}
 	CertManager     = Built{Name: "cert-manager", module: "kube", path: "./cert-manager"}
-	MetricsServer   = Built{Name: "metrics-server", module: "metrics", path: "sigs.k8s.io/metrics-server/cmd/metrics-server"}
+	MetricsServer   = Built{Name: "metrics-server", module: "metrics", path: "sigs.k8s.io/metrics-server/cmd/metrics-server", quick: true}
 	Clusterctl      = Built{Name: "clusterctl", module: "kube", path: "sigs.k8s.io/cluster-api/cmd/clusterctl"}
 	ClusterAPI      = Built{Name: "cluster-api", module: "kube", path: "sigs.k8s.io/cluster-api/core"}
 	KubeadmProvider = Built{Name: "kubeadm-provider", module: "nodes", path: "sigs.k8s.io/cluster-api/bootstrap/kubeadm"}
@@ -75,8 +78,11 @@ func (s Store) Build(ctx context.Context, program Built) (string, error) {
 		if program.version != "" {
 			mode = "-mod=mod"
 		}
-		return compile(ctx, module, "-modfile=module.mod", mode, "-ldflags=-s -w", "-tags=no_btrfs,no_devmapper,no_zfs",
-			"-o", filepath.Join(dir, "bin", program.Name), program.path)
+		flags := []string{"-modfile=module.mod", mode, "-ldflags=-s -w", "-tags=no_btrfs,no_devmapper,no_zfs"}
+		if program.quick {
+			flags = append(flags, "-gcflags=k8s.io/...=-N -l -dwarf=false")
+		}
+		return compile(ctx, module, append(flags, "-o", filepath.Join(dir, "bin", program.Name), program.path)...)
 	})
 	return filepath.Join(dir, "bin", program.Name), err
 }
@@ -86,13 +92,19 @@ func compile(ctx context.Context, module string, args ...string) error {
 	return err
 }
 
-// runGo has the Makefile's settings, which let these builds share Go's cache with Nestling's own.
+// runGo has the Makefile's settings and the caller's compiler flags, which let these builds share Go's cache with Nestling's own.
 func runGo(ctx context.Context, dir string, args ...string) (string, error) {
 	if !onPath("go") {
 		return "", errors.New("the sandbox builds it with Go, which is not on PATH; " +
 			"install Go 1.26 or later from https://go.dev/dl (under sudo, pass your PATH on: sudo env PATH=\"$PATH\" …)")
 	}
-	return run(ctx, dir, []string{"CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath -buildvcs=false", "GOOS=", "GOARCH="}, "go", args...)
+	flags := "GOFLAGS=-trimpath -buildvcs=false"
+	for flag := range strings.FieldsSeq(os.Getenv("GOFLAGS")) {
+		if strings.HasPrefix(flag, "-gcflags=") {
+			flags += " " + flag
+		}
+	}
+	return run(ctx, dir, []string{"CGO_ENABLED=0", "GOWORK=off", flags, "GOOS=", "GOARCH="}, "go", args...)
 }
 
 // fromModule makes a package from a copy of an embedded module, and again whenever that module changes.
