@@ -78,7 +78,8 @@ func (m *mounts) add(secret *corev1.Secret, retry func(*corev1.Pod)) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	name := cache.MetaObjectToName(secret)
-	if m.present.Insert(name); m.waiting[name] != nil {
+	m.present.Insert(name)
+	if m.waiting[name] != nil {
 		retry(m.waiting[name])
 		delete(m.waiting, name)
 	}

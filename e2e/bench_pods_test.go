@@ -53,7 +53,8 @@ func (c *cluster) launchPods(b *testing.B, count int, namespaces ...string) (too
 	var names []string
 	for i := range count {
 		names = append(names, fmt.Sprint(prefix, "-", i))
-		if running.left.Insert(names[i]); isTenant {
+		running.left.Insert(names[i])
+		if isTenant {
 			startable.left.Insert("nestling.token." + tenant.Hash(names[i]))
 		} else {
 			startable.left.Insert(names[i])

@@ -47,18 +47,21 @@ func TestMain(m *testing.M) {
 }
 
 func runSuite(m *testing.M) (code int, err error) {
-	if suite.Nestling, err = filepath.Abs("../bin/nestling"); err != nil {
+	suite.Nestling, err = filepath.Abs("../bin/nestling")
+	if err != nil {
 		return 1, err
 	}
 	if _, err := os.Stat(suite.Nestling); err != nil {
 		return 1, errors.New("bin/nestling is missing; run `make e2e`")
 	}
-	if suite.Dir, err = os.MkdirTemp("", "nestling-e2e-"); err != nil {
+	suite.Dir, err = os.MkdirTemp("", "nestling-e2e-")
+	if err != nil {
 		return 1, err
 	}
 	defer os.RemoveAll(suite.Dir)
 
-	if store, err = sandbox.Programs(os.Stderr); err != nil {
+	store, err = sandbox.Programs(os.Stderr)
+	if err != nil {
 		return 1, err
 	}
 	kubeconfig := os.Getenv("E2E_KUBECONFIG")
@@ -71,7 +74,8 @@ func runSuite(m *testing.M) (code int, err error) {
 		kubeconfig, routeErr = withRouteToTenants(kubeconfig)
 		err = errors.Join(routeErr, loadImage(busybox, func() (image.Spec, error) { return sandbox.Busybox(context.Background(), store) }))
 	} else {
-		if box, err = sandbox.Open(sandboxName, os.Stderr); err != nil {
+		box, err = sandbox.Open(sandboxName, os.Stderr)
+		if err != nil {
 			return 0, skipLoudly(err)
 		}
 		if os.Getenv("E2E_KEEP") == "" {
@@ -82,13 +86,15 @@ func runSuite(m *testing.M) (code int, err error) {
 	if err != nil {
 		return 1, err
 	}
-	if host, err = connect(kubeconfig); err != nil {
+	host, err = connect(kubeconfig)
+	if err != nil {
 		return 1, err
 	}
 	if err := learnVersions(); err != nil {
 		return 1, err
 	}
-	if suite.Kubectl, err = store.Kubernetes(context.Background(), kubernetes, "kubectl"); err != nil {
+	suite.Kubectl, err = store.Kubernetes(context.Background(), kubernetes, "kubectl")
+	if err != nil {
 		return 1, err
 	}
 	code = m.Run()
@@ -105,7 +111,8 @@ func startSandbox() (kubeconfig string, err error) {
 			return "", err
 		}
 	}
-	up := exec.CommandContext(context.Background(), suite.Nestling, "sandbox", "up", "--name", sandboxName, "--kubernetes-version", *hostVersion)
+	args := []string{"sandbox", "up", "--name", sandboxName, "--kubernetes-version", *hostVersion}
+	up := exec.CommandContext(context.Background(), suite.Nestling, args...)
 	up.Stderr = os.Stderr
 	if err := up.Run(); err != nil {
 		return "", err

@@ -29,7 +29,8 @@ func learnVersions() error {
 	}
 	running, err := platform.Version(context.Background(), served)
 	kubernetes = version.Nearest(running).Kubernetes
-	if olderKubernetes = version.Nearest(minorsFrom(kubernetes, -1)).Kubernetes; olderKubernetes == kubernetes {
+	olderKubernetes = version.Nearest(minorsFrom(kubernetes, -1)).Kubernetes
+	if olderKubernetes == kubernetes {
 		olderKubernetes = "v1.32.2"
 	}
 	return errors.Join(err, loadKubernetes(kubernetes))

@@ -23,7 +23,8 @@ func poll() {
 	failures := 0
 	for range time.Tick(time.Second) {
 		err := call(client)
-		if failures++; err == nil {
+		failures++
+		if err == nil {
 			failures = 0
 			log.Print("ok")
 		} else if failures > 1 {

@@ -40,7 +40,8 @@ func main() {
 	logging.Silence()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, s, strings.Split(*places, ","), *resume)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal("error: ", err)
 	}
 }
@@ -60,10 +61,12 @@ func run(ctx context.Context, s suite, places []string, resume bool) (err error)
 	if err := errors.Join(os.MkdirAll(resultsDir, 0o755), checkTools()); err != nil {
 		return err
 	}
-	if s.dir, err = store.Conformance(ctx, version.Kubernetes); err != nil {
+	s.dir, err = store.Conformance(ctx, version.Kubernetes)
+	if err != nil {
 		return err
 	}
-	if s.kubectl, err = store.Kubernetes(ctx, version.Kubernetes, "kubectl"); err != nil {
+	s.kubectl, err = store.Kubernetes(ctx, version.Kubernetes, "kubectl")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, box.Down(context.WithoutCancel(ctx))) }()
@@ -90,7 +93,8 @@ func runIn(ctx context.Context, box *sandbox.Sandbox, store programs.Store, s su
 		return err
 	}
 	var leftOut []string
-	if s.nodePID, _ = box.NodePID(node.First); place == tenantPlace {
+	s.nodePID, _ = box.NodePID(node.First)
+	if place == tenantPlace {
 		leftOut = slices.Collect(maps.Keys(exceptions))
 	}
 	_, err = s.run(ctx, place, kubeconfig, leftOut)

@@ -71,7 +71,8 @@ func runNestling(ctx context.Context, box *sandbox.Sandbox, commands ...string) 
 		command := exec.CommandContext(ctx, nestling, args...)
 		command.Env, command.Stderr = append(os.Environ(), "KUBECONFIG="+box.KubeconfigFile()), os.Stderr
 		var err error
-		if printed, err = command.Output(); err != nil {
+		printed, err = command.Output()
+		if err != nil {
 			return "", fmt.Errorf("nestling %s: %w", args[0], err)
 		}
 	}
@@ -100,7 +101,8 @@ func withoutProxy(file, serviceIP string) (string, error) {
 		return "", err
 	}
 	for _, cluster := range config.Clusters {
-		if cluster.ProxyURL = ""; serviceIP != "" {
+		cluster.ProxyURL = ""
+		if serviceIP != "" {
 			cluster.Server, cluster.TLSServerName = "https://"+serviceIP+":443", "kubernetes"
 		}
 	}

@@ -34,7 +34,8 @@ func main() {
 	logging.Silence()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := h.do(ctx, flag.Arg(0), flag.Arg(1))
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal("error: ", err)
 	}
 }

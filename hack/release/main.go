@@ -65,7 +65,8 @@ func (r release) write(ctx context.Context) error {
 			return err
 		}
 		name := fmt.Sprintf("nestling_%s_%s_%s.tar.gz", r.version, system, architecture)
-		if files[name], err = archive(program, "LICENSE", "README.md"); err != nil {
+		files[name], err = archive(program, "LICENSE", "README.md")
+		if err != nil {
 			return err
 		}
 		if system == "linux" {

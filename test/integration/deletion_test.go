@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,14 +60,14 @@ func (n nested) expectDeleted(policy string, data []string) {
 	n.home.awaitGone(capiCluster, infra, controlPlane)
 	if policy == "Delete" {
 		n.home.Expect(slices.ContainsFunc(append(keysAndState, etcdClaim), n.home.exists)).To(gomega.BeFalse(), "data outlasts the Cluster")
-		n.home.Eventually(n.remains).Should(gomega.BeEmpty())
+		n.home.Eventually(n.remains).WithPolling(time.Second).Should(gomega.BeEmpty())
 		return
 	}
 	kept := append(slices.Clone(keysAndState), etcdClaim, "namespace/"+n.onHost().namespace)
 	if n.home.exists("secret/store") {
 		kept = append(kept, "secret/dev-inputs")
 	}
-	n.home.Eventually(n.remains).Should(gomega.ConsistOf(kept))
+	n.home.Eventually(n.remains).WithPolling(time.Second).Should(gomega.ConsistOf(kept))
 	n.home.Expect(n.data()).To(gomega.Equal(data))
 }
 

@@ -31,8 +31,6 @@ var (
 // Six tenants that start at once on two busy cores need over two minutes. A passing test never waits this out.
 var patience = flag.Duration("patience", 6*time.Minute, "how long a test waits for a condition")
 
-const poll = 200 * time.Millisecond
-
 func TestMain(m *testing.M) {
 	if was, err := testhost.BeManager(); was {
 		fmt.Fprintln(os.Stderr, "The manager has ended:", err)
@@ -40,7 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	flag.Parse()
 	gomega.SetDefaultEventuallyTimeout(*patience)
-	gomega.SetDefaultEventuallyPollingInterval(poll)
+	gomega.SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
 	code := 1
 	if err := run(func() bool { code = m.Run(); return code == 0 }); err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
@@ -68,7 +66,7 @@ func run(tests func() (passed bool)) error {
 	var connectErr error
 	err = testhost.Run(dir, options, func(started *testhost.Host) {
 		host = started
-		suite = harness.Suite{Kubectl: host.Kubectl, Nestling: nestling, Dir: dir, Patience: *patience, Poll: poll}
+		suite = harness.Suite{Kubectl: host.Kubectl, Nestling: nestling, Dir: dir, Patience: *patience, Poll: 400 * time.Millisecond}
 		hostsAdmin, connectErr = suite.Connect(host.Kubeconfig)
 		passed = connectErr == nil && tests()
 	})

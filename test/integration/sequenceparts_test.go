@@ -73,7 +73,8 @@ func (s *sequence) put(part string) {
 		s.home.awaitGone(part)
 	}
 	s.home.t.Log("apply", part, s.policy, s.replicas)
-	if s.deleted[part] = false; part == infra {
+	s.deleted[part] = false
+	if part == infra {
 		s.home.putInfra(fmt.Sprint("deletionPolicy: ", s.policy, ", ", s.lifecycle))
 	} else {
 		s.home.putControlPlane(fmt.Sprint("replicas: ", s.replicas, ", ", s.store))

@@ -107,7 +107,8 @@ func (p *Pair) awaitAlike(ctx context.Context, host, tenant *place, steps Sequen
 	deadline := time.Now().Add(p.Patience)
 	backoff := wait.Backoff{Duration: pollInterval, Factor: 1.3, Steps: 100, Cap: 3 * time.Second}
 	err = backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		if onHost, hostPending = host.look(ctx, steps); hostPending != "" {
+		onHost, hostPending = host.look(ctx, steps)
+		if hostPending != "" {
 			host.nudge(ctx, onHost)
 			return time.Now().After(deadline), nil
 		}
@@ -120,7 +121,8 @@ func (p *Pair) awaitAlike(ctx context.Context, host, tenant *place, steps Sequen
 		if pending != "" && isLate {
 			_ = tenant.probe(ctx, inTenant) // It only makes the report whole.
 		}
-		if differences = compare(onHost.facts(), inTenant.facts(), steps); pending != "" {
+		differences = compare(onHost.facts(), inTenant.facts(), steps)
+		if pending != "" {
 			differences = append(differences, "in the tenant, "+pending)
 		}
 		return len(differences) == 0 || isLate, nil

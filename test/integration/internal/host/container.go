@@ -53,6 +53,8 @@ func (p *pod) run(ctx context.Context, container corev1.Container) error {
 		return p.runNestling(ctx, log, program, args)
 	case strings.HasPrefix(program, "kube-"):
 		args = append(args, "--bind-address="+p.bindIP())
+	case program == "etcd":
+		args = append(args, "--unsafe-no-fsync") // Only its process is ever killed, and that loses no write.
 	}
 	return p.host.execute(ctx, log, nil, program, args...)
 }

@@ -44,7 +44,8 @@ func (f *Faults) due(request *http.Request) (due *fault) {
 	for _, planned := range f.planned {
 		inRequest := func(path string) bool { return strings.Contains(request.URL.Path, path) }
 		if request.Method != http.MethodGet && slices.ContainsFunc(planned.paths, inRequest) {
-			if planned.left--; planned.left == 0 {
+			planned.left--
+			if planned.left == 0 {
 				due = planned
 			}
 		}

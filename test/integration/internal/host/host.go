@@ -73,7 +73,8 @@ func Run(dir string, options Options, use func(*Host)) (err error) {
 	if err := h.fetchPrograms(ctx); err != nil {
 		return err
 	}
-	if h.network, err = startNetwork(ctx); err != nil {
+	h.network, err = startNetwork(ctx)
+	if err != nil {
 		return err
 	}
 	// This process and the programs trade memory for time, but a manager that is measured must keep its default.
@@ -84,7 +85,8 @@ func Run(dir string, options Options, use func(*Host)) (err error) {
 		}
 	}
 	plane := h.controlPlane()
-	if h.config, err = plane.Start(); err != nil {
+	h.config, err = plane.Start()
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -92,7 +94,8 @@ func Run(dir string, options Options, use func(*Host)) (err error) {
 		h.running.Wait()
 		err = errors.Join(err, plane.Stop())
 	}()
-	if h.Client, err = client.New(h.config, client.Options{Scheme: scheme.New()}); err != nil {
+	h.Client, err = client.New(h.config, client.Options{Scheme: scheme.New()})
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(h.startControllers(plane), h.startNode(ctx), h.addTraits(ctx)); err != nil {
@@ -112,19 +115,22 @@ func (h *Host) fetchPrograms(ctx context.Context) (err error) {
 	// Go reads the proxy's variables only once, and must first do so when the network has set them.
 	outside := httpproxy.FromEnvironment().ProxyFunc()
 	http.DefaultTransport.(*http.Transport).Proxy = func(request *http.Request) (*url.URL, error) { return outside(request.URL) }
-	if h.store, err = sandbox.Programs(os.Stderr); err != nil {
+	h.store, err = sandbox.Programs(os.Stderr)
+	if err != nil {
 		return err
 	}
 	h.programs = map[string]string{}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kubectl"} {
-		if h.programs[name], err = h.store.Kubernetes(ctx, version.Kubernetes, name); err != nil {
+		h.programs[name], err = h.store.Kubernetes(ctx, version.Kubernetes, name)
+		if err != nil {
 			return err
 		}
 	}
 	h.Kubectl = h.programs["kubectl"]
 	tag := version.Nearest(version.Kubernetes).Etcd
 	for _, built := range []programs.Built{programs.Etcd("etcd", tag), programs.Etcd("etcdutl", tag), programs.ClusterAPI} {
-		if h.programs[built.Name], err = h.store.Build(ctx, built); err != nil {
+		h.programs[built.Name], err = h.store.Build(ctx, built)
+		if err != nil {
 			return err
 		}
 	}

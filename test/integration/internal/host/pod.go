@@ -60,7 +60,8 @@ func (h *Host) runPod(ctx context.Context, object *corev1.Pod) {
 		exit := &corev1.ContainerStateTerminated{FinishedAt: metav1.Now()}
 		message, _ := os.ReadFile(p.root + corev1.TerminationMessagePathDefault)
 		phase := corev1.PodSucceeded
-		if exit.Message = string(message); err != nil {
+		exit.Message = string(message)
+		if err != nil {
 			phase, exit.ExitCode, exit.Message = corev1.PodFailed, 1, err.Error()
 		}
 		if p.Spec.RestartPolicy == corev1.RestartPolicyAlways {
