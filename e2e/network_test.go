@@ -173,7 +173,7 @@ func TestATenantReachesItselfAndTheInternetAndNothingElse(t *testing.T) {
 			shared.awaitWays(t, "client", map[string]bool{server: true})
 		}
 	})
-	t.Run("its own policies narrow the fence and never widen it", func(t *testing.T) {
+	t.Run("its own policies narrow what it can reach, and never widen it", func(t *testing.T) {
 		policy := func(spec string) string {
 			return "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: own}, spec: {podSelector: {}, " + spec + "}}"
 		}

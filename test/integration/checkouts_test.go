@@ -52,8 +52,12 @@ func TestAPoolReplacesAClusterThatIsLostOrWouldExpireTooEarly(t *testing.T) {
 		return name
 	}
 	lost := awaitSpare()
+	// A pod that runs nothing would get ready on an empty volume, which etcd does not.
+	home.kubectl("create", "quota", "full", "--hard=pods=0")
+	home.await("resourcequota/full", "{.status.hard.pods}", "0")
 	home.kubectl("delete", "persistentvolumeclaim/data-"+lost+"-etcd-0", "pod/"+lost+"-etcd-0", "--wait=false")
 	home.awaitGone("cluster/" + lost)
+	home.delete("resourcequota/full")
 
 	old := awaitSpare()
 	home.Expect(home.tryNestling("checkout", "long", "--pool=ci", "--expires-after=61m")).To(failWith("expire after 3600"))
