@@ -183,7 +183,7 @@ func TestDedicatedNodesWorkUnderEveryExposure(t *testing.T) {
 	}
 }
 
-// testWebhookStaysOffTheHost removes the tenant's NetworkPolicies, as on a host that enforces no policies.
+// testWebhookStaysOffTheHost lets the control plane dial any address, as on a host that enforces no policies.
 func testWebhookStaysOffTheHost(t *testing.T, lab *nested, first machine) {
 	inside := host.newNamespace(t)
 	inside.start(t, "target", "nc -ll -p 8443 -e sh -c 'echo called >> /tmp/calls' &")

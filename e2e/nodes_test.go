@@ -50,7 +50,7 @@ func testBudgetBlocksDrainForALimitedTime(t *testing.T) {
 	node := dev.Get(t, "pod/stubborn", "{.spec.nodeName}")
 	t.Cleanup(func() { host.Kubectl(t, "uncordon", node) })
 	drain := []string{"drain", node, "--pod-selector", "label." + tenant.Domain + "/run=stubborn"}
-	refused(host.Try(append(drain, "--timeout=2s")...))(t, "disruption budget")
+	refused(host.Try(append(drain, "--timeout=4s")...))(t, "disruption budget")
 	host.Kubectl(t, drain...)
 	dev.onHost().AwaitField(t, "pod/staying", safeToEvictField, "true")
 }
