@@ -54,7 +54,8 @@ func (a *Activators) WhyNoWaking(ctx context.Context, cluster tenant.Cluster, ne
 		return err
 	}
 	if ready, _ := a.ready(ctx); len(ready) == 0 {
-		return report.Stalled("NoActivator", "the Deployment %s/%s has no ready pod, so no request would wake it", a.namespace, activation.Name)
+		return report.Stalled("NoActivator",
+			"the Deployment %s/%s has no ready pod, so no request would wake it", a.namespace, activation.Name)
 	}
 	return nil
 }

@@ -109,5 +109,6 @@ func isUsedSince(
 	status controlplanev1.NestedControlPlaneStatus, latest *controlplanev1.NestedControlPlane, last controlplanev1.Activity, counted string,
 ) bool {
 	request := latest.Annotations[controlplanev1.WakeAnnotation]
-	return !last.Time.Equal(&status.LastActivity.Time) || request != "" && request != counted || latest.Generation != status.ObservedGeneration
+	isRequested := request != "" && request != counted
+	return !last.Time.Equal(&status.LastActivity.Time) || isRequested || latest.Generation != status.ObservedGeneration
 }

@@ -80,7 +80,8 @@ func (s *ActivatorSlices) Ensure(
 	}
 	var apiServers []string
 	if isWaking {
-		if apiServers, err = readyAPIServers(ctx, set); err != nil {
+		apiServers, err = readyAPIServers(ctx, set)
+		if err != nil {
 			return time.Time{}, err
 		}
 	}

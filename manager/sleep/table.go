@@ -127,7 +127,8 @@ func (r *routes) assign(cluster tenant.Cluster, apiServers []string) (route acti
 	route = r.ByTenant[id]
 	isNew = route.Port == 0 || !slices.Equal(route.APIServers, apiServers)
 	if route.Port == 0 {
-		if route.Port, err = r.freePort(); err != nil {
+		route.Port, err = r.freePort()
+		if err != nil {
 			return route, false, err
 		}
 	}

@@ -47,10 +47,10 @@ func Record(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, dema
 // Register adds the controller that ends a Cluster without a NestedCluster, if its policy demands an expiry. Its pods and its
 // control plane would otherwise run for ever.
 func Register(manager ctrl.Manager, host *owned.Host) error {
-	wakeOwner := handler.EnqueueRequestForOwner(manager.GetScheme(), manager.GetRESTMapper(), &clusterv1.Cluster{})
+	enqueueOwner := handler.EnqueueRequestForOwner(manager.GetScheme(), manager.GetRESTMapper(), &clusterv1.Cluster{})
 	builder := ctrl.NewControllerManagedBy(manager).Named("expiry").For(&clusterv1.Cluster{}).Owns(&corev1.ConfigMap{}).
-		Watches(&infrav1.NestedCluster{}, wakeOwner, clusters.IgnoreUsage).Watches(&controlplanev1.NestedControlPlane{}, wakeOwner)
-	return policy.Watch(builder, host, &clusterv1.ClusterList{}).Complete(host.InScope(reconciler{host}))
+		Watches(&infrav1.NestedCluster{}, enqueueOwner, clusters.IgnoreUsage).Watches(&controlplanev1.NestedControlPlane{}, enqueueOwner)
+	return policy.Watch(builder, host, &clusterv1.ClusterList{}).Complete(host.InScope(orphans{host}))
 }
 
 // facts are those of a Cluster with a record and without a NestedCluster.
@@ -77,7 +77,7 @@ func (f facts) next(now time.Time) (step, time.Time, *metav1.Condition) {
 	switch {
 	case f.lifetime.Seconds == 0:
 		return leave, end, nil
-	case f.isPaused && now.Before(f.lifetime.End()):
+	case f.isPaused && !f.lifetime.IsOver(now):
 		return wait, f.lifetime.End(), nil
 	case f.isPaused:
 		return stopPods, end, nil
@@ -89,9 +89,9 @@ func (f facts) next(now time.Time) (step, time.Time, *metav1.Condition) {
 	return deleteCluster, end, nil
 }
 
-type reconciler struct{ host *owned.Host }
+type orphans struct{ host *owned.Host }
 
-func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+func (r orphans) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	cluster := &clusterv1.Cluster{}
 	if err := r.host.Get(ctx, request.NamespacedName, cluster); err != nil || cluster.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
@@ -102,6 +102,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err != nil || !set.Cluster.ID().Owns(record) || !metav1.IsControlledBy(record, cluster) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
+	// The cache may not have a new NestedCluster yet.
 	for _, from := range []client.Reader{set.Host.Client, set.Host.Live} {
 		if _, err := clusters.Infrastructure(ctx, from, cluster); !report.IsWaiting(err) {
 			return ctrl.Result{}, err
@@ -111,7 +112,8 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	next, end, warning := known.next(r.host.Clock.Now())
+	now := r.host.Clock.Now()
+	next, end, warning := known.next(now)
 	switch next {
 	case leave:
 		return ctrl.Result{}, nil
@@ -128,7 +130,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		set.Host.Reporter.Record(ctx, cluster, warningEvent(warning))
 	case wait:
 	}
-	return ctrl.Result{RequeueAfter: min(max(end.Sub(r.host.Clock.Now()), time.Second), recheck)}, nil
+	return ctrl.Result{RequeueAfter: min(max(end.Sub(now), time.Second), recheck)}, nil
 }
 
 func observe(ctx context.Context, set owned.Set, cluster *clusterv1.Cluster, record *corev1.ConfigMap) (facts, error) {
