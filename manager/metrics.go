@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
@@ -31,7 +30,7 @@ var (
 )
 
 // statusMetrics reads the resources' statuses at each scrape, so that a deleted one leaves no series behind.
-type statusMetrics struct{ host client.Reader }
+type statusMetrics struct{ host client.Client }
 
 func (m statusMetrics) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{certificateExpiry, tokenExpiry, lastBackup, conditionState} {
@@ -59,9 +58,10 @@ func (m statusMetrics) Collect(samples chan<- prometheus.Metric) {
 		}
 	}
 	// A copy of a resource has the same owner, and a duplicate series would fail the whole scrape.
-	sample := func(part report.Object, kind, summary string) (cluster string) {
+	sample := func(part report.Object, kind string) (cluster string) {
 		cluster = clusters.OwnerTenant(part).Name
-		if cluster == "" || conditions.GetReason(part, summary) == clusters.NoOwnerReason {
+		meta := metav1.ObjectMeta{Namespace: part.GetNamespace(), Name: part.GetName(), OwnerReferences: part.GetOwnerReferences()}
+		if owner, _, _ := clusters.OwnerOfPart(ctx, m.host, meta, kind); cluster == "" || owner == nil {
 			return ""
 		}
 		for _, condition := range part.GetConditions() {
@@ -78,10 +78,10 @@ func (m statusMetrics) Collect(samples chan<- prometheus.Metric) {
 		return cluster
 	}
 	for _, item := range nested.Items {
-		sample(&item, infrav1.NestedClusterKind, clusterv1.ReadyCondition)
+		sample(&item, infrav1.NestedClusterKind)
 	}
 	for _, plane := range planes.Items {
-		cluster := sample(&plane, controlplanev1.NestedControlPlaneKind, clusterv1.AvailableCondition)
+		cluster := sample(&plane, controlplanev1.NestedControlPlaneKind)
 		if cluster == "" {
 			continue
 		}

@@ -34,8 +34,8 @@ func holdsVolume(claim corev1.PersistentVolumeClaim) bool {
 }
 
 // PublishedObjects returns how many objects of each shared kind a host namespace's quota counts.
-func PublishedObjects(backstop corev1.ResourceQuota) corev1.ResourceList {
-	counts := quota.RemoveZeros(backstop.Status.Used)
+func PublishedObjects(namespaceQuota corev1.ResourceQuota) corev1.ResourceList {
+	counts := quota.RemoveZeros(namespaceQuota.Status.Used)
 	maps.DeleteFunc(counts, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		counted, isCount := strings.CutPrefix(string(name), tenant.CountPrefix)
 		return !isCount || slices.Contains(tenant.SyncedGroups, schema.ParseGroupResource(counted).Group)
@@ -60,12 +60,12 @@ func StoredData(ctx context.Context, set owned.Set, options ...client.ListOption
 			holders = append(holders, client.ObjectKeyFromObject(&snapshot))
 		}
 	}
-	var backstops corev1.ResourceQuotaList
-	err = errors.Join(err, set.Host.Live.List(ctx, &backstops, append(options, client.MatchingLabels(set.Labels()))...))
-	for _, backstop := range backstops.Items {
-		for _, name := range slices.Sorted(maps.Keys(PublishedObjects(backstop))) {
+	var namespaceQuotas corev1.ResourceQuotaList
+	err = errors.Join(err, set.Host.Live.List(ctx, &namespaceQuotas, append(options, client.MatchingLabels(set.Labels()))...))
+	for _, namespaceQuota := range namespaceQuotas.Items {
+		for _, name := range slices.Sorted(maps.Keys(PublishedObjects(namespaceQuota))) {
 			kind := strings.TrimPrefix(string(name), tenant.CountPrefix)
-			holders = append(holders, client.ObjectKey{Namespace: backstop.Namespace, Name: kind})
+			holders = append(holders, client.ObjectKey{Namespace: namespaceQuota.Namespace, Name: kind})
 		}
 	}
 	return holders, errors.Join(claimsErr, err)

@@ -25,11 +25,10 @@ import (
 
 const tenantIndex, partIndex = "tenantID", "part"
 
-// NoOwnerReason is the reason of ErrNoOwner.
-const NoOwnerReason = "WaitingForCluster"
+const noOwnerReason = "WaitingForCluster"
 
 // ErrNoOwner is the state of a resource that no Cluster has claimed yet.
-var ErrNoOwner = report.Waiting(NoOwnerReason, "waiting for a Cluster that refers to this object")
+var ErrNoOwner = report.Waiting(noOwnerReason, "waiting for a Cluster that refers to this object")
 
 // EndpointsIndex finds the Services that have hand-made endpoints in a host namespace.
 const EndpointsIndex = "endpoints"
@@ -152,7 +151,7 @@ func RequireReleased(kind string, object metav1.Object, cluster tenant.Cluster) 
 
 // Missing is the state of a resource whose Cluster does not exist.
 func Missing(name string) error {
-	return report.Waiting(NoOwnerReason, "waiting for the cluster %q to exist", name)
+	return report.Waiting(noOwnerReason, "waiting for the cluster %q to exist", name)
 }
 
 // ServiceDomain returns a Cluster's DNS domain.

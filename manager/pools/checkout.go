@@ -3,17 +3,13 @@ package pools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +19,6 @@ import (
 	"nestling.example/nestling/internal/kubeconfig"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/manager/sleep"
 	"nestling.example/nestling/manager/sleep/expiry"
 	"nestling.example/nestling/tenant"
 )
@@ -38,6 +33,7 @@ func poolOf(checkout *infrav1.NestedCheckout) client.ObjectKey {
 	return client.ObjectKey{Namespace: cmp.Or(string(ref.Namespace), checkout.Namespace), Name: ref.Name}
 }
 
+// waitingFor returns the checkouts that wait for a pool, oldest first.
 func (c *checkouts) waitingFor(ctx context.Context, pool client.Object) (requests []ctrl.Request) {
 	var all infrav1.NestedCheckoutList
 	_ = c.host.List(ctx, &all) // Those that wait also look again by themselves.
@@ -50,7 +46,7 @@ func (c *checkouts) waitingFor(ctx context.Context, pool client.Object) (request
 	return requests
 }
 
-// holderOf takes a Cluster, or one of its Secrets.
+// holderOf returns the checkout that has a Cluster, or the Cluster of a Secret.
 func (c *checkouts) holderOf(ctx context.Context, object client.Object) []ctrl.Request {
 	cluster, isCluster := object.(*clusterv1.Cluster)
 	if !isCluster {
@@ -74,7 +70,8 @@ func (c *checkouts) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		Object: checkout, Summary: clusterv1.ReadyCondition,
 		Ensure: func(ctx context.Context, pass *report.Pass) {
 			end, isDue := expiry.Announce(ctx, c.host, pass, checkout, lifetimeOf(checkout))
-			if checkout.Status.ObservedGeneration, checkout.Status.ExpirationTime = checkout.Generation, end; isDue {
+			checkout.Status.ObservedGeneration, checkout.Status.ExpirationTime = checkout.Generation, end
+			if isDue {
 				pass.Fail(c.host.Delete(ctx, checkout, client.Preconditions{ResourceVersion: &checkout.ResourceVersion}))
 				return
 			}
@@ -120,92 +117,8 @@ func (c *checkouts) ensure(ctx context.Context, checkout *infrav1.NestedCheckout
 	}
 	checkout.Status.ClusterName = meta.ObjectName(cluster.Name)
 	nested, _ := clusters.Infrastructure(ctx, c.host, cluster)
-	if end, shown := nested.Status.ExpirationTime, &checkout.Status.ExpirationTime; !end.IsZero() && (shown.IsZero() || end.Before(shown)) {
-		*shown = end
-	}
+	checkout.Status.ExpirationTime = firstEnd(checkout.Status.ExpirationTime, nested.Status.ExpirationTime)
 	return c.copyKubeconfig(ctx, checkout, cluster, secret)
-}
-
-func (c *checkouts) take(ctx context.Context, checkout *infrav1.NestedCheckout) (*clusterv1.Cluster, error) {
-	pool, err := c.admittingPool(ctx, checkout)
-	if err != nil {
-		return nil, err
-	}
-	// The two would want the same Secret, which a cluster that is starting does not have yet.
-	if err := c.host.Get(ctx, client.ObjectKeyFromObject(checkout), &clusterv1.Cluster{}); err == nil {
-		return nil, report.Waiting("NameTaken", "there is a cluster %q in this namespace; use another name", checkout.Name)
-	} else if !apierrors.IsNotFound(err) {
-		return nil, err
-	}
-	asked, seconds := lifetimeOf(checkout), pool.Spec.Template.Cluster.Lifecycle.DeleteAfterSeconds
-	if err := refuseLifetime(asked, pool); err != nil {
-		return nil, err
-	}
-	spares, err := sparesOf(ctx, c.host.Live, pool)
-	if err != nil {
-		return nil, err
-	}
-	var sleeping []clusterv1.Cluster
-	for _, spare := range spares {
-		if spare.Annotations[templateAnnotation] != templateHash(pool) || !lastsFor(asked, &spare, seconds) {
-			continue
-		}
-		problem := whyUnusable(ctx, c.host, &spare)
-		if errors.Is(problem, errAsleep) {
-			sleeping = append(sleeping, spare)
-		}
-		if problem != nil {
-			continue
-		}
-		if err := noteUse(ctx, c.host, &spare, checkout); err != nil {
-			return nil, err
-		}
-		unchanged := client.MergeFromWithOptions(spare.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		spare.Labels[clusters.CheckoutLabel] = string(checkout.UID)
-		spare.Annotations[holderAnnotation] = client.ObjectKeyFromObject(checkout).String()
-		isPool := func(owner metav1.OwnerReference) bool { return owner.UID == pool.UID }
-		spare.OwnerReferences = slices.DeleteFunc(spare.OwnerReferences, isPool)
-		// Only a conflict proves that the write has not happened.
-		if err = c.host.Patch(ctx, &spare, unchanged); !apierrors.IsConflict(err) {
-			return &spare, err
-		}
-	}
-	why := cmp.Or(conditions.GetMessage(pool, clusterv1.ReadyCondition), "its size is 0, or it is making another")
-	for _, spare := range sleeping {
-		why, err = "its clusters sleep, and are being woken", noteUse(ctx, c.host, &spare, checkout)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if oldest := spareToRenew(asked, pool, spares); oldest != nil {
-		why, err = "those that it has would expire too early", discard(ctx, c.host, *oldest)
-	}
-	return nil, cmp.Or(err, report.Waiting("WaitingForPool", "waiting for the pool %s to have a cluster ready: %s", poolOf(checkout), why))
-}
-
-func noteUse(ctx context.Context, host client.Client, spare *clusterv1.Cluster, checkout metav1.Object) error {
-	plane, err := clusters.ControlPlane(ctx, host, spare)
-	if err != nil {
-		return err
-	}
-	return sleep.WakeForCheckout(ctx, host, plane, checkout.GetUID())
-}
-
-// admittingPool does not tell a stranger whether a pool exists.
-func (c *checkouts) admittingPool(ctx context.Context, checkout *infrav1.NestedCheckout) (*infrav1.NestedPool, error) {
-	key, pool := poolOf(checkout), &infrav1.NestedPool{}
-	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: checkout.Namespace}}
-	_, err := c.host.Find(ctx, home)
-	if err := cmp.Or(err, client.IgnoreNotFound(c.host.Live.Get(ctx, key, pool))); err != nil {
-		return nil, err
-	}
-	others, invalid := metav1.LabelSelectorAsSelector(pool.Spec.CheckoutNamespaceSelector)
-	admits := key.Namespace == home.Name || invalid == nil && others.Matches(labels.Set(home.Labels))
-	if admits && pool.UID != "" && pool.DeletionTimestamp == nil {
-		return pool, nil
-	}
-	return nil, report.Waiting(infrav1.NoPoolReason,
-		"there is no NestedPool %s, or its checkoutNamespaceSelector leaves out this namespace", key)
 }
 
 // copyKubeconfig prefers the exposed address.
@@ -226,7 +139,8 @@ func (c *checkouts) copyKubeconfig(ctx context.Context, checkout client.Object, 
 	case slices.Equal(to.Data[kubeconfig.SecretKey], content):
 		return nil
 	}
-	if to.Data = (map[string][]byte{kubeconfig.SecretKey: content}); to.UID != "" {
+	to.Data = map[string][]byte{kubeconfig.SecretKey: content}
+	if to.UID != "" {
 		return c.host.Update(ctx, to)
 	}
 	to.Labels = maps.Clone(owned.Managed)

@@ -3,11 +3,10 @@ package pools
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/admit"
@@ -20,10 +19,12 @@ func lifetimeOf(checkout *infrav1.NestedCheckout) expiry.Lifetime {
 	return expiry.Lifetime{Start: checkout.CreationTimestamp.Time, Seconds: checkout.Spec.LifetimeSeconds}
 }
 
-// lastsFor reports whether a cluster that expires so many seconds after its creation lasts as long as a checkout asks.
-func lastsFor(asked expiry.Lifetime, cluster *clusterv1.Cluster, seconds int32) bool {
-	own := expiry.Lifetime{Start: cluster.CreationTimestamp.Time, Seconds: seconds}
-	return asked.Seconds == 0 || own.Seconds == 0 || !own.End().Before(asked.End())
+// firstEnd returns the earlier of two ends, of which zero stands for never.
+func firstEnd(a, b metav1.Time) metav1.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(&a) {
+		return b
+	}
+	return a
 }
 
 // refuseLifetime returns nil if a new cluster of the pool would last as long as a checkout asks.
@@ -47,22 +48,7 @@ func earliestEnd(lifecycle infrav1.Lifecycle, created, checkedOut, used time.Tim
 	if used.After(checkedOut) {
 		idle.Start = used
 	}
-	if idle.Seconds != 0 && (fixed.Seconds == 0 || idle.End().Before(fixed.End())) {
-		return idle
-	}
-	return fixed
-}
-
-// spareToRenew returns the oldest cluster of a full pool if all of them would expire before a checkout does, and otherwise nil.
-// The one that replaces it is younger than the checkout, and so lasts.
-func spareToRenew(asked expiry.Lifetime, pool *infrav1.NestedPool, spares []clusterv1.Cluster) *clusterv1.Cluster {
-	lasts := func(spare clusterv1.Cluster) bool {
-		return lastsFor(asked, &spare, pool.Spec.Template.Cluster.Lifecycle.DeleteAfterSeconds)
-	}
-	if len(spares) == 0 || len(spares) < int(pool.Spec.Size) || slices.ContainsFunc(spares, lasts) {
-		return nil
-	}
-	return &spares[0]
+	return expiry.Earlier(fixed, idle)
 }
 
 // check refuses an end in the past, and to extend a checkout past the expiry of the cluster that it has.
@@ -71,7 +57,7 @@ func (c *checkouts) check(ctx context.Context, checkout, old *infrav1.NestedChec
 	if old == nil || asked == old.Spec.LifetimeSeconds {
 		return admit.Verdict{}, nil
 	}
-	past := admit.FutureEnd(path, asked, "NestedCheckout", time.Since(old.CreationTimestamp.Time))
+	past := admit.FutureEnd(path, asked, "NestedCheckout", c.host.Clock.Since(old.CreationTimestamp.Time))
 	if len(past) > 0 || asked < old.Spec.LifetimeSeconds {
 		return admit.Verdict{Problems: past}, nil
 	}
@@ -86,7 +72,7 @@ func (c *checkouts) check(ctx context.Context, checkout, old *infrav1.NestedChec
 	plane, _ := clusters.ControlPlane(ctx, c.host, cluster) // Without it, no use is known.
 	used := plane.Status.LastActivity.Time.Time
 	own := earliestEnd(nested.Spec.Lifecycle, cluster.CreationTimestamp.Time, old.CreationTimestamp.Time, used)
-	if own.Seconds == 0 || !own.End().Before(lifetimeOf(checkout).End()) {
+	if !own.EndsBefore(lifetimeOf(checkout)) {
 		return admit.Verdict{}, nil
 	}
 	when := own.End().UTC().Format(time.RFC3339)

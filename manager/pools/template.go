@@ -1,9 +1,9 @@
 package pools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -79,19 +79,22 @@ func (p *pools) complete(ctx context.Context, pool *infrav1.NestedPool, cluster 
 	nested, plane := partsOf(pool, cluster.Name)
 	for _, part := range []client.Object{nested, plane} {
 		found, err := p.host.Find(ctx, part.DeepCopyObject().(client.Object))
+		if err != nil {
+			return err
+		}
 		if found {
 			continue
 		}
-		if err == nil && part == plane && plane.Spec.Version == "" {
+		if part == plane && plane.Spec.Version == "" {
 			plane.Spec.Version, err = p.suitedVersion(ctx)
+			if err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = controllerutil.SetOwnerReference(cluster, part, p.host.Scheme())
+		if err := controllerutil.SetOwnerReference(cluster, part, p.host.Scheme()); err != nil {
+			return err
 		}
-		if err == nil {
-			err = p.host.Create(ctx, part, options...)
-		}
-		if err != nil {
+		if err := p.host.Create(ctx, part, options...); err != nil {
 			return err
 		}
 	}
@@ -109,7 +112,7 @@ func (p *pools) check(ctx context.Context, pool, old *infrav1.NestedPool) (admit
 	allowed, err := admit.AuthorMay(ctx, p.host, authorizationv1.ResourceAttributes{
 		Namespace: pool.Namespace, Verb: "create", Group: clusterv1.GroupVersion.Group, Resource: "clusters",
 	})
-	if err := cmp.Or(policyErr, err); err != nil || !allowed {
+	if err := errors.Join(policyErr, err); err != nil || !allowed {
 		refusal := field.Forbidden(field.NewPath("spec"), "a pool makes Clusters, and you may not create any in this namespace yourself")
 		return admit.Verdict{Problems: field.ErrorList{refusal}}, err
 	}

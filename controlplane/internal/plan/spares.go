@@ -5,3 +5,8 @@ package plan
 func (s State) CountsIdleTime(waitsInPool, sleepIsDemanded bool) bool {
 	return !waitsInPool || sleepIsDemanded || !s.Idle.LastUse.Time.IsZero()
 }
+
+// HasLostVolumes reports whether the members lack so many of their volumes that etcd cannot have a quorum. A pool replaces such a cluster.
+func HasLostVolumes(state State, seen Observed) bool {
+	return newDecision(state, seen).lostVolumes() != nil
+}
