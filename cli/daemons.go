@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,7 +39,7 @@ func daemonCommand(name, short string, run func(context.Context) error) *cobra.C
 }
 
 func managerCommand() *cobra.Command {
-	options := manager.Options{Now: time.Now, Proxy: proxyForClusters()}
+	options := manager.Options{Clock: clock.RealClock{}, Proxy: proxyForClusters()}
 	command := daemonCommand("manager", "Run the provider's controllers", func(ctx context.Context) (err error) {
 		options.Pod = client.ObjectKey{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME")}
 		if options.Pod.Namespace == "" || options.Pod.Name == "" {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/client-go/discovery"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -72,8 +72,8 @@ type Options struct {
 	BindIP string
 	// Proxy, if set, takes the place of the environment's on the way to the clusters' APIs.
 	Proxy remote.Proxy
-	// Now is the clock by which tokens fall due.
-	Now func() time.Time
+	// Clock is the time of every controller.
+	Clock clock.PassiveClock
 }
 
 // Run runs the controllers until the context ends.
@@ -104,13 +104,15 @@ func Run(ctx context.Context, flags Options) error {
 		return err
 	}
 	host := owned.NewHost(manager.GetClient(), manager.GetAPIReader())
+	host.Clock = flags.Clock
 	host.Reporter = report.NewReporter(host.Client, manager.GetEventRecorder(config.ManagerName), host.Clock)
 	host.Namespace, host.OwnNamespace, agents.host = flags.Namespace, self.Namespace, host
 	image, err := ownImage(ctx, host, self)
 	if err != nil {
 		return err
 	}
-	if host.AssignsUsers, err = platform.AssignsUsers(ctx, host.Live, self.Namespace); err != nil {
+	host.AssignsUsers, err = platform.AssignsUsers(ctx, host.Live, self.Namespace)
+	if err != nil {
 		return err
 	}
 	if err := clusters.Index(ctx, manager.GetFieldIndexer()); err != nil {
@@ -143,8 +145,8 @@ func Run(ctx context.Context, flags Options) error {
 		}),
 		addons.Register(manager, host, pool, image, flags.ImageRepository),
 		pools.Register(manager, host, served, flags.ImageRepository),
-		access.RegisterCredentials(manager, host, pool, flags.Now),
-		access.RegisterProviderAccounts(manager, host, pool, flags.Now),
+		access.RegisterCredentials(manager, host, pool),
+		access.RegisterProviderAccounts(manager, host, pool),
 		metrics.Registry.Register(statusMetrics{host}),
 		metrics.Registry.Register(host.Reporter.Failures),
 		manager.AddHealthzCheck("ping", healthz.Ping),

@@ -138,6 +138,7 @@ func (p *Pass) set(conditionType string, err error) {
 		return // A stale cache says nothing about the object.
 	}
 	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType}
+	condition.LastTransitionTime = metav1.NewTime(p.clock.Now())
 	if err != nil {
 		condition.Status = metav1.ConditionFalse
 		condition.Reason, condition.Message = Explain(err)

@@ -28,11 +28,10 @@ import (
 type credentials struct {
 	host *owned.Host
 	pool *remote.Pool
-	now  func() time.Time
 }
 
 // RegisterCredentials adds the NestedCredential controller to a manager.
-func RegisterCredentials(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, now func() time.Time) error {
+func RegisterCredentials(manager ctrl.Manager, host *owned.Host, pool *remote.Pool) error {
 	if err := admit.Register(manager, &addonsv1.NestedCredential{}, checkCredential); err != nil {
 		return err
 	}
@@ -43,7 +42,7 @@ func RegisterCredentials(manager ctrl.Manager, host *owned.Host, pool *remote.Po
 		For(&addonsv1.NestedCredential{}).Owns(&corev1.Secret{}).
 		Watches(&corev1.Secret{}, clusters.EnqueueMembers(host, &addonsv1.NestedCredentialList{}), builder.WithPredicates(hasNewAddress)).
 		Watches(&clusterv1.Cluster{}, clusters.EnqueueMembers(host, &addonsv1.NestedCredentialList{})).
-		Complete(host.InScope(&credentials{host, pool, now}))
+		Complete(host.InScope(&credentials{host, pool}))
 }
 
 var hasNewAddress = predicate.NewPredicateFuncs(func(secret client.Object) bool {
@@ -135,7 +134,7 @@ func (s *credentialScope) cleanup(ctx context.Context) error {
 		_, err := grant.Grant{Cluster: connection, Name: s.credential.Name}.Revoke(ctx)
 		return err
 	})
-	if remote.IsUnreachable(err) && !mustRevoke(validUntil(s.credential), clusters.IsNested(s.cluster), s.now()) {
+	if remote.IsUnreachable(err) && !mustRevoke(validUntil(s.credential), clusters.IsNested(s.cluster), s.Host.Clock.Now()) {
 		return nil
 	}
 	return err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -34,13 +33,12 @@ const targetAnnotation = tenant.Domain + "/target"
 type providers struct {
 	host     *owned.Host
 	pool     *remote.Pool
-	now      func() time.Time
 	endpoint func() (clientcmdapi.Cluster, error)
 }
 
 // RegisterProviderAccounts adds the ProviderServiceAccount controller to a manager.
-func RegisterProviderAccounts(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, now func() time.Time) error {
-	r := &providers{host, pool, now, func() (clientcmdapi.Cluster, error) { return kubeconfig.EndpointOf(manager.GetConfig()) }}
+func RegisterProviderAccounts(manager ctrl.Manager, host *owned.Host, pool *remote.Pool) error {
+	r := &providers{host, pool, func() (clientcmdapi.Cluster, error) { return kubeconfig.EndpointOf(manager.GetConfig()) }}
 	if err := admit.Register(manager, &infrav1.ProviderServiceAccount{}, r.check); err != nil {
 		return err
 	}
@@ -173,7 +171,7 @@ func (s *providerScope) deliver(ctx context.Context, connection *remote.Connecti
 				"change spec.targetSecretName", secret.Namespace, secret.Name)
 		}
 		held := string(secret.Data[corev1.ServiceAccountTokenKey])
-		token, err = grant.KeepToken(ctx, s.host, account, held, spec.ExpirationSeconds, s.now())
+		token, err = grant.KeepToken(ctx, s.host, account, held, spec.ExpirationSeconds, s.host.Clock.Now())
 		if err != nil {
 			return err
 		}

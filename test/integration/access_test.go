@@ -111,9 +111,7 @@ func TestAccessIsGrantedFromTheClientToAnyContext(t *testing.T) {
 	laptop.awaitGone("secret/boot")
 }
 
-// This is the only test whose tokens are short enough to notice that the manager's clock is ahead.
 func TestSyncedTokensAreRenewedAtHalfTheirLife(t *testing.T) {
-	t.Parallel()
 	dev := sharedTenant(t).newNamespace(unique("test"))
 	home, name := dev.home, unique("short")
 	home.apply("%s", example(t, "providerserviceaccount.md", 0,
@@ -125,10 +123,14 @@ func TestSyncedTokensAreRenewedAtHalfTheirLife(t *testing.T) {
 	forTenant := func() string { return kubeconfig.Token([]byte(home.secret(name, "value"))) }
 	firstForHost, firstForTenant := forHost(), forTenant()
 
-	host.Clock.SetAhead(5 * time.Minute)
-	defer host.Clock.SetAhead(0)
+	sources := []string{"providerserviceaccount/" + name, "nestedcredential/" + name}
+	home.stepClock(time.Now().Add(5*time.Minute), sources...)
 	dev.Eventually(forHost).ShouldNot(gomega.Equal(firstForHost), "the token that the pod gets")
 	dev.Eventually(forTenant).ShouldNot(gomega.Equal(firstForTenant), "the credential's token")
+	home.stepClock(time.Now())
 	dev.Expect(home.accepts(forHost())).To(gomega.BeTrue())
 	dev.Expect(dev.accepts(forTenant())).To(gomega.BeTrue())
+	for _, source := range sources {
+		home.delete(source) // Or it would be renewed without end while a later test has stepped the clock.
+	}
 }

@@ -12,16 +12,11 @@ import (
 )
 
 func TestAClusterExpiresOnlyAfterAWarning(t *testing.T) {
-	t.Parallel()
 	dev := newHollowTenant(t, "deletionPolicy: Retain, lifecycle: {deleteAfterSeconds: 86400}", "")
 	home := dev.home
-	timeOf := func(text string) time.Time {
-		parsed, err := time.Parse(time.RFC3339, text)
-		home.Expect(err).NotTo(gomega.HaveOccurred())
-		return parsed
-	}
+	created := home.timeIn(capiCluster, "{.metadata.creationTimestamp}")
 	end, data := home.get(infra, "{.status.expirationTime}"), dev.data()
-	home.Expect(timeOf(end).Sub(timeOf(home.get(capiCluster, "{.metadata.creationTimestamp}")))).To(gomega.Equal(24 * time.Hour))
+	home.Expect(home.timeIn(infra, "{.status.expirationTime}").Sub(created)).To(gomega.Equal(24 * time.Hour))
 	home.Expect(home.nestling("list")).To(hold("EXPIRES", end))
 
 	home.setPolicy("deleteAfterSeconds: 3600")
@@ -32,14 +27,19 @@ func TestAClusterExpiresOnlyAfterAWarning(t *testing.T) {
 	t.Log("a lifetime that ran out during a pause")
 	home.patch(capiCluster, "{spec: {paused: true}}")
 	home.awaitCondition(infra, "Paused", "True/")
-	home.endSoon()
+	home.patch(infra, "{spec: {lifecycle: {deleteAfterSeconds: 600}}}")
+	home.stepClock(created.Add(599*time.Second), infra)
 	home.awaitCondition(infra, "Ready", "False/Expired")
 	home.patch(capiCluster, "{metadata: {finalizers: [a.test/hold, cluster.cluster.x-k8s.io, nestling.cluster.x-k8s.io/cleanup]}}")
-	resumed := time.Now().Truncate(time.Second)
+	resumed := host.Clock.Now().Truncate(time.Second)
 	home.patch(capiCluster, "{spec: {paused: false}}")
 	home.awaitEvent(infra, "Expiring: It will be deleted at ")
+	home.awaitCondition(infra, "Expiring", "True/")
+	home.Expect(home.get(capiCluster, "{.metadata.deletionTimestamp}")).To(gomega.BeEmpty())
+	home.stepClock(resumed.Add(notice-time.Second), infra)
 	home.awaitContaining(capiCluster, "{.metadata.deletionTimestamp}", "Z")
-	home.Expect(timeOf(home.get(capiCluster, "{.metadata.deletionTimestamp}")).Sub(resumed)).To(gomega.BeNumerically(">=", 3*time.Second))
+	home.Expect(host.Clock.Since(resumed)).To(gomega.BeNumerically(">=", notice))
+	home.stepClock(time.Now())
 	home.kubectl("patch", capiCluster, "--type=json", "-p", `[{"op": "remove", "path": "/metadata/finalizers/0"}]`)
 	dev.expectDeleted("Retain", data)
 }

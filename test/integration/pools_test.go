@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -110,9 +109,7 @@ func TestAPoolGivesEachClusterOutOnce(t *testing.T) {
 		return home.kubectl("get", "clusters", "-o", "jsonpath={range .items[*]}{.metadata.name}{.metadata.deletionTimestamp}{end}")
 	}
 	home.Eventually(living).Should(gomega.Equal(name))
-	created, err := time.Parse(time.RFC3339, pipeline.get("nestedcheckout/build", "{.metadata.creationTimestamp}"))
-	home.Expect(err).NotTo(gomega.HaveOccurred())
-	home.Eventually(func() error { return extend(int(time.Since(created).Seconds()) + 10) }).Should(gomega.Succeed())
+	pipeline.delete("nestedcheckout/build")
 	pipeline.awaitGone("nestedcheckout/build", "secret/build-kubeconfig")
 	home.awaitGone("cluster/" + name)
 }

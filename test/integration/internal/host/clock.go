@@ -13,3 +13,6 @@ func (c *Clock) SetAhead(distance time.Duration) { c.ahead.Store(int64(distance)
 
 // Now returns the time.
 func (c *Clock) Now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
+
+// Since returns how long ago a time is by this clock.
+func (c *Clock) Since(then time.Time) time.Duration { return c.Now().Sub(then) }

@@ -47,7 +47,7 @@ type Host struct {
 	Watches Watches
 	// Plugin is the network's.
 	Plugin Plugin
-	// Clock is the one by which the manager renews tokens.
+	// Clock is the manager's.
 	Clock Clock
 	// Kubectl and Kubeconfig are the paths of the program and of the admin's file.
 	Kubectl, Kubeconfig string

@@ -8,10 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,7 +30,7 @@ type managerPlace struct {
 
 func (m managerPlace) options() manager.Options {
 	return manager.Options{
-		ImageRepository: version.OfficialRegistry, ConcurrentUpgrades: 1, Pod: m.Pod, BindIP: m.BindIP, Now: time.Now,
+		ImageRepository: version.OfficialRegistry, ConcurrentUpgrades: 1, Pod: m.Pod, BindIP: m.BindIP, Clock: clock.RealClock{},
 		Host: &rest.Config{Host: m.Server, TLSClientConfig: rest.TLSClientConfig{CAData: m.CA}, BearerToken: m.Token, QPS: -1},
 	}
 }
@@ -39,7 +39,7 @@ func (p *pod) runManager(ctx context.Context, log io.Writer, config *rest.Config
 	place := managerPlace{config.Host, config.BearerToken, p.bindIP(), config.CAData, client.ObjectKeyFromObject(p)}
 	if !p.host.ManagerApart {
 		options := place.options()
-		options.Now = p.host.Clock.Now
+		options.Clock = &p.host.Clock
 		options.Host.Wrap(func(next http.RoundTripper) http.RoundTripper { return faultyTransport{&p.host.Faults, next} })
 		return manager.Run(ctx, options)
 	}
