@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"nestling.example/nestling/agent/internal/netcheck"
-	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 )
 
 // Setup is the work of the hidden init container in a tenant's pod.
@@ -30,5 +30,5 @@ func (s Setup) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(translate.HostsCopy, []byte(translate.Hosts(string(content), s.HostNamespace, s.Domain)), 0o644)
+	return os.WriteFile(hostpod.HostsCopy, []byte(hostpod.Hosts(string(content), s.HostNamespace, s.Domain)), 0o644)
 }

@@ -3,6 +3,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +13,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
-	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/nodes/tenantnode"
 )
 
 // Rivals are the other pods that ask for extended resources.
@@ -25,7 +26,7 @@ type Rivals struct {
 
 // Place returns the nodes with room for a pod. If there is none, it returns the pods that must go to make some.
 func Place(pod *corev1.Pod, nodes []*corev1.Node, rivals Rivals) (withRoom []*corev1.Node, victims []*corev1.Pod) {
-	wanted := translate.OwnRequests(pod, nodes)
+	wanted := OwnRequests(pod, nodes)
 	for _, node := range nodes {
 		if !mayGet(pod, node) {
 			continue
@@ -34,7 +35,7 @@ func Place(pod *corev1.Pod, nodes []*corev1.Node, rivals Rivals) (withRoom []*co
 		// Room is kept for a waiting pod of a higher priority, unless it would be of no use to it.
 		ahead := filter(rivals.Waiting, func(other *corev1.Pod) bool {
 			staying := filter(sent, func(held *corev1.Pod) bool { return !outranks(other, held) })
-			return outranks(other, pod) && mayGet(other, node) && fits(translate.OwnRequests(other, nodes), node, staying)
+			return outranks(other, pod) && mayGet(other, node) && fits(OwnRequests(other, nodes), node, staying)
 		})
 		if fits(wanted, node, slices.Concat(sent, ahead)) {
 			withRoom = append(withRoom, node)
@@ -55,7 +56,7 @@ func chooseVictims(pod *corev1.Pod, wanted corev1.ResourceList, node *corev1.Nod
 	if ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever || !fits(wanted, node, staying) {
 		return nil
 	}
-	for _, held := range slices.Backward(slices.SortedFunc(slices.Values(filter(holders, mayGo)), translate.ComparePreemption)) {
+	for _, held := range slices.Backward(slices.SortedFunc(slices.Values(filter(holders, mayGo)), ComparePreemption)) {
 		if spared := append(slices.Clone(staying), held); fits(wanted, node, spared) {
 			staying = spared
 		} else {
@@ -67,13 +68,13 @@ func chooseVictims(pod *corev1.Pod, wanted corev1.ResourceList, node *corev1.Nod
 
 // isLessLoss goes by each list's most important pod. An empty list makes no room.
 func isLessLoss(these, those []*corev1.Pod) bool {
-	return len(these) > 0 && (len(those) == 0 || translate.ComparePreemption(these[len(these)-1], those[len(those)-1]) < 0)
+	return len(these) > 0 && (len(those) == 0 || ComparePreemption(these[len(these)-1], those[len(those)-1]) < 0)
 }
 
 func fits(wanted corev1.ResourceList, node *corev1.Node, holders []*corev1.Pod) bool {
-	left := translate.OwnResources(node)
+	left := tenantnode.OwnResources(node)
 	for _, held := range holders {
-		left = quota.Subtract(left, translate.ExtendedRequests(held))
+		left = quota.Subtract(left, ExtendedRequests(held))
 	}
 	return len(quota.IsNegative(quota.Mask(quota.Subtract(left, wanted), quota.ResourceNames(wanted)))) == 0
 }
@@ -83,7 +84,7 @@ func mayGet(pod *corev1.Pod, node *corev1.Node) bool {
 		return pod.Spec.NodeName == node.Name
 	}
 	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-	taints := translate.Repellents(node)
+	taints := tenantnode.OwnTaintsAndCordon(node)
 	if node.Spec.Unschedulable {
 		taints = append(taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
@@ -99,4 +100,20 @@ func outranks(pod, other *corev1.Pod) bool {
 
 func filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
+}
+
+// ComparePreemption orders pods as they are preempted: those that are being deleted anyway, then by priority,
+// and then the youngest first.
+func ComparePreemption(a, b *corev1.Pod) int {
+	if leaves := a.DeletionTimestamp != nil; leaves != (b.DeletionTimestamp != nil) {
+		if leaves {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(
+		cmp.Compare(scheduling.PodPriority(a), scheduling.PodPriority(b)),
+		b.CreationTimestamp.Compare(a.CreationTimestamp.Time),
+		cmp.Compare(a.UID, b.UID),
+	)
 }

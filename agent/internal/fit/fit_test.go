@@ -9,7 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/nodes/tenantnode"
+	"nestling.example/nestling/tenant"
 )
 
 func seats(count int64) corev1.ResourceList {
@@ -35,7 +36,7 @@ func pods(lines ...string) (all []*corev1.Pod) {
 func TestAPodGetsANodeWithRoomOrElseVictims(t *testing.T) {
 	var nodes []*corev1.Node
 	for _, name := range []string{"a", "b"} {
-		node := translate.Tenant{}.NodeStatus(&corev1.Node{}, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		node := tenantnode.WithStatus(tenant.Config{}, &corev1.Node{}, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		node.Status.Capacity = seats(4)
 		nodes = append(nodes, node)
 	}

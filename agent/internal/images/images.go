@@ -20,7 +20,7 @@ const (
 	WaitingReason = "WaitingForImage"
 	// ListDelay is how long a kubelet takes to list a new image: it looks every 30 seconds, and reports every 10.
 	ListDelay = 45 * time.Second
-	// verifiedLabel is the word of the host's admin that a node's cache needs no guard.
+	// With verifiedLabel the host's admin says that a node's cache needs no guard.
 	verifiedLabel = tenant.Domain + "/verifies-image-pulls"
 )
 

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience ends the wait while the agent is down, so that pods still come back with their node.
-	patience    = time.Minute
+	// maxWait ends the wait while the agent is down, so that pods still come back with their node.
+	maxWait     = time.Minute
 	dialTimeout = 500 * time.Millisecond
 	interval    = 100 * time.Millisecond
 )
@@ -50,7 +50,7 @@ func Await(ctx context.Context, agentIP string, agentIsOpen bool) {
 		}
 		return err == nil
 	}
-	_ = wait.PollUntilContextTimeout(ctx, interval, patience, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, interval, maxWait, true, func(context.Context) (bool, error) {
 		return isSettled(reaches, agentIsOpen), nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +19,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/images"
 	"nestling.example/nestling/agent/internal/kinds"
+	"nestling.example/nestling/agent/internal/nodes/tenantnode"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/syncerror"
@@ -47,7 +47,9 @@ func New(shared *kinds.Shared, tenantCache, hostCache informers.SharedInformerFa
 	utilruntime.Must(daemonSets.SetTransform(trimDaemonSet))
 	n.onHost, n.daemonSets = objects.ViewOf[*corev1.Node](onHost), objects.ViewOf[*appsv1.DaemonSet](daemonSets)
 	n.mirrors = objects.ViewOf[*corev1.Node](tenantCache.Core().V1().Nodes().Informer())
-	n.mirrors.Index(customisedIndex, func(node *corev1.Node) []string { return []string{strconv.FormatBool(translate.IsCustomised(node))} })
+	n.mirrors.Index(customisedIndex, func(node *corev1.Node) []string {
+		return []string{strconv.FormatBool(tenantnode.IsCustomised(node))}
+	})
 	pods.Index(nodeIndex, func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} })
 
 	changed := func(node *corev1.Node) { n.Enqueue(node.Name) }
@@ -55,7 +57,7 @@ func New(shared *kinds.Shared, tenantCache, hostCache informers.SharedInformerFa
 	n.mirrors.OnChange(changed)
 	n.mirrors.OnUpdate(func(before, after *corev1.Node) {
 		// A label of the tenant's own hides the host's on every node.
-		if !maps.Equal(before.Labels, after.Labels) && (translate.IsCustomised(before) || translate.IsCustomised(after)) {
+		if !maps.Equal(before.Labels, after.Labels) && (tenantnode.IsCustomised(before) || tenantnode.IsCustomised(after)) {
 			n.enqueueAll()
 		}
 	})
@@ -72,7 +74,7 @@ func New(shared *kinds.Shared, tenantCache, hostCache informers.SharedInformerFa
 // trimNode keeps what a tenant may see of a host node, and what the agent needs to place pods.
 func trimNode(item any) (any, error) {
 	node := item.(*corev1.Node)
-	kept := translate.VisibleNode(node)
+	kept := tenantnode.Visible(node)
 	kept.ResourceVersion, kept.Labels = node.ResourceVersion, node.Labels
 	kept.Spec.Taints, kept.Spec.ProviderID, kept.Status.Images = node.Spec.Taints, node.Spec.ProviderID, images.Listed(node)
 	return kept, nil
@@ -111,7 +113,7 @@ func (n *Controller) Allowed(settings translate.Tenant) []*corev1.Node {
 func (n *Controller) AnyFor(settings translate.Tenant, source *corev1.Pod) string {
 	customised := n.Customised()
 	for _, node := range n.Allowed(settings) {
-		if settings.MayRunOn(&source.Spec, node, customised) {
+		if mayRunOn(settings, &source.Spec, node, customised) {
 			return node.Name
 		}
 	}
@@ -127,36 +129,17 @@ func (n *Controller) IsMisplacedDaemon(settings translate.Tenant, source *corev1
 	}
 	set := n.daemonSets.Get(source.Namespace, owner.Name)
 	return set != nil && set.UID == owner.UID &&
-		settings.IsOutsideSelection(&source.Spec, &set.Spec.Template.Spec, n.onHost.All(), n.Customised())
+		isOutsideSelection(settings, &source.Spec, &set.Spec.Template.Spec, n.onHost.All(), n.Customised())
 }
 
 // OnCustomised calls back when the result of Customised may have changed.
 func (n *Controller) OnCustomised(changed func()) {
 	n.mirrors.OnUpdate(func(before, after *corev1.Node) {
-		if translate.IsCustomised(before) || translate.IsCustomised(after) {
+		if tenantnode.IsCustomised(before) || tenantnode.IsCustomised(after) {
 			changed()
 		}
 	})
 	n.mirrors.OnDelete(func(*corev1.Node) { changed() })
-}
-
-// DrainDeadline returns when the tenant's budgets stop protecting the pods on a node, or zero if they do not.
-func (n *Controller) DrainDeadline(settings translate.Tenant, name string) time.Time {
-	if node := n.onHost.Get("", name); node != nil {
-		return settings.DrainDeadline(node)
-	}
-	return time.Time{}
-}
-
-// OnDrainDeadline calls back for each pod on a node whose deadline has changed.
-func (n *Controller) OnDrainDeadline(changed func(metav1.Object)) {
-	n.onHost.OnUpdate(func(before, after *corev1.Node) {
-		if settings := n.settings(); !settings.DrainDeadline(before).Equal(settings.DrainDeadline(after)) {
-			for _, source := range n.pods.By(nodeIndex, after.Name) {
-				changed(source)
-			}
-		}
-	})
 }
 
 type step int
@@ -196,7 +179,7 @@ func (n *Controller) sync(ctx context.Context, name queue.Key) error {
 
 func (n *Controller) isUsed(settings translate.Tenant, host *corev1.Node) bool {
 	return len(n.pods.By(nodeIndex, host.Name)) > 0 ||
-		slices.ContainsFunc(n.daemons(), func(spec *corev1.PodSpec) bool { return settings.MayRunOn(spec, host, n.Customised()) })
+		slices.ContainsFunc(n.daemons(), func(spec *corev1.PodSpec) bool { return mayRunOn(settings, spec, host, n.Customised()) })
 }
 
 func (n *Controller) daemons() (specs []*corev1.PodSpec) {
@@ -207,15 +190,18 @@ func (n *Controller) daemons() (specs []*corev1.PodSpec) {
 }
 
 func (n *Controller) shown(settings translate.Tenant, host *corev1.Node) *corev1.Node {
-	return settings.ShownNode(host, n.daemons(), n.Customised())
+	return shownNode(settings.Limits, host, n.daemons(), n.Customised())
 }
 
-func (n *Controller) update(ctx context.Context, settings translate.Tenant, shown, current *corev1.Node) (err error) {
-	if wanted := settings.Node(shown, current); !equality.Semantic.DeepEqual(wanted, current) {
-		_, err = n.tenant.Nodes().Update(ctx, wanted, metav1.UpdateOptions{})
-	} else if wanted := settings.NodeStatus(shown, current); !equality.Semantic.DeepEqual(wanted, current) {
-		_, err = n.tenant.Nodes().UpdateStatus(ctx, wanted, metav1.UpdateOptions{})
+// update makes one write. Its event brings the next sync.
+func (n *Controller) update(ctx context.Context, settings translate.Tenant, shown, current *corev1.Node) error {
+	if wanted := tenantnode.WithSpec(settings.ID, shown, current); !equality.Semantic.DeepEqual(wanted, current) {
+		_, err := n.tenant.Nodes().Update(ctx, wanted, metav1.UpdateOptions{})
+		return err
 	}
+	_, err := objects.SetStatus(ctx, n.tenant.Nodes(), current, func(node *corev1.Node) {
+		*node = *tenantnode.WithStatus(settings.Config, shown, current)
+	})
 	return err
 }
 
@@ -240,6 +226,7 @@ func (n *Controller) mirror(ctx context.Context, settings translate.Tenant, name
 		return nil
 	}
 	shown := n.shown(settings, host)
-	_, err := n.tenant.Nodes().Create(ctx, settings.NodeStatus(shown, settings.Node(shown, &corev1.Node{})), metav1.CreateOptions{})
+	wanted := tenantnode.WithStatus(settings.Config, shown, tenantnode.WithSpec(settings.ID, shown, &corev1.Node{}))
+	_, err := n.tenant.Nodes().Create(ctx, wanted, metav1.CreateOptions{})
 	return client.IgnoreAlreadyExists(err)
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 )
@@ -15,7 +16,7 @@ import (
 // Check returns the refusal that the agent would give a pod, as far as that can be known before the pod is stored.
 func (p *Controller) Check(ctx context.Context, source *corev1.Pod) error {
 	settings := p.settings()
-	if _, err := settings.Pod(source, translate.Surroundings{Nodes: p.nodes.Customised()}); err != nil {
+	if _, err := hostpod.For(settings, source, hostpod.Surroundings{Nodes: p.nodes.Customised()}); err != nil {
 		return err
 	}
 	if err := checkRuntime(ctx, p.tenant, settings, source); syncerror.Is(err, translate.RefusedReason) {
@@ -36,7 +37,7 @@ func checkRuntime(ctx context.Context, inTenant tenantSide, settings translate.T
 	if err != nil {
 		return err
 	}
-	if err := settings.CheckRuntime(class); err != nil {
+	if err := hostpod.CheckRuntime(settings.Limits, class); err != nil {
 		return syncerror.Refused(err)
 	}
 	return nil
@@ -45,17 +46,17 @@ func checkRuntime(ctx context.Context, inTenant tenantSide, settings translate.T
 // CheckDebuggers returns the refusal, if there would be one, of an ephemeral container that a pod is about to get.
 func (p *Controller) CheckDebuggers(ctx context.Context, source, old *corev1.Pod) error {
 	settings, hostNS, host := p.settings(), p.host.namespaces.Get(source.Namespace), p.host.pods.CopyOf(source)
-	for _, alone := range translate.NewDebuggers(source, old) {
-		wanted, err := settings.Pod(alone, translate.Surroundings{})
+	for _, alone := range hostpod.NewDebuggers(source, old) {
+		wanted, err := hostpod.For(settings, alone, hostpod.Surroundings{})
 		if err != nil {
 			return err
 		}
 		switch {
 		case hostNS == nil:
 		case host != nil:
-			err = objects.Patch(ctx, objects.DryRun(p.host.api(hostNS)), host, translate.WithDebugger(host, wanted), "ephemeralcontainers")
+			err = objects.Patch(ctx, objects.DryRun(p.host.api(hostNS)), host, hostpod.WithDebugger(host, wanted), "ephemeralcontainers")
 		default:
-			wanted, err = settings.Pod(translate.DebuggerAsPod(source, alone), translate.Surroundings{})
+			wanted, err = hostpod.For(settings, hostpod.DebuggerAsPod(source, alone), hostpod.Surroundings{})
 			if err == nil {
 				err = p.host.dryRun(ctx, hostNS, wanted)
 			}

@@ -10,6 +10,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -40,25 +42,25 @@ func (p *Controller) passOnChanges(
 		}
 		return p.host.refusal(objects.Patch(ctx, p.host.api(hostNS), host, changed, subresource...))
 	}
-	updated := settings.UpdatedPod(source, host)
+	updated := hostpod.Updated(source, host)
 	updateErr := checkNewImages(func() []*corev1.Node { return p.nodes.Allowed(settings) }, host, updated)
 	if updateErr == nil {
 		updateErr = send(updated)
 	}
 	failed.other = errors.Join(
 		updateErr,
-		send(settings.WithMetadata(source, host)),
-		send(settings.WithTolerations(source, host)),
-		send(translate.WithGates(source, host), "status"),
+		send(hostpod.WithMetadata(settings, source, host)),
+		send(hostpod.WithTolerations(settings.Limits, source, host)),
+		send(hostpod.WithGates(source, host), "status"),
 	)
-	if resized := translate.Resized(source, host); !equality.Semantic.DeepEqual(resized.Spec, host.Spec) {
+	if resized := hostpod.Resized(source, host); !equality.Semantic.DeepEqual(resized.Spec, host.Spec) {
 		failed.resize = p.host.pods.WithinQuota(ctx, resized, func() error { return send(resized, "resize") })
 	}
 	failed.debuggers = map[string]error{}
-	for _, alone := range translate.NewDebuggers(source, host) {
+	for _, alone := range hostpod.NewDebuggers(source, host) {
 		wanted, err := p.launcher.prepare(ctx, settings, hostNS, alone)
 		if err == nil {
-			err = send(translate.WithDebugger(host, wanted), "ephemeralcontainers")
+			err = send(hostpod.WithDebugger(host, wanted), "ephemeralcontainers")
 		}
 		failed.debuggers[alone.Spec.EphemeralContainers[0].Name] = err
 	}
@@ -72,15 +74,15 @@ func withSyncErrors(status corev1.PodStatus, source *corev1.Pod, tokenErr error,
 	}
 	// Until a pod has started, the condition Synced is kept for the mark of its launch.
 	if problem := asSyncError(errors.Join(tokenErr, failed.other)); problem != nil && translate.Started(&corev1.Pod{Status: status}) {
-		status = translate.Hindered(status, source, problem.Reason, problem.Message, now)
+		status = podstatus.Blocked(status, source, problem.Reason, problem.Message, now)
 	}
 	// A pod that has never changed differs from its host pod only by the host's admission.
 	if problem := asSyncError(failed.resize); problem != nil && source.Generation != 1 {
-		status = translate.ResizePending(status, source, isOverQuota(problem), problem.Message, now)
+		status = podstatus.ResizePending(status, source, isOverQuota(problem), problem.Message, now)
 	}
 	for _, debugger := range source.Spec.EphemeralContainers {
 		if problem := asSyncError(failed.debuggers[debugger.Name]); problem != nil {
-			status = translate.DebuggerHindered(status, debugger, problem.Message)
+			status = podstatus.DebuggerBlocked(status, debugger, problem.Message)
 		}
 	}
 	// A generation whose change was refused has been observed too.

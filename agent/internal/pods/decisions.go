@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -43,7 +45,7 @@ func endingOf(source, host *corev1.Pod) (ending, *int64) {
 // hostGrace returns the grace period with which a host pod is to be deleted, or nil if it has no more than that already.
 func hostGrace(asked int64, host *corev1.Pod) *int64 {
 	// A grace period of zero would drop the host pod before its containers have stopped.
-	grace := min(max(asked, 1), translate.MaxGraceSeconds)
+	grace := min(max(asked, 1), hostpod.MaxGraceSeconds)
 	if given := host.DeletionGracePeriodSeconds; given != nil && *given <= grace {
 		return nil
 	}
@@ -54,7 +56,7 @@ func hostGrace(asked int64, host *corev1.Pod) *int64 {
 func mayRemove(source *corev1.Pod) bool {
 	// Even a deletion without grace takes two writes, and an API server may die between them.
 	isHalfDeleted := source.DeletionTimestamp != nil && len(source.Finalizers) == 0
-	return ptr.Deref(source.DeletionGracePeriodSeconds, 0) > 0 || isHalfDeleted || !runsOnce(source) && translate.BlocksReplacement(source)
+	return ptr.Deref(source.DeletionGracePeriodSeconds, 0) > 0 || isHalfDeleted || !runsOnce(source) && podstatus.BlocksReplacement(source)
 }
 
 // mayWithdraw reports whether a host pod can be deleted and sent again.
@@ -66,7 +68,7 @@ func mayWithdraw(source, host *corev1.Pod, predatesRestore bool) bool {
 // mayPreempt reports whether deleting another pod is allowed, and could make room.
 func mayPreempt(source, other *corev1.Pod, now time.Time) bool {
 	return ptr.Deref(source.Spec.PreemptionPolicy, "") != corev1.PreemptNever && priorityOf(other) < priorityOf(source) &&
-		!translate.Ended(other) && !translate.StuckAfter(other, now).Before(now)
+		!translate.Ended(other) && !stuckAfter(other, now).Before(now)
 }
 
 // isAgentsCopy reports whether a host Secret or ConfigMap may go once no pod uses it. The tenant then has all that it held.

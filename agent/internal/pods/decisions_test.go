@@ -11,6 +11,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
+	"nestling.example/nestling/agent/internal/fixture"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -60,7 +63,7 @@ func TestARunOncePodIsMarkedBeforeItCanStart(t *testing.T) {
 			t.Errorf("%q: got %t", described, got)
 		}
 		if needsMark(pod) {
-			pod.Status = translate.Launching(pod.Status, metav1.Now())
+			pod.Status = podstatus.Launching(pod.Status, metav1.Now())
 		}
 		pod.Spec.NodeName = "node"
 		if runsOnce(pod) && decideLaunch(pod, evidence{}) != mayHaveRun {
@@ -83,7 +86,7 @@ func TestAnEndIsPassedOnOnlyWhenOneSideHasAskedForIt(t *testing.T) {
 		{"running deleted=5", "running deleted=30", deleteOnHost, 5},
 		{"running deleted=0", "running", deleteOnHost, 1},
 		{"running deleted=0", "running deleted=1", goesOn, 0},
-		{"running deleted=9999", "running", deleteOnHost, translate.MaxGraceSeconds},
+		{"running deleted=9999", "running", deleteOnHost, hostpod.MaxGraceSeconds},
 		{"lost", "pending", stopOnHost, 0},
 		{"lost", "running deleted=30", goesOn, 0},
 		{"running", "running deleted=30", goesOn, 0},
@@ -183,7 +186,8 @@ func TestAChangeThatDoesNotReachTheHostShowsInTheStatus(t *testing.T) {
 		}
 	}
 	marked := podThat(t, "marked")
-	if marked.Status = withSyncErrors(marked.Status, marked, refused, failedChanges{}, metav1.Now()); !translate.IsLaunching(marked) {
+	marked.Status = withSyncErrors(marked.Status, marked, refused, failedChanges{}, metav1.Now())
+	if !podstatus.IsLaunching(marked) {
 		t.Error("a SyncError has replaced the mark of a launch")
 	}
 }
@@ -208,5 +212,32 @@ func TestAnImageChangesInPlaceOnlyIfItsLoginIsChecked(t *testing.T) {
 		if err := checkNewImages(nodes, running("app.test/loaded:1", c.policy), running(c.image, c.policy)); (err == nil) != c.allowed {
 			t.Errorf("%+v: got %v", c, err)
 		}
+	}
+}
+
+func TestAPodWithoutAHostNamespaceGoesOnlyIfItWasDeletedAndCannotStart(t *testing.T) {
+	for _, c := range []struct {
+		pod           string
+		refused, want bool
+	}{
+		{"deleted=30", true, true},
+		{"deleted=30", false, false},
+		{"", true, false},
+		{"deleted=30 running", true, false},
+	} {
+		if got := mayRemoveUnserved(podThat(t, c.pod), c.refused); got != c.want {
+			t.Errorf("a pod that is %q, in a namespace that is refused (%t): got %t", c.pod, c.refused, got)
+		}
+	}
+}
+
+func TestACopyKeepsItsTokenUntilTheSourceHasANewOne(t *testing.T) {
+	host := fixture.Parse[corev1.Secret](t, "data: {token: b2xk}")
+	for source, want := range map[string]bool{
+		"data: {token: b2xk}": true, "data: {token: bmV3}": false, "{}": false,
+		"type: kubernetes.io/service-account-token":                        true,
+		"{type: kubernetes.io/service-account-token, data: {token: bmV3}}": false,
+	} {
+		fixture.Same(t, source, secretRules.isGoodEnough(fixture.Parse[corev1.Secret](t, source), host), want)
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
@@ -33,17 +35,17 @@ func (p *Controller) end(ctx context.Context, settings translate.Tenant, source 
 		}
 		return p.tenant.remove(ctx, source, new(int64(0)))
 	}
-	if settings.PredatesStop(source) {
+	if podstatus.PredatesStop(settings.Config, source) {
 		if err := p.exemptFromWebhooks(ctx, source); err != nil && !apierrors.IsInvalid(err) {
 			return err
 		}
 	}
 	final := *source
 	if last := p.launches.of(source.UID).last; last != nil {
-		final.Status = settings.PodStatus(source, last)
+		final.Status = hostpod.Status(settings, source, last)
 	}
 	if !translate.Ended(&final) {
-		final.Status = settings.FinalStatus(source, final.Status, metav1.NewTime(p.clock.Now()))
+		final.Status = podstatus.Final(settings.Config, source, final.Status, metav1.NewTime(p.clock.Now()))
 	}
 	return p.tenant.setStatus(ctx, source, final.Status)
 }

@@ -10,6 +10,8 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/translate"
 )
 
@@ -27,11 +29,11 @@ func (p *Controller) follow(ctx context.Context, settings translate.Tenant, host
 	case source.Spec.NodeName == "" && host.Spec.NodeName != "" && !translate.Ended(source):
 		return p.start(ctx, settings, hostNS, source, host.Spec.NodeName)
 	case translate.Ended(host) || translate.Ended(source) || host.DeletionTimestamp != nil:
-		return p.tenant.setStatus(ctx, source, settings.PodStatus(source, host))
+		return p.tenant.setStatus(ctx, source, hostpod.Status(settings, source, host))
 	}
 	tokenErr := p.tokens.renew(ctx, settings, hostNS, source, host)
 	failed := p.passOnChanges(ctx, settings, hostNS, source, host)
-	status := withSyncErrors(settings.PodStatus(source, host), source, tokenErr, failed, metav1.NewTime(p.clock.Now()))
+	status := withSyncErrors(hostpod.Status(settings, source, host), source, tokenErr, failed, metav1.NewTime(p.clock.Now()))
 	if err := p.tenant.setStatus(ctx, source, status); err != nil {
 		return err
 	}
@@ -42,7 +44,7 @@ func (p *Controller) follow(ctx context.Context, settings translate.Tenant, host
 func (p *Controller) passOnControlLabels(
 	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source, host *corev1.Pod,
 ) error {
-	around := translate.Surroundings{Policies: p.policies.In(hostNS.Name)}
+	around := hostpod.Surroundings{Policies: p.policies.In(hostNS.Name)}
 	if deadline := p.nodes.DrainDeadline(settings, host.Spec.NodeName); !deadline.IsZero() {
 		left := deadline.Sub(p.clock.Now())
 		around.DrainOverdue = left <= 0
@@ -50,7 +52,7 @@ func (p *Controller) passOnControlLabels(
 			p.queue.AddAfter(hostNS.Key(host.Name), left)
 		}
 	}
-	changed := settings.WithControlLabels(host, source, around)
+	changed := hostpod.WithControlLabels(settings.Limits, host, source, around)
 	if maps.Equal(changed.Labels, host.Labels) && maps.Equal(changed.Annotations, host.Annotations) {
 		return nil
 	}
@@ -65,7 +67,7 @@ func (p *Controller) passOnEnd(ctx context.Context, hostNS *hostcache.Namespace,
 		// The version makes sure that the host pod has not just ended too, and would only lose its log.
 		return p.host.api(hostNS).Delete(ctx, host.Name, *metav1.NewRVDeletionPrecondition(host.ResourceVersion))
 	case evictInTenant:
-		if err := p.tenant.setStatus(ctx, source, translate.Evicted(source.Status, metav1.NewTime(p.clock.Now()))); err != nil {
+		if err := p.tenant.setStatus(ctx, source, podstatus.Evicted(source.Status, metav1.NewTime(p.clock.Now()))); err != nil {
 			return err
 		}
 		return p.tenant.remove(ctx, source, grace)
@@ -75,7 +77,7 @@ func (p *Controller) passOnEnd(ctx context.Context, hostNS *hostcache.Namespace,
 
 func (p *Controller) needsNewPlacement(source, host *corev1.Pod) bool {
 	return mayWithdraw(source, host, p.launcher.predatesRestore(source)) &&
-		(translate.IsPlacementOutdated(source, host, p.nodes.Customised()) || p.references.claims.anyDeleted(source))
+		(hostpod.IsPlacementOutdated(source, host, p.nodes.Customised()) || p.references.claims.anyDeleted(source))
 }
 
 // withdraw deletes a host pod that has no node yet, so that it is sent again. A pod's affinity cannot change in place.
@@ -98,7 +100,7 @@ func (p *Controller) start(
 ) error {
 	// A SyncError has replaced the mark if the host took the pod and its answer was lost. The new mark's event brings the next sync.
 	if needsMark(source) {
-		return p.tenant.setStatus(ctx, source, translate.Launching(source.Status, metav1.NewTime(p.clock.Now())))
+		return p.tenant.setStatus(ctx, source, podstatus.Launching(source.Status, metav1.NewTime(p.clock.Now())))
 	}
 	if err := p.nodes.Bind(ctx, settings, source, node); err != nil {
 		return p.tenant.warn(source, err)

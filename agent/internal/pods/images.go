@@ -7,13 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/agent/internal/images"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 	"nestling.example/nestling/agent/internal/syncerror"
-	"nestling.example/nestling/agent/internal/translate"
 )
 
 // guardImages gives each of the tenant's images in a host pod the pull policy that it must have on these nodes.
 func guardImages(nodes []*corev1.Node, pod, source *corev1.Pod, age time.Duration) error {
-	for _, pull := range translate.Pulls(&pod.Spec, source) {
+	for _, pull := range hostpod.Pulls(&pod.Spec, source) {
 		policy, err := images.Policy(nodes, pull.Image, *pull.Policy, age)
 		if err != nil {
 			return err
@@ -25,8 +25,8 @@ func guardImages(nodes []*corev1.Node, pod, source *corev1.Pod, age time.Duratio
 
 // checkNewImages refuses an image that needs another pull policy than its container has, since that cannot change.
 func checkNewImages(nodes func() []*corev1.Node, host, updated *corev1.Pod) error {
-	before := translate.Pulls(&host.Spec, host)
-	for i, pull := range translate.Pulls(&updated.Spec, host) {
+	before := hostpod.Pulls(&host.Spec, host)
+	for i, pull := range hostpod.Pulls(&updated.Spec, host) {
 		if pull.Image == before[i].Image {
 			continue
 		}

@@ -10,10 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
+	"nestling.example/nestling/agent/internal/fit"
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/nodes"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/services"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -50,7 +53,7 @@ func (l *launcher) launch(ctx context.Context, settings translate.Tenant, hostNS
 	switch {
 	case len(source.Spec.SchedulingGates) > 0:
 		return nil
-	case translate.AwaitsOwnScheduler(source):
+	case podstatus.AwaitsOwnScheduler(source):
 		return syncerror.New("WaitingForScheduler", "waiting for the scheduler %q in this cluster to bind it", source.Spec.SchedulerName)
 	case l.nodes.IsMisplacedDaemon(settings, source):
 		return syncerror.New(corev1.PodReasonUnschedulable, "its DaemonSet does not select the node for which it was made")
@@ -58,7 +61,7 @@ func (l *launcher) launch(ctx context.Context, settings translate.Tenant, hostNS
 	if err := l.awaitRuntime(ctx, settings, source); err != nil {
 		return err
 	}
-	pod, err := l.prepare(ctx, settings, hostNS, translate.WithoutDebuggers(source))
+	pod, err := l.prepare(ctx, settings, hostNS, hostpod.WithoutDebuggers(source))
 	if err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func (l *launcher) launch(ctx context.Context, settings translate.Tenant, hostNS
 		return err
 	}
 	pod.OwnerReferences = []metav1.OwnerReference{hostNS.Owner}
-	if customised := l.nodes.Customised(); len(translate.OwnRequests(source, customised)) > 0 {
+	if customised := l.nodes.Customised(); len(fit.OwnRequests(source, customised)) > 0 {
 		l.fitting.Lock()
 		defer l.fitting.Unlock()
 		if err := l.room.fitToNodes(ctx, hostNS, source, pod, customised); err != nil {
@@ -89,7 +92,7 @@ func (l *launcher) launch(ctx context.Context, settings translate.Tenant, hostNS
 // any other gets a node and does not start.
 func (l *launcher) awaitRuntime(ctx context.Context, settings translate.Tenant, source *corev1.Pod) error {
 	refusal := checkRuntime(ctx, l.tenant, settings, source)
-	if !syncerror.Is(refusal, translate.RefusedReason) || source.Spec.NodeName != "" || !translate.WasRefused(source) {
+	if !syncerror.Is(refusal, translate.RefusedReason) || source.Spec.NodeName != "" || !podstatus.WasRefused(source) {
 		return refusal
 	}
 	if node := l.nodes.AnyFor(settings, source); node != "" {
@@ -104,17 +107,17 @@ func (l *launcher) awaitRuntime(ctx context.Context, settings translate.Tenant, 
 func (l *launcher) prepare(
 	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod,
 ) (*corev1.Pod, error) {
-	around := translate.Surroundings{
+	around := hostpod.Surroundings{
 		Namespaces: l.namespaces.InTenant.All(), Policies: l.policies.In(hostNS.Name), Nodes: l.nodes.Customised(), DNSIP: l.dns.DNSIP(),
 	}
 	missing := l.references.ensure(ctx, settings, hostNS, source)
-	pod, err := settings.Pod(source, around)
+	pod, err := hostpod.For(settings, source, around)
 	switch {
 	case err != nil:
 		return nil, syncerror.Refused(err)
 	case missing != nil:
 		return nil, missing
-	case around.DNSIP == "" && translate.UsesClusterDNS(source):
+	case around.DNSIP == "" && hostpod.UsesClusterDNS(source):
 		return nil, syncerror.New("WaitingForDNS", "waiting for the Service %s", services.DNSService)
 	}
 	return pod, guardImages(l.nodes.Allowed(settings), pod, source, l.clock.Since(source.CreationTimestamp.Time))
@@ -138,10 +141,10 @@ func (l *launcher) awaitQuota(ctx context.Context, hostNS *hostcache.Namespace, 
 func needsDryRun(source *corev1.Pod) bool {
 	// A pod that the host would refuse again must not reserve quota even for a moment, or another pod might preempt for the lack
 	// of it. The mark of its launch and its SyncError would also overwrite each other, and each write would bring another sync.
-	hasFailed := translate.WasRefused(source) || translate.IsHinderedBy(source, outageReason)
+	hasFailed := podstatus.WasRefused(source) || podstatus.HasReason(source, outageReason)
 	// Such a pod fails if the answer to its creation is lost, so it is marked only while the host answers.
-	hasOneAttempt := runsOnce(source) && !translate.AwaitsTokens(source) && !translate.IsLaunching(source)
-	return hasFailed || hasOneAttempt || len(translate.Confinements(&source.Spec)) > 0
+	hasOneAttempt := runsOnce(source) && !hostpod.AwaitsTokens(source) && !podstatus.IsLaunching(source)
+	return hasFailed || hasOneAttempt || len(hostpod.Confinements(&source.Spec)) > 0
 }
 
 // sendOnce decides again, since the pod or its host pod may have gone during the sync. If it returns nil without having sent the
@@ -151,7 +154,7 @@ func (l *launcher) sendOnce(ctx context.Context, hostNS *hostcache.Namespace, so
 	case mayHaveRun:
 		return nil
 	case markFirst:
-		if err := l.tenant.setStatus(ctx, source, translate.Launching(source.Status, metav1.NewTime(l.clock.Now()))); err != nil {
+		if err := l.tenant.setStatus(ctx, source, podstatus.Launching(source.Status, metav1.NewTime(l.clock.Now()))); err != nil {
 			return err
 		}
 		l.launches.notSent(source.UID)

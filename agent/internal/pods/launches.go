@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
@@ -65,13 +67,13 @@ const (
 
 // decideLaunch errs towards mayHaveRun: a pod that never ran and fails is replaced, but a second run cannot be undone.
 func decideLaunch(source *corev1.Pod, known evidence) verdict {
-	isMarked := translate.IsLaunching(source)
+	isMarked := podstatus.IsLaunching(source)
 	switch {
 	case known.stage == arrived || known.predatesRestore || translate.Started(source):
 		return mayHaveRun
 	case known.hasTokens && (isMarked || runsOnce(source) && source.Spec.NodeName != ""):
 		return mayHaveRun
-	case isMarked && known.stage != unsent && !translate.AwaitsTokens(source):
+	case isMarked && known.stage != unsent && !hostpod.AwaitsTokens(source):
 		return mayHaveRun
 	case needsMark(source):
 		return markFirst
@@ -87,7 +89,7 @@ func runsOnce(source *corev1.Pod) bool {
 
 // needsMark reports whether a pod may not be sent, or get its node and tokens, until its status has the mark of its launch.
 func needsMark(source *corev1.Pod) bool {
-	return runsOnce(source) && !translate.IsLaunching(source) && !translate.Started(source)
+	return runsOnce(source) && !podstatus.IsLaunching(source) && !translate.Started(source)
 }
 
 // launches tracks each pod by the UID that it has in the tenant.

@@ -7,8 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
 
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/tenant"
+	_ "nestling.example/nestling/test/seeded"
 )
 
 func TestAPodIsSentOnlyIfItCannotHaveRun(t *testing.T) {
@@ -90,4 +93,56 @@ func TestOnlyTheHostPodThatWasWithdrawnIsNoLoss(t *testing.T) {
 	if tracked.isWithdrawn(hostPod("first")) {
 		t.Error("a host pod that has stayed passes for withdrawn")
 	}
+}
+
+// This plays syncs, lost answers, restarts of the agent and the host's own steps in any order.
+func TestARunOncePodNeverRunsTwice(t *testing.T) {
+	pods := []*corev1.Pod{podThat(t, ""), podThat(t, "declares mounts"), podThat(t, "declares mounts bound")}
+	rapid.Check(t, func(t *rapid.T) {
+		source, tracked := rapid.SampledFrom(pods).Draw(t, "pod").DeepCopy(), newLaunches()
+		needsTokens, onHost, isRunning, hasTokens, runs := len(source.Spec.Volumes) > 0, false, false, false, 0
+		decide := func() verdict {
+			return decideLaunch(source, evidence{stage: tracked.of("pod").stage, hasTokens: hasTokens})
+		}
+		sync := func(t *rapid.T) {
+			switch {
+			case onHost:
+				tracked.arrive("pod")
+				if needsMark(source) {
+					source.Status = podstatus.Launching(source.Status, metav1.Time{})
+				} else {
+					source.Spec.NodeName, hasTokens = "node", needsTokens
+				}
+			case decide() == markFirst:
+				source.Status = podstatus.Launching(source.Status, metav1.Time{})
+				tracked.notSent("pod")
+			case decide() != mayHaveRun:
+				tracked.sending("pod")
+				answer := rapid.SampledFrom([]string{"stored", "rejected", "lost after storing", "lost"}).Draw(t, "answer")
+				onHost = answer == "stored" || answer == "lost after storing"
+				switch answer {
+				case "stored":
+					tracked.arrive("pod")
+				case "rejected":
+					tracked.notSent("pod")
+				}
+				if answer != "stored" && decide() != mayHaveRun {
+					source.Status = podstatus.Blocked(source.Status, source, outageReason, "", metav1.Time{})
+				}
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"sync": sync, "sync again": sync,
+			"the agent restarts":      func(*rapid.T) { tracked = newLaunches() },
+			"the host deletes unseen": func(*rapid.T) { onHost, isRunning = false, false },
+			"the kubelet starts it": func(t *rapid.T) {
+				if onHost && !isRunning && hasTokens == needsTokens {
+					isRunning, runs = true, runs+1
+				}
+				if runs > 1 {
+					t.Fatal("it has run twice")
+				}
+			},
+		})
+	})
 }

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 )
 
 // Locate returns the host namespace in which one of the tenant's pods runs under its own name.
@@ -50,7 +50,7 @@ func (p *Controller) LongestOverdue() (longest time.Duration) {
 			continue
 		}
 		if secret := p.tokens.onHost(hostNS, source.Name); secret != nil {
-			longest = max(longest, p.clock.Since(translate.RenewalTime(secret)))
+			longest = max(longest, p.clock.Since(hostpod.RenewalTime(secret)))
 		}
 	}
 	return longest

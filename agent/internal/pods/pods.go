@@ -16,12 +16,14 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
+	"nestling.example/nestling/agent/internal/fit"
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/images"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/namespaces"
 	"nestling.example/nestling/agent/internal/nodes"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/services"
 	"nestling.example/nestling/agent/internal/syncerror"
@@ -71,8 +73,8 @@ func New(shared *kinds.Shared, options Options) *Controller {
 	core := options.Core
 	p := &Controller{
 		settings: shared.Settings, clock: shared.Clock, tenant: newTenantSide(shared, core.Pods), host: newHostSide(shared, core.Pods),
-		namespaces: options.Namespaces, nodes: options.Nodes, policies: core.NetworkPolicies, exemptFromWebhooks: options.ExemptFromWebhooks,
-		launches: newLaunches(),
+		namespaces: options.Namespaces, nodes: options.Nodes, policies: core.NetworkPolicies,
+		exemptFromWebhooks: options.ExemptFromWebhooks, launches: newLaunches(),
 	}
 	p.queue = shared.Queues.NewWithPriority("pods", workers, p.sync, p.isUrgent)
 	p.references = startReferences(shared, core, newUsers(p.tenant, p.host, p.queue))
@@ -124,7 +126,7 @@ func (p *Controller) enqueueNamespace(namespace string) {
 
 // enqueueRivals retries the pods that wait for an extended resource, if this pod asks for one that the tenant has given its nodes.
 func (p *Controller) enqueueRivals(source *corev1.Pod) {
-	if len(translate.ExtendedRequests(source)) > 0 && len(translate.OwnRequests(source, p.nodes.Customised())) > 0 {
+	if len(fit.ExtendedRequests(source)) > 0 && len(fit.OwnRequests(source, p.nodes.Customised())) > 0 {
 		enqueueUnstarted(p.queue, p.tenant.pods.By(extendedIndex, "true"))
 	}
 }
@@ -223,10 +225,10 @@ func (p *Controller) report(ctx context.Context, source *corev1.Pod, err error) 
 	if problem == nil {
 		return err
 	}
-	if translate.IsLaunching(source) && p.launcher.decide(source) == mayHaveRun {
+	if podstatus.IsLaunching(source) && p.launcher.decide(source) == mayHaveRun {
 		return p.tenant.warn(source, err) // The condition would replace the mark of its launch.
 	}
-	status := translate.Hindered(source.Status, source, problem.Reason, problem.Message, metav1.NewTime(p.clock.Now()))
+	status := podstatus.Blocked(source.Status, source, problem.Reason, problem.Message, metav1.NewTime(p.clock.Now()))
 	if equality.Semantic.DeepEqual(status, source.Status) {
 		return err
 	}

@@ -9,11 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	"nestling.example/nestling/agent/internal/fit"
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/agent/internal/quota"
 	"nestling.example/nestling/agent/internal/syncerror"
-	"nestling.example/nestling/agent/internal/translate"
 )
 
 const priorityIndex = "priority"
@@ -66,7 +69,7 @@ func (r *room) preemptible(source *corev1.Pod) (lower []*corev1.Pod) {
 	}
 	now := r.clock.Now()
 	lower = slices.DeleteFunc(lower, func(other *corev1.Pod) bool { return !mayPreempt(source, other, now) })
-	slices.SortFunc(lower, translate.ComparePreemption)
+	slices.SortFunc(lower, fit.ComparePreemption)
 	return lower
 }
 
@@ -83,7 +86,7 @@ func (r *room) chooseVictims(source *corev1.Pod, entry waiter, candidates []*cor
 	order := slices.Collect(maps.Keys(deadlines))
 	for _, candidate := range candidates {
 		item := r.itemOf(candidate)
-		order, deadlines[item] = append(order, item), translate.StuckAfter(candidate, r.clock.Now())
+		order, deadlines[item] = append(order, item), stuckAfter(candidate, r.clock.Now())
 	}
 	chosen, _ := r.meter.Victims(wanted, order)
 	maps.DeleteFunc(deadlines, func(item quota.Item, _ time.Time) bool { return !slices.Contains(chosen, item) })
@@ -91,7 +94,7 @@ func (r *room) chooseVictims(source *corev1.Pod, entry waiter, candidates []*cor
 }
 
 func (r *room) preempt(ctx context.Context, victim, by *corev1.Pod) error {
-	if err := r.tenant.setStatus(ctx, victim, translate.Preempted(victim.Status, metav1.NewTime(r.clock.Now()))); err != nil {
+	if err := r.tenant.setStatus(ctx, victim, podstatus.Preempted(victim.Status, metav1.NewTime(r.clock.Now()))); err != nil {
 		return err
 	}
 	if err := r.tenant.remove(ctx, victim, nil); err != nil {
@@ -100,4 +103,13 @@ func (r *room) preempt(ctx context.Context, victim, by *corev1.Pod) error {
 	// As the scheduler does, it gives no name, which a reader of the victim's namespace may not be meant to know.
 	r.tenant.recorder.Eventf(victim, corev1.EventTypeNormal, "Preempted", "Preempted by pod %s", by.UID)
 	return nil
+}
+
+// stuckAfter returns when a pod counts as stuck. One that is not being deleted is taken to be deleted now.
+func stuckAfter(pod *corev1.Pod, now time.Time) time.Time {
+	if pod.DeletionTimestamp != nil {
+		return pod.DeletionTimestamp.Add(time.Minute)
+	}
+	grace := min(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0), hostpod.MaxGraceSeconds)
+	return now.Add(time.Duration(grace)*time.Second + time.Minute)
 }

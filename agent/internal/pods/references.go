@@ -7,6 +7,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/translate"
 )
@@ -31,8 +32,8 @@ func startReferences(shared *kinds.Shared, core kinds.Core, users users) referen
 // ensure returns nil once the host has all that a pod refers to, but for the Secrets and ConfigMaps that the tenant lacks.
 // The kubelet waits for those. It tries every reference, and returns the first error.
 func (r references) ensure(ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod) error {
-	first := r.variables.ensure(ctx, settings, hostNS, translate.VariablesOf(source))
-	for _, reference := range translate.References(source) {
+	first := r.variables.ensure(ctx, settings, hostNS, hostpod.VariablesOf(source))
+	for _, reference := range hostpod.References(source) {
 		var err error
 		switch name := reference.Name; reference.Kind {
 		case translate.Secret:
@@ -61,7 +62,7 @@ type users struct {
 
 func newUsers(inTenant tenantSide, onHost hostSide, pods *queue.Queue) users {
 	inTenant.pods.Index(referenceIndex, func(pod *corev1.Pod) (values []string) {
-		for _, reference := range translate.References(pod) {
+		for _, reference := range hostpod.References(pod) {
 			values = append(values, referenceValue(string(reference.Kind), queue.Key{Namespace: pod.Namespace, Name: reference.Name}))
 		}
 		return values
@@ -88,7 +89,7 @@ func (u users) onDelete(kind string, unused func(queue.Key)) {
 }
 
 func referredNames(pod *corev1.Pod, kind translate.Kind) (names []string) {
-	for _, reference := range translate.References(pod) {
+	for _, reference := range hostpod.References(pod) {
 		if reference.Kind == kind {
 			names = append(names, reference.Name)
 		}

@@ -18,6 +18,7 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
@@ -84,7 +85,7 @@ func (h hostSide) dryRun(ctx context.Context, hostNS *hostcache.Namespace, pod *
 	if err != nil {
 		return h.refusal(err)
 	}
-	if err := translate.CheckKept(pod, stored); err != nil {
+	if err := hostpod.CheckKept(pod, stored); err != nil {
 		return syncerror.Refused(err)
 	}
 	return nil
@@ -97,7 +98,7 @@ func (h hostSide) refresh(ctx context.Context, hostNS *hostcache.Namespace, sour
 		return nil
 	}
 	data, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		UID: host.UID, Annotations: map[string]string{translate.RefreshAnnotation: h.clock.Now().UTC().Format(time.RFC3339Nano)},
+		UID: host.UID, Annotations: map[string]string{hostpod.RefreshAnnotation: h.clock.Now().UTC().Format(time.RFC3339Nano)},
 	}})
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -92,7 +93,7 @@ func (t tokens) renew(ctx context.Context, settings translate.Tenant, hostNS *ho
 func (t tokens) ensure(
 	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod,
 ) (written bool, err error) {
-	requests := translate.TokenRequests(source)
+	requests := hostpod.TokenRequests(source)
 	if len(requests) == 0 {
 		return false, nil
 	}
@@ -108,7 +109,7 @@ func (t tokens) ensure(
 	if err != nil {
 		return false, err
 	}
-	secret, onHost := settings.TokenSecret(source, answers, t.clock.Now()), t.secrets.HostAPI(hostNS)
+	secret, onHost := hostpod.TokenSecret(settings, source, answers, t.clock.Now()), t.secrets.HostAPI(hostNS)
 	if current != nil {
 		secret.ResourceVersion = current.ResourceVersion
 		_, err = onHost.Update(ctx, secret, metav1.UpdateOptions{})
@@ -126,8 +127,8 @@ func untilDue(settings translate.Tenant, source *corev1.Pod, cached *corev1.Secr
 	switch owner := whoseTokens(settings.ID, cached, source); {
 	case owner == noTokens && now.Sub(made) < cacheLag:
 		return cacheLag
-	case owner == ownTokens && translate.NamesNode(cached, source) && tenant.TokensFrom(cached) >= settings.TokensFrom:
-		return max(translate.RenewalTime(cached).Sub(now), 0)
+	case owner == ownTokens && hostpod.NamesNode(cached, source) && tenant.TokensFrom(cached) >= settings.TokensFrom:
+		return max(hostpod.RenewalTime(cached).Sub(now), 0)
 	}
 	return 0
 }

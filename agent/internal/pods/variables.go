@@ -13,6 +13,7 @@ import (
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/pods/hostpod"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
@@ -31,14 +32,14 @@ func startVariables(shared *kinds.Shared, core kinds.Core, onHost hostSide) vari
 	v := variables{shared.Settings, core.Pods.InTenant, core.Services.InTenant, onHost, core.ConfigMaps}
 	changed := shared.Queues.New("variables", 1, v.sync)
 	v.services.OnChange(func(source *corev1.Service) {
-		changed.Add(queue.Key{Namespace: source.Namespace, Name: translate.ServiceVariables})
+		changed.Add(queue.Key{Namespace: source.Namespace, Name: hostpod.ServiceVariables})
 	})
 	// Each sync looks at all pods of the namespace, so those that are deleted together share one.
 	v.pods.OnDelete(func(source *corev1.Pod) {
-		changed.AddAfter(queue.Key{Namespace: source.Namespace, Name: translate.VariablesOf(source)}, time.Second)
+		changed.AddAfter(queue.Key{Namespace: source.Namespace, Name: hostpod.VariablesOf(source)}, time.Second)
 	})
 	v.configMaps.OnHost.OnChange(func(hostNS *hostcache.Namespace, host *corev1.ConfigMap) {
-		if host.Name == translate.ServiceVariables || host.Name == translate.APIVariables {
+		if host.Name == hostpod.ServiceVariables || host.Name == hostpod.APIVariables {
 			changed.Add(hostNS.Key(host.Name))
 		}
 	})
@@ -50,7 +51,7 @@ func (v variables) sync(ctx context.Context, name queue.Key) error {
 	if hostNS == nil {
 		return nil
 	}
-	uses := func(source *corev1.Pod) bool { return translate.VariablesOf(source) == name.Name }
+	uses := func(source *corev1.Pod) bool { return hostpod.VariablesOf(source) == name.Name }
 	if slices.ContainsFunc(v.pods.In(name.Namespace), uses) {
 		return v.ensure(ctx, v.settings(), hostNS, name.Name)
 	}
@@ -65,7 +66,7 @@ func (v variables) ensure(ctx context.Context, settings translate.Tenant, hostNS
 	if err := v.configMaps.OnHost.Watch(ctx, hostNS); err != nil {
 		return err
 	}
-	wanted := settings.Variables(hostNS.Name, name, v.services.In(hostNS.Name))
+	wanted := hostpod.Variables(settings, hostNS.Name, name, v.services.In(hostNS.Name))
 	host, onHost := v.configMaps.OnHost.Get(hostNS, name), v.configMaps.HostAPI(hostNS)
 	if host == nil {
 		if _, err := onHost.Create(ctx, wanted, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {

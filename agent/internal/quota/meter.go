@@ -19,7 +19,7 @@ import (
 	"nestling.example/nestling/agent/internal/syncerror"
 )
 
-// A reservation that no host object has answered by now belongs to a write that was lost.
+// chargeLifetime is how long a reservation waits for its host object. After it, the write counts as lost.
 const chargeLifetime = time.Minute
 
 // ExceededReason is that of the SyncError for which a Meter refuses.
@@ -70,10 +70,11 @@ func (m *Meter) change(id Item, edit func(*charge)) {
 	edit(&entry)
 	after := entry.amount()
 	m.used = quotav1.Add(quotav1.Subtract(m.used, before), after)
-	if m.charges[id] = entry; len(after) == 0 {
+	m.charges[id] = entry
+	if len(after) == 0 {
 		delete(m.charges, id)
 	}
-	// A refund wakes nobody, or a pod that the host refuses would keep waking itself.
+	// A refund calls nobody back, or a pod that the host refuses would keep enqueuing itself.
 	if m.refused && len(quotav1.IsNegative(quotav1.Subtract(entry.seen.list(), seenBefore.list()))) > 0 {
 		m.refused = false
 		for _, freed := range m.freed {
@@ -91,7 +92,9 @@ func (m *Meter) See(id Item, usage corev1.ResourceList) {
 		return
 	}
 	m.change(id, func(entry *charge) {
-		if entry.seen = amountsOf(usage); len(quotav1.IsNegative(quotav1.Subtract(usage, entry.reserved))) == 0 {
+		// The quota may have changed since the reservation.
+		entry.seen, entry.reserved = amountsOf(usage), m.relevant(entry.reserved)
+		if len(quotav1.IsNegative(quotav1.Subtract(usage, entry.reserved))) == 0 {
 			entry.settle()
 		}
 	})
@@ -183,7 +186,10 @@ func (m *Meter) Forget(hostNamespace string) {
 	defer m.mutex.Unlock()
 	for id := range m.charges {
 		if id.HostNamespace == hostNamespace {
-			m.change(id, func(entry *charge) { entry.settle(); entry.seen = nil })
+			m.change(id, func(entry *charge) {
+				entry.settle()
+				entry.seen = nil
+			})
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 // Victims returns the candidates that must go for all the wanted objects to fit, and whether that would be enough.
 // It spares the later candidates where it can.
 func (m *Meter) Victims(wanted map[Item]corev1.ResourceList, candidates []Item) (victims []Item, enough bool) {
+	m.recounting.RLock()
+	defer m.recounting.RUnlock()
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	var growth corev1.ResourceList

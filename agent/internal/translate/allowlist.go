@@ -1,5 +1,5 @@
-// Package translate turns a tenant's objects into the host's, and the host's status back. It is pure:
-// it calls no API, and imports nothing of ours but package tenant.
+// Package translate has what the agent's kinds share when they turn a tenant's objects into the host's: the allowlist of fields,
+// names, labels and what counts for the quota. It is pure: it calls no API, and imports nothing of ours but package tenant.
 package translate
 
 import (

@@ -14,11 +14,18 @@ import (
 const ReservedPrefix = "nestling."
 
 const (
-	copyPrefix = ReservedPrefix + "tenant."
+	copyPrefix        = ReservedPrefix + "tenant."
+	tokenSecretPrefix = ReservedPrefix + "token."
 	// labelDomain holds a tenant's labels on the host, where no host controller acts on them.
 	labelDomain       = "label." + tenant.Domain
 	hashedLabelDomain = "hashed-label." + tenant.Domain
 )
+
+// SetupName is that of a host pod's hidden init container, and of its volume.
+const SetupName = "nestling-setup"
+
+// OverdueLabel takes a pod out of the host's disruption budgets, once a drain has waited long enough.
+const OverdueLabel = tenant.Domain + "/drain-overdue"
 
 // hostFilled are names that hosts put into every namespace themselves.
 var hostFilled = []string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}
@@ -41,6 +48,12 @@ func CopyName(name string) string {
 	}
 	return copyPrefix + name
 }
+
+// TokenSecretName names the host Secret that holds a pod's tokens.
+func TokenSecretName(pod string) string { return tokenSecretPrefix + tenant.Hash(pod) }
+
+// IsTokenSecret reports whether a host Secret's name is one that TokenSecretName gives.
+func IsTokenSecret(name string) bool { return strings.HasPrefix(name, tokenSecretPrefix) }
 
 // CopiedName undoes CopyName, unless that is a hash.
 func CopiedName(hostName string) string { return strings.TrimPrefix(hostName, copyPrefix) }
@@ -96,23 +109,4 @@ func (t Tenant) Selector(selector *metav1.LabelSelector) *metav1.LabelSelector {
 func IsOurs(key string) bool {
 	prefix, _, _ := strings.Cut(key, "/")
 	return prefix == tenant.Domain || strings.HasSuffix(prefix, "."+tenant.Domain)
-}
-
-// followsOthers reports whether a label of a host pod follows the tenant's other objects, and not its source.
-func followsOthers(key string) bool {
-	return slices.Contains(controlLabels, key) || tenant.IsEndpointLabel(key)
-}
-
-// replaceOurs makes Nestling's keys in a map the wanted ones, and keeps the host's.
-func replaceOurs(current, wanted map[string]string) map[string]string {
-	merged := make(map[string]string, len(wanted))
-	for key, value := range current {
-		if !IsOurs(key) || key == RefreshAnnotation || key == placementAnnotation || followsOthers(key) {
-			merged[key] = value
-		}
-	}
-	for key, value := range wanted {
-		merged[key] = value
-	}
-	return merged
 }

@@ -38,8 +38,3 @@ func TestAChangedServiceHoldsOnlyWhatItLacks(t *testing.T) {
 		same(t, c.asked, &service.Spec, parse[corev1.ServiceSpec](t, c.want))
 	}
 }
-
-func TestHostsGetsTheTenantsFullName(t *testing.T) {
-	got := Hosts("127.0.0.1\tlocalhost\n10.0.0.2\tdb-0.db.id--shop.svc.host.test\tdb-0\n", "id--shop", "shop.svc.cluster.local")
-	same(t, "/etc/hosts", got, "127.0.0.1\tlocalhost\n10.0.0.2\tdb-0.db.shop.svc.cluster.local\tdb-0\n")
-}

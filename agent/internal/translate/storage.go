@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
@@ -174,15 +173,4 @@ func ReclaimPolicy(mirror *corev1.PersistentVolume) corev1.PersistentVolumeRecla
 		return corev1.PersistentVolumeReclaimDelete
 	}
 	return corev1.PersistentVolumeReclaimRetain
-}
-
-// claimEphemeralVolumes points each ephemeral volume at the claim that the tenant's controller makes for it.
-func claimEphemeralVolumes(pod *corev1.Pod) {
-	for i, source := range pod.Spec.Volumes {
-		if source.Ephemeral != nil {
-			pod.Spec.Volumes[i].VolumeSource = corev1.VolumeSource{
-				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: ephemeral.VolumeClaimName(pod, &source)},
-			}
-		}
-	}
 }
