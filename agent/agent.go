@@ -10,10 +10,10 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,18 +71,17 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	host, tenantClient := clients.Host.Interface, clients.Tenant.Interface
+	host, tenantClient := clients.Host.Kubernetes, clients.Tenant.Kubernetes
 	nameservers, err := tenant.HostNameservers()
 	if err != nil {
 		return err
 	}
 	served := translate.Tenant{ID: identity.tenant(), Config: config, HostNameservers: nameservers, PodIP: options.PodIP}
-	live := &liveSyncer{}
-	live.Store(syncer.New(served, clients))
+	live := syncer.New(served, clients)
 	onLeader := func(next http.Handler) http.Handler { return vote.onLeader(identity, config.AgentHost, next) }
 	use := &activity.Tracker{
 		ID: served.ID, ActivitySettings: ptr.Deref(config.Activity, tenant.ActivitySettings{}),
-		Pods: func() []*corev1.Pod { return live.podsIn(metav1.NamespaceAll) },
+		Pods: func() []*corev1.Pod { return live.Pods.PodsIn(metav1.NamespaceAll) },
 	}
 	routes, err := guardedRoutes(identity, live, onLeader, use, clients, hostConfig)
 	if err != nil {
@@ -93,7 +92,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	relayed := kubelet.OnlyRelayed(func() (x509.VerifyOptions, bool) { return clientsOf(frontProxyCA), true },
-		extension.Metrics{ID: served.ID, Host: host, Pods: live.podsIn}.Handler())
+		extension.Metrics{ID: served.ID, Host: host, Pods: live.Pods.PodsIn}.Handler())
 	for _, path := range []string{"/apis", "/apis/", "/openapi/"} {
 		routes.Handle(path, relayed)
 	}
@@ -120,17 +119,14 @@ func Run(ctx context.Context, options Options) error {
 	}
 	registered, done := context.WithCancel(ctx)
 	defer done()
-	announce := sync.OnceFunc(func() {
+	live.Run(ctx, func() {
 		go extension.Registrar{Tenant: tenantClient, Host: host, Config: config, Trust: identity.trust}.Run(ctx, done)
 		<-registered.Done()
 		ready.Store(true)
 		group.Go(func() error { vote.elector.Run(ctx); return nil })
-	})
-	live.run(ctx, host, func(lifetime context.Context) {
-		announce()
 		select {
 		case <-vote.won:
-		case <-lifetime.Done():
+		case <-ctx.Done():
 		}
 	})
 	defer vote.release(ctx)
@@ -138,30 +134,38 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func guardedRoutes(
-	identity *identity, live *liveSyncer, onLeader func(http.Handler) http.Handler, use *activity.Tracker,
+	identity *identity, live *syncer.Syncer, onLeader func(http.Handler) http.Handler, use *activity.Tracker,
 	clients syncer.Clients, host *rest.Config,
 ) (*http.ServeMux, error) {
-	guard, err := kubelet.NewGuard(identity.tenant(), identity.verifyOptions, clients.Tenant)
+	guard, err := kubelet.NewGuard(identity.tenant(), identity.verifyOptions, clients.Tenant.Kubernetes)
 	if err != nil {
 		return nil, err
 	}
-	routes, err := kubelet.NewHandler(guard, live, host, live.overdueMetric())
+	routes, err := kubelet.NewHandler(guard, live.Pods, host, overdueMetric(live.Pods.LongestOverdue))
 	if err != nil {
 		return nil, err
 	}
-	kubelet.Stats{Pods: live, Host: clients.Host, Login: host, Namespace: live.tenant().StatsNamespace}.AddTo(routes, guard)
-	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(onLeader(extension.AdmitServices(live.reserve))))
-	routes.Handle("POST "+extension.DebuggersPath, guard.OnlyAPIServer(onLeader(extension.AdmitDebuggers(live.checkDebuggers))))
-	routes.Handle("POST "+extension.VolumesPath, guard.OnlyAPIServer(onLeader(extension.AdmitRetain(live.noteRetain))))
+	stats := kubelet.Stats{Pods: live.Pods, Host: clients.Host.Kubernetes, Login: host, Namespace: live.Settings().StatsNamespace}
+	stats.AddTo(routes, guard)
+	routes.Handle("POST "+extension.ServicesPath, guard.OnlyAPIServer(onLeader(extension.AdmitServices(live.Services.Reserve))))
+	routes.Handle("POST "+extension.DebuggersPath, guard.OnlyAPIServer(onLeader(extension.AdmitDebuggers(live.Pods.CheckDebuggers))))
+	routes.Handle("POST "+extension.VolumesPath, guard.OnlyAPIServer(onLeader(extension.AdmitRetain(live.NoteRetain))))
 	routes.Handle("POST "+extension.HandOverPath, guard.OnlyAPIServer(extension.HandOverMetrics()))
-	routes.Handle("POST "+extension.DiscoveryPath, guard.OnlyAPIServer(extension.AwaitDiscovery(clients.Tenant)))
-	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(live.checkPod)))
-	routes.Handle("POST "+extension.IngressesPath, guard.OnlyAPIServer(extension.WarnAboutIngresses(live.checkIngress)))
-	admitNamespace := func(name string) error { return live.Load().AdmitNamespace(name) }
-	routes.Handle("POST "+extension.NamespacesPath, guard.OnlyAPIServer(extension.AdmitNamespaces(admitNamespace)))
+	routes.Handle("POST "+extension.DiscoveryPath, guard.OnlyAPIServer(extension.AwaitDiscovery(clients.Tenant.Kubernetes)))
+	routes.Handle("POST "+extension.PodsPath, guard.OnlyAPIServer(extension.WarnAboutPods(live.Pods.Check)))
+	routes.Handle("POST "+extension.IngressesPath, guard.OnlyAPIServer(extension.WarnAboutIngresses(live.Ingresses.Check)))
+	routes.Handle("POST "+extension.NamespacesPath, guard.OnlyAPIServer(extension.AdmitNamespaces(live.Namespaces.Admit)))
 	routes.Handle("POST "+tenant.AuditPath, guard.OnlyAPIServer(http.HandlerFunc(use.ServeAudit)))
 	routes.Handle("GET "+tenant.ActivityPath, guard.OnlyAPIServer(http.HandlerFunc(use.ServeActivity)))
 	return routes, nil
+}
+
+// overdueMetric adds what the queues' own metrics do not show.
+func overdueMetric(longest func() time.Duration) prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "nestling_agent_token_renewal_overdue_seconds",
+		Help: "For how long the most overdue of the running pods' tokens has been due for renewal. It is due at half its life.",
+	}, func() float64 { return longest().Seconds() })
 }
 
 func readConfig(name string) (tenant.Config, error) {

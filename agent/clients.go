@@ -36,6 +36,6 @@ func newSide(config *rest.Config) (side syncer.Side, _ error) {
 	side.Metadata, errs[4] = metadata.NewForConfigAndClient(config, connection)
 	// Custom resources have only JSON.
 	config.ContentType = runtime.ContentTypeProtobuf
-	side.Interface, errs[5] = kubernetes.NewForConfigAndClient(config, connection)
+	side.Kubernetes, errs[5] = kubernetes.NewForConfigAndClient(config, connection)
 	return side, errors.Join(errs[:]...)
 }

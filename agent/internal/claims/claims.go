@@ -35,9 +35,8 @@ type controller struct {
 	volumeAPI            typedcorev1.PersistentVolumeInterface
 	namespaces           *namespaces.Controller
 	classes, hostClasses objects.View[*storagev1.StorageClass]
-	// snapshots is nil on a host that has none.
-	snapshots *snapshots.Controller
-	queue     *queue.Queue
+	snapshots            *snapshots.Controller
+	queue                *queue.Queue
 	// admitted has, by a volume's name, the resourceVersion from which a change to Retain has just been admitted.
 	admitted *utilcache.Expiring
 }
@@ -184,7 +183,7 @@ func (c *controller) checkDataSource(source claim) error {
 		original := c.claims.InTenant.Get(source.Namespace, from.Name)
 		isOnHost = original != nil && c.claims.CopyOf(original) != nil
 	} else if translate.IsFromSnapshot(source) {
-		isOnHost = c.snapshots != nil && c.snapshots.IsOnHost(source.Namespace, from.Name)
+		isOnHost = c.snapshots.IsOnHost(source.Namespace, from.Name)
 	}
 	if !isOnHost {
 		return syncerror.New("WaitingForDataSource", "waiting for the %s %q, which the host does not have", from.Kind, from.Name)

@@ -4,16 +4,21 @@ package crds
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	crdclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/kinds"
 )
 
 // Clients are those of the host and of the tenant.
@@ -35,24 +40,87 @@ func (c Clients) copy(ctx context.Context, name string) error {
 	}
 	host, err := c.Host.Get(ctx, name, metav1.GetOptions{})
 	if err == nil {
-		_, err = c.Tenant.Create(ctx, translate.Definition(host), metav1.CreateOptions{})
+		_, err = c.Tenant.Create(ctx, ForTenant(host), metav1.CreateOptions{})
 	}
 	return err
 }
 
-// Keep calls offer until it succeeds, and then runs the informers of its kinds until the context ends. It goes on calling
-// offer now and then, since the tenant's admin may delete a CRD.
-func Keep(ctx context.Context, offer func(context.Context) error, informers ...cache.SharedIndexInformer) {
-	try := func(ctx context.Context) bool {
-		err := offer(ctx)
-		if err != nil && ctx.Err() == nil {
-			klog.FromContext(ctx).Error(err, "Cannot give the tenant a kind of the host's; will retry")
+// ForTenant returns a host CRD without its conversion, which would call a Service of the host's.
+func ForTenant(host *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
+	wanted := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: *host.Spec.DeepCopy()}
+	wanted.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}
+	for key, value := range host.Annotations {
+		// Controllers of the Gateway API go by its annotations.
+		if key == apiextensionsv1.KubeAPIApprovedAnnotation || strings.HasPrefix(key, host.Spec.Group+"/") {
+			metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, key, value)
 		}
-		return err == nil
 	}
-	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { return try(ctx), nil })
-	for _, informer := range informers {
-		go informer.RunWithContext(ctx)
+	return wanted
+}
+
+// ErrNotYet is for an offer that waits for something, and so has not failed.
+var ErrNotYet = errors.New("the tenant cannot have this version yet")
+
+const retryOffer, recheckOffer, repeatOffer = time.Second, 5 * time.Second, time.Minute
+
+// Keep returns what a kinds.Part runs. That calls offer until it succeeds, and then starts the informers of its kinds. It calls
+// offer again when the settings change, and now and then, since the tenant's admin may delete a CRD.
+func Keep(shared *kinds.Shared, offer func(context.Context) error, informers ...cache.SharedIndexInformer) func(context.Context) {
+	changed := make(chan struct{}, 1)
+	shared.OnSettings(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	return func(ctx context.Context) {
+		for waiting := informers; ctx.Err() == nil; {
+			pause := repeatOffer
+			switch err := offer(ctx); {
+			case err == nil:
+				for _, informer := range waiting {
+					go informer.RunWithContext(ctx)
+				}
+				waiting = nil
+			case errors.Is(err, ErrNotYet):
+				pause = recheckOffer
+			case ctx.Err() == nil:
+				klog.FromContext(ctx).Error(err, "Cannot give the tenant a kind of the host's; will retry")
+				pause = retryOffer
+				if waiting == nil {
+					pause = recheckOffer
+				}
+			}
+			select {
+			case <-shared.Clock.After(pause):
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
 	}
-	_ = wait.PollUntilContextCancel(ctx, time.Minute, false, func(ctx context.Context) (bool, error) { try(ctx); return false, nil })
+}
+
+// Withdrawal returns a part that clears up after kinds which the host does not offer. It calls withdraw until that succeeds.
+func Withdrawal(id string, withdraw func(context.Context, *kinds.Shared) error) kinds.Part {
+	return kinds.Part{ID: id, Start: func(shared *kinds.Shared) func(context.Context) {
+		return func(ctx context.Context) {
+			_ = wait.PollUntilContextCancel(ctx, 10*time.Second, true, func(ctx context.Context) (bool, error) {
+				return withdraw(ctx, shared) == nil, nil
+			})
+		}
+	}}
+}
+
+// Inform returns an informer for a custom resource that has a Go type, given its generated constructor.
+func Inform[C any](
+	create func(C, string, time.Duration, cache.Indexers) cache.SharedIndexInformer, inTenant C, kind schema.GroupVersionKind,
+) cache.SharedIndexInformer {
+	informer := create(inTenant, metav1.NamespaceAll, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	utilruntime.Must(informer.SetTransform(func(item any) (any, error) {
+		// An Event needs its object's kind, which the recorder does not know.
+		item.(client.Object).GetObjectKind().SetGroupVersionKind(kind)
+		item.(client.Object).SetManagedFields(nil)
+		return item, nil
+	}))
+	return informer
 }

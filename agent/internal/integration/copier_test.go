@@ -45,7 +45,8 @@ type object = *unstructured.Unstructured
 func startCopies(shared *kinds.Shared, in func(string) objects.Custom, informer cache.SharedIndexInformer) {
 	copier.Start(shared, copier.Rules[object]{
 		Queue: "routes", Kind: kinds.New(shared, in, in, kinds.Options[object]{Name: "HTTPRoute", Informer: informer}),
-		Translate: func(_ *hostcache.Namespace, source, _ object) (object, error) {
+		Translate: func(pair copier.Pair[object]) (object, error) {
+			source := pair.Source
 			wanted, marks := &unstructured.Unstructured{Object: map[string]any{"spec": source.Object["spec"]}}, metav1.ObjectMeta{}
 			shared.ID.Mark(&marks, source.GetName(), source.GetUID())
 			wanted.SetGroupVersionKind(source.GroupVersionKind())
@@ -57,11 +58,12 @@ func startCopies(shared *kinds.Shared, in func(string) objects.Custom, informer 
 		Same: func(wanted, host object) bool {
 			return equality.Semantic.DeepEqual(wanted.Object["spec"], host.Object["spec"])
 		},
-		PassUp: func(ctx context.Context, source, host object) (err error) {
-			if updated := source.DeepCopy(); !equality.Semantic.DeepEqual(source.Object["status"], host.Object["status"]) {
-				updated.Object["status"] = host.Object["status"]
-				_, err = in(source.GetNamespace()).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
-			}
+		PassUp: func(ctx context.Context, pair copier.Pair[object], _ error) error {
+			_, err := objects.SetStatus(ctx, in(pair.Source.GetNamespace()), pair.Source, func(source object) {
+				if pair.IsCurrent && pair.Copy.Object["status"] != nil {
+					source.Object["status"] = pair.Copy.Object["status"]
+				}
+			})
 			return err
 		},
 	})
@@ -103,7 +105,8 @@ func TestTheCopierCarriesARouteThatHasNoGoType(t *testing.T) {
 	g.Expect(api.CoreV1().Namespaces().Create(ctx, hostNamespace, metav1.CreateOptions{})).NotTo(gomega.BeNil())
 
 	meter := quota.NewMeter(nil, func() bool { return true })
-	shared := &kinds.Shared{Tenant: translate.Tenant{ID: id}, ID: id, TenantClient: api, Queues: &queue.Group{}, Meter: meter}
+	shared := &kinds.Shared{ID: id, TenantClient: api, Queues: &queue.Group{}, Meter: meter}
+	shared.Settings = func() translate.Tenant { return translate.Tenant{ID: id} }
 	shared.HostNamespaces = hostcache.NewNamespaces(id, api.CoreV1().Namespaces(), meter)
 	informer := dynamicinformer.NewFilteredDynamicSharedInformerFactory(custom, 0, "default", nil).ForResource(routes).Informer()
 	startCopies(shared, objects.CustomIn(custom, routes), informer)

@@ -28,8 +28,8 @@ type Notes struct {
 }
 
 // OnChange calls back with the key of an object of this kind whose note has come or gone.
-func (n Notes) OnChange(kind schema.GroupKind, changed func(queue.Key)) {
-	n.Cached.OnChange(func(hostNS *hostcache.Namespace, note *corev1.ConfigMap) {
+func (n Notes) OnChange(kind schema.GroupKind, changed func(queue.Key)) (remove func()) {
+	return n.Cached.OnChange(func(hostNS *hostcache.Namespace, note *corev1.ConfigMap) {
 		owner := metav1.GetControllerOfNoCopy(note)
 		if owner != nil && note.Name == noteName(owner) && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == kind {
 			changed(hostNS.Key(owner.Name))

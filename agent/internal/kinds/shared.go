@@ -26,7 +26,6 @@ import (
 
 // Shared is what all parts of the agent work with.
 type Shared struct {
-	translate.Tenant
 	ID tenant.ID
 	// Settings returns the tenant with the limits that hold now. A sync calls it once.
 	Settings       func() translate.Tenant
@@ -48,9 +47,8 @@ type Shared struct {
 // A change also repeats the callbacks of OnSource, OnOpen and the host's caches, so this is for the keys that those miss.
 func (s *Shared) OnSettings(changed func()) { s.OnStop(cmp.Or(s.whole, s).onSettings.Add(changed)) }
 
-// SettingsChanged counts the quota again, and has every object synced under the new settings.
+// SettingsChanged has every object synced under the new settings.
 func (s *Shared) SettingsChanged() {
-	s.Meter.SetHard(s.Settings().Quota(), s.HostNamespaces.Recount)
 	for changed := range s.onSettings.All() {
 		changed()
 	}

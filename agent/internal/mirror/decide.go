@@ -1,25 +1,32 @@
 package mirror
 
-import "nestling.example/nestling/agent/internal/objects"
+// state is what is known of one name.
+type state struct {
+	// isKnown is false until the agent has read what the host offers.
+	isKnown, isOffered bool
+	// exists is set if the tenant has an object of the name, and isMirror if the agent has made that.
+	exists, isMirror bool
+}
 
 type action int
 
 const (
 	leave action = iota
-	write
+	create
+	update
 	remove
 	reportNameTaken
 )
 
-// decide takes the tenant's object of the name, or nil. isKnown is false until the agent has read the carriers.
-func decide[T objects.Object](isOffered, isKnown bool, current T) action {
-	var none T
-	switch exists := current != none; {
-	case isOffered && exists && !IsShown(current):
+func decide(s state) action {
+	switch {
+	case s.isOffered && !s.exists:
+		return create
+	case s.isOffered && s.isMirror:
+		return update
+	case s.isOffered:
 		return reportNameTaken
-	case isOffered:
-		return write
-	case isKnown && exists && IsShown(current):
+	case s.isKnown && s.isMirror:
 		return remove
 	}
 	return leave

@@ -20,8 +20,8 @@ func TestOnlyAMirrorIsOverwrittenOrRemoved(t *testing.T) {
 		current            *corev1.Secret
 		want               action
 	}{
-		"a new offer":                   {true, true, nil, write},
-		"a mirror":                      {true, true, shown, write},
+		"a new offer":                   {true, true, nil, create},
+		"a mirror":                      {true, true, shown, update},
 		"the tenant's own":              {true, true, own, reportNameTaken},
 		"the tenant's copy of a mirror": {true, true, copied, reportNameTaken},
 		"a withdrawn mirror":            {false, true, shown, remove},
@@ -30,7 +30,9 @@ func TestOnlyAMirrorIsOverwrittenOrRemoved(t *testing.T) {
 		"withdrawn, the tenant's copy":  {false, true, copied, leave},
 		"withdrawn and gone":            {false, true, nil, leave},
 	} {
-		if got := decide(c.isOffered, c.isKnown, c.current); got != c.want {
+		found := state{isKnown: c.isKnown, isOffered: c.isOffered, exists: c.current != nil}
+		found.isMirror = found.exists && IsShown(c.current)
+		if got := decide(found); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

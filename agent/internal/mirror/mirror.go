@@ -1,144 +1,126 @@
-// Package mirror keeps in the tenant the objects that the manager's carriers bring.
+// Package mirror keeps in the tenant the objects that its host offers: those that the manager's carriers bring, and
+// the host's classes.
 package mirror
 
 import (
 	"context"
-	"encoding/json"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/syncerror"
-	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/agent/internal/translate"
 )
 
-// Rules say how the objects of a kind are kept.
+// Rules say how the objects of a kind are kept in the tenant.
 type Rules[T objects.Object] struct {
-	Kind     string
-	InTenant objects.View[T]
-	API      func(namespace string) objects.API[T]
+	Kind      string
+	InTenant  objects.View[T]
+	TenantAPI func(namespace string) objects.API[T]
 	// Read is for a kind of which InTenant has only the metadata.
 	Read func(ctx context.Context, namespace, name string) (T, error)
-	// Fill gives the tenant's object the content of the wanted one.
-	Fill func(current, wanted T)
+	// Fill gives the tenant's object, which may be a new one, the content of the offered one.
+	Fill func(current, offered T)
 	// Finish, if set, is for what an update leaves out.
-	Finish func(ctx context.Context, current, wanted T) error
+	Finish func(ctx context.Context, current, offered T) error
+	// NeverReplace is for a kind whose objects hold a choice of the tenant's that protects data.
+	NeverReplace bool
+}
+
+// origin is where the offered objects come from.
+type origin[T objects.Object] struct {
+	// offer returns nil for an object that is not on offer. That is no sign of anything until isKnown.
+	offer func(translate.Tenant, queue.Key) (offered T, isKnown bool, err error)
+	// fresh returns the tenant's object for an offered one.
+	fresh    func(offered T) T
+	isMirror func(metav1.Object) bool
+	// warns is set if the tenant gets an Event for an offer that does not reach it.
+	warns bool
 }
 
 type mirror[T objects.Object] struct {
-	*kinds.Shared
-	Rules[T]
-	secrets *hostcache.Cache[*corev1.Secret]
+	shared *kinds.Shared
+	rules  Rules[T]
+	origin origin[T]
 }
 
-// Start makes, repairs and removes the shared objects of a kind.
-func Start[T objects.Object](shared *kinds.Shared, secrets *hostcache.Cache[*corev1.Secret], rules Rules[T]) {
-	m := &mirror[T]{shared, rules, secrets}
-	changed := m.Queues.New("shared-"+strings.ToLower(rules.Kind), 1, m.sync)
-	secrets.OnChange(func(_ *hostcache.Namespace, carrier *corev1.Secret) {
-		var carried metav1.PartialObjectMetadata
-		if tenant.IsShared(carrier) && json.Unmarshal(carrier.Data[rules.Kind], &carried) == nil {
-			changed.AddObject(&carried)
-		}
-	})
-	review := func(current T) {
-		if carrier, _ := m.carrierOf(cache.MetaObjectToName(current)); carrier != nil || IsShown(current) {
-			changed.AddObject(current)
-		}
+func (m mirror[T]) sync(ctx context.Context, name queue.Key) error {
+	var none T
+	offered, isKnown, err := m.origin.offer(m.shared.Settings(), name)
+	if err != nil {
+		return err
 	}
-	rules.InTenant.OnChange(review)
-	m.HostNamespaces.OnOpen(func(hostNS *hostcache.Namespace) {
-		if hostNS.Name == tenant.CarrierNamespace {
-			for _, current := range rules.InTenant.All() {
-				review(current)
-			}
-		}
-	})
-}
-
-// IsShown reports whether the mirror has made an object. A copy that someone has made of it is the tenant's own.
-func IsShown(object metav1.Object) bool {
-	return object.GetLabels()[tenant.SharedLabel] == markOf(object)
-}
-
-func markOf(object metav1.Object) string { return tenant.Hash(cache.MetaObjectToName(object).String()) }
-
-func (m *mirror[T]) carrierOf(name queue.Key) (carrier *corev1.Secret, isKnown bool) {
-	hostNS := m.HostNamespaces.Get(tenant.CarrierNamespace)
-	if hostNS == nil {
-		return nil, false
-	}
-	return m.secrets.Get(hostNS, tenant.CarrierName(m.Kind, name.Namespace, name.Name)), true
-}
-
-func (m *mirror[T]) sync(ctx context.Context, name queue.Key) error {
-	var none, wanted T
-	carrier, isKnown := m.carrierOf(name)
-	current, api := m.InTenant.Get(name.Namespace, name.Name), m.API(name.Namespace)
-	if carrier != nil && current != none && m.Read != nil {
-		var err error
-		if current, err = m.Read(ctx, name.Namespace, name.Name); err != nil {
+	current := m.rules.InTenant.Get(name.Namespace, name.Name)
+	if offered != none && current != none && m.rules.Read != nil {
+		current, err = m.rules.Read(ctx, name.Namespace, name.Name)
+		if err != nil {
 			return err
 		}
 	}
-	switch decide(carrier != nil, isKnown, current) {
+	exists := current != none
+	switch decide(state{isKnown: isKnown, isOffered: offered != none, exists: exists, isMirror: exists && m.origin.isMirror(current)}) {
+	case create:
+		fresh := m.origin.fresh(offered)
+		return m.warnOfRefusal(fresh, m.create(ctx, fresh))
+	case update:
+		return m.update(ctx, current, offered)
 	case remove:
-		return objects.Remove(ctx, api, current, nil)
-	case leave:
-		return nil
+		return objects.Remove(ctx, m.rules.TenantAPI(name.Namespace), current, nil)
 	case reportNameTaken:
-		return m.Warn(current, syncerror.New("NameTaken", "the host offers a %s under this name; delete this one to get it", m.Kind))
+		if m.origin.warns {
+			const advice = "the host offers a %s under this name; delete this one to get it"
+			return m.shared.Warn(current, syncerror.New("NameTaken", advice, m.rules.Kind))
+		}
 	}
-	if err := json.Unmarshal(carrier.Data[m.Kind], &wanted); err != nil {
+	return nil
+}
+
+// create makes the object's namespace too, if the tenant lacks it.
+func (m mirror[T]) create(ctx context.Context, fresh T) error {
+	inTenant := m.rules.TenantAPI(fresh.GetNamespace())
+	_, err := inTenant.Create(ctx, fresh, metav1.CreateOptions{})
+	if !apierrors.IsNotFound(err) || fresh.GetNamespace() == "" {
 		return err
 	}
-	wanted.SetLabels(map[string]string{tenant.SharedLabel: markOf(wanted)})
-	if current == none {
-		return m.warnOfRefusal(wanted, m.create(ctx, wanted))
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fresh.GetNamespace()}}
+	_, err = m.shared.TenantClient.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+	if client.IgnoreAlreadyExists(err) == nil {
+		_, err = inTenant.Create(ctx, fresh, metav1.CreateOptions{})
 	}
-	updated := current.DeepCopyObject().(T)
-	if m.Fill(updated, wanted); equality.Semantic.DeepEqual(updated, current) {
-		if m.Finish == nil {
+	return err
+}
+
+func (m mirror[T]) update(ctx context.Context, current, offered T) error {
+	updated, inTenant := current.DeepCopyObject().(T), m.rules.TenantAPI(current.GetNamespace())
+	m.rules.Fill(updated, offered)
+	if equality.Semantic.DeepEqual(updated, current) {
+		if m.rules.Finish == nil {
 			return nil
 		}
-		return m.Finish(ctx, current, wanted)
+		return m.rules.Finish(ctx, current, offered)
 	}
-	_, err := api.Update(ctx, updated, metav1.UpdateOptions{})
-	// A Secret's type cannot change, and the tenant's admin may have made the object immutable.
-	if apierrors.IsInvalid(err) {
+	_, err := inTenant.Update(ctx, updated, metav1.UpdateOptions{})
+	// A Secret's type and most of a StorageClass cannot change, and the tenant's admin may have made the object immutable.
+	if apierrors.IsInvalid(err) && !m.rules.NeverReplace {
 		// Admission comes before the name is looked up, so this tells that a new one would be accepted.
-		if _, trial := api.Create(ctx, wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); apierrors.IsAlreadyExists(trial) {
-			return objects.Remove(ctx, api, current, nil)
+		_, trial := inTenant.Create(ctx, m.origin.fresh(offered), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if apierrors.IsAlreadyExists(trial) {
+			return objects.Remove(ctx, inTenant, current, nil)
 		}
 	}
 	return m.warnOfRefusal(current, err)
 }
 
-func (m *mirror[T]) warnOfRefusal(about T, err error) error {
-	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) || queue.IsStale(err) {
+func (m mirror[T]) warnOfRefusal(about T, err error) error {
+	isRefusal := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	if !isRefusal || queue.IsStale(err) || !m.origin.warns {
 		return err
 	}
-	return m.Warn(about, syncerror.New("Refused", "the host offers this %s, and the cluster refuses it: %v", m.Kind, err))
-}
-
-func (m *mirror[T]) create(ctx context.Context, wanted T) error {
-	_, err := m.API(wanted.GetNamespace()).Create(ctx, wanted, metav1.CreateOptions{})
-	if !apierrors.IsNotFound(err) {
-		return err
-	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: wanted.GetNamespace()}}
-	_, err = m.TenantClient.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
-	if client.IgnoreAlreadyExists(err) == nil {
-		_, err = m.API(wanted.GetNamespace()).Create(ctx, wanted, metav1.CreateOptions{})
-	}
-	return err
+	return m.shared.Warn(about, syncerror.New("Refused", "the host offers this %s, and the cluster refuses it: %v", m.rules.Kind, err))
 }

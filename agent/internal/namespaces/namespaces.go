@@ -18,6 +18,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"nestling.example/nestling/agent/internal/callbacks"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/queue"
@@ -38,7 +39,7 @@ type Controller struct {
 	ledgerCache informers.SharedInformerFactory
 	ledgers     objects.View[*corev1.ConfigMap]
 	lifetime    context.Context
-	absent      []func(namespace string)
+	absent      callbacks.List[func(namespace string)]
 	// needed has the names of the seldomUsed ones for which something has waited.
 	needed sync.Map
 }
@@ -74,7 +75,9 @@ func (n *Controller) Start(ctx context.Context) {
 }
 
 // OnAbsent calls back for a namespace of which IsAbsent has become true.
-func (n *Controller) OnAbsent(absent func(namespace string)) { n.absent = append(n.absent, absent) }
+func (n *Controller) OnAbsent(absent func(namespace string)) (remove func()) {
+	return n.absent.Add(absent)
+}
 
 // AllOpen reports whether the caches of every granted host namespace are full.
 func (n *Controller) AllOpen() bool { return len(n.NotOpen()) == 0 }
@@ -199,7 +202,7 @@ func (n *Controller) sync(ctx context.Context, name queue.Key) error {
 	default:
 		n.shared.HostNamespaces.Close(source.Name)
 		if n.IsAbsent(source.Name) {
-			for _, absent := range n.absent {
+			for absent := range n.absent.All() {
 				absent(source.Name)
 			}
 		}

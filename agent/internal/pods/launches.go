@@ -1,7 +1,6 @@
 package pods
 
 import (
-	"maps"
 	"sync"
 	"time"
 
@@ -116,12 +115,6 @@ func (l *launches) change(uid types.UID, transition func(*launch)) {
 	entry := l.byUID[uid]
 	transition(&entry)
 	l.byUID[uid] = entry
-}
-
-func (l *launches) takeOver(stopped *launches) {
-	stopped.mutex.Lock()
-	defer stopped.mutex.Unlock()
-	l.byUID = maps.Clone(stopped.byUID)
 }
 
 func (l *launches) move(uid types.UID, from, to stage) {

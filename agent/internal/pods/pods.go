@@ -103,10 +103,6 @@ func New(shared *kinds.Shared, options Options) *Controller {
 	return p
 }
 
-// TakeOver carries on from a controller that has stopped. Otherwise a pod that is about to be sent would fail
-// as one that may have run.
-func (p *Controller) TakeOver(stopped *Controller) { p.launches.takeOver(stopped.launches) }
-
 // EnqueueWaiting retries every pod that has not started.
 func (p *Controller) EnqueueWaiting() { enqueueUnstarted(p.queue, p.tenant.pods.All()) }
 

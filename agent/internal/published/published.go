@@ -1,25 +1,23 @@
-// Package published syncs the custom resources that a NestedShare offers. A host object may stand for a database, so it is
-// deleted only when the tenant deletes its source, and never made a second time. The decisions are in decide.go.
+// Package published syncs the custom resources that a NestedShare offers. A host object may stand for a database, so the
+// copier treats it as data. This package has the rules for that, and gives the tenant each kind's definition.
 package published
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"nestling.example/nestling/agent/internal/callbacks"
+	"nestling.example/nestling/agent/internal/copier"
+	"nestling.example/nestling/agent/internal/crds"
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/keep"
 	"nestling.example/nestling/agent/internal/kinds"
@@ -33,67 +31,40 @@ import (
 
 type object = objects.Untyped
 
-// Controller has a part for each kind.
+// Options are what published kinds depend on.
+type Options struct {
+	Secrets      *kinds.Kind[*corev1.Secret]
+	Namespaces   *namespaces.Controller
+	Notes        keep.Notes
+	Host, Tenant dynamic.Interface
+	Definitions  crds.Clients
+}
+
+// Controller knows the published kinds that are running.
 type Controller struct {
-	*kinds.Shared
-	secrets    *kinds.Kind[*corev1.Secret]
-	namespaces *namespaces.Controller
-	notes      keep.Notes
-	tenant     dynamic.Interface
-	resources  []*resource
+	options Options
+	running callbacks.List[*resource]
 }
 
-// resource syncs one kind.
-type resource struct {
-	*Controller
-	rules    tenant.Resource
-	kind     *kinds.Kind[object]
-	informer cache.SharedIndexInformer
-	inTenant dynamic.NamespaceableResourceInterface
-	queue    *queue.Queue
-	// isTenants is set while the tenant has a CRD of its own under this name.
-	isTenants atomic.Bool
-}
+// New returns a controller that syncs nothing until its Parts start.
+func New(options Options) *Controller { return &Controller{options: options} }
 
-// New returns a controller that sees nothing of the tenant until Run.
-func New(
-	shared *kinds.Shared, secrets *kinds.Kind[*corev1.Secret], granted *namespaces.Controller, notes keep.Notes,
-	host, inTenant dynamic.Interface,
-) *Controller {
-	c := &Controller{Shared: shared, secrets: secrets, namespaces: granted, notes: notes, tenant: inTenant}
-	for _, rules := range c.Limits.Resources {
-		c.resources = append(c.resources, c.newResource(rules, host))
+// Parts returns one for each kind that the limits offer, and one that withdraws all others.
+func (c *Controller) Parts(limits tenant.Limits) (parts []kinds.Part) {
+	var names []string
+	for _, rules := range limits.Resources {
+		names = append(names, rules.Name())
+		start := func(shared *kinds.Shared) func(context.Context) { return c.start(shared, rules) }
+		parts = append(parts, kinds.Part{ID: rules.Name() + "/" + rules.ID(), Start: start})
 	}
-	return c
-}
-
-func (c *Controller) newResource(rules tenant.Resource, host dynamic.Interface) *resource {
-	name := schema.GroupVersionResource{Group: rules.Group, Version: rules.Version, Resource: rules.Plural}
-	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
-	r := &resource{Controller: c, rules: rules, inTenant: c.tenant.Resource(name)}
-	r.informer = dynamicinformer.NewFilteredDynamicInformer(c.tenant, name, metav1.NamespaceAll, 0, byNamespace, nil).Informer()
-	r.kind = kinds.New(c.Shared, objects.CustomIn(c.tenant, name), objects.CustomIn(host, name), kinds.Options[object]{
-		Name: rules.Name(), Informer: r.informer, Optional: true,
-		Usage: func(copied object) corev1.ResourceList { return translate.PublishedUsage(rules, copied) },
-	})
-	r.queue = c.Queues.New(rules.Name(), 2, r.sync)
-	r.kind.OnSource(r.queue.AddObject)
-	r.kind.OnHost.OnChange(func(hostNS *hostcache.Namespace, copied object) { r.queue.Add(hostNS.Key(copied.GetName())) })
-	c.namespaces.OnAbsent(func(namespace string) { r.review(r.kind.InTenant.In(namespace)) })
-	c.notes.OnChange(schema.GroupKind{Group: rules.Group, Kind: rules.Kind}, r.queue.Add)
-	r.watchSecrets()
-	return r
-}
-
-func (r *resource) review(sources []object) {
-	for _, source := range sources {
-		r.queue.AddObject(source)
-	}
+	return append(parts, crds.Withdrawal(fmt.Sprint("published kinds but ", names), func(ctx context.Context, shared *kinds.Shared) error {
+		return c.definitions(shared).withdrawAllBut(ctx, names)
+	}))
 }
 
 // SourceOf returns the tenant's object behind the host object that an Event is about, or nil.
 func (c *Controller) SourceOf(hostNS *hostcache.Namespace, about corev1.ObjectReference) metav1.Object {
-	for _, r := range c.resources {
+	for r := range c.running.All() {
 		if about.GroupVersionKind().GroupKind() == (schema.GroupKind{Group: r.rules.Group, Kind: r.rules.Kind}) {
 			return r.kind.SourceOf(hostNS, about)
 		}
@@ -101,151 +72,125 @@ func (c *Controller) SourceOf(hostNS *hostcache.Namespace, about corev1.ObjectRe
 	return nil
 }
 
-func (r *resource) sync(ctx context.Context, name queue.Key) error {
-	source, hostNS := r.kind.InTenant.Get(name.Namespace, name.Name), r.HostNamespaces.Get(name.Namespace)
-	switch {
-	case source == nil && hostNS == nil:
-		return nil
-	case source == nil:
-		return r.reportLeftOver(ctx, hostNS, name.Name)
-	case r.isTenants.Load() || source.GetDeletionTimestamp() != nil && hostNS == nil && r.namespaces.IsAbsent(name.Namespace):
-		return setFinalizer(ctx, r.inTenant, source, controllerutil.RemoveFinalizer)
-	case hostNS == nil:
-		r.namespaces.Need(name.Namespace)
-		return r.Warn(source, r.namespaces.WhyNoHostNamespace(name.Namespace))
-	}
-	host, err := r.hostObject(ctx, hostNS, source)
-	if err != nil {
-		return r.Warn(source, err)
-	}
-	if isCopyOf(r.ID, host, source) {
-		err = r.notes.Set(ctx, hostNS, host.GroupVersionKind(), host, translate.CheckDeletion(source) != nil)
-		err = r.Warn(source, r.HostRefusal(err))
-	}
-	return errors.Join(err, r.Warn(source, r.act(ctx, decide(r.ID, source, host), hostNS, source, host)))
+func (c *Controller) definitions(shared *kinds.Shared) definitions {
+	return definitions{shared: shared, namespaces: c.options.Namespaces, clients: c.options.Definitions, tenant: c.options.Tenant}
 }
 
-// hostObject returns the one with the source's name, or nil. It asks the host's API before a deletion, and before a report of a loss.
-func (r *resource) hostObject(ctx context.Context, hostNS *hostcache.Namespace, source object) (object, error) {
-	if err := r.kind.OnHost.Watch(ctx, hostNS); err != nil {
-		return nil, err
-	}
-	host := r.kind.OnHost.Get(hostNS, source.GetName())
-	if source.GetDeletionTimestamp() == nil && decide(r.ID, source, host) != reportLost {
-		return host, nil
-	}
-	host, err := r.kind.HostAPI(hostNS).Get(ctx, source.GetName(), metav1.GetOptions{})
-	if err != nil {
-		return nil, r.HostRefusal(client.IgnoreNotFound(err))
-	}
-	return host, nil
+// resource has the copier's rules for one kind.
+type resource struct {
+	shared  *kinds.Shared
+	rules   tenant.Resource
+	kind    *kinds.Kind[object]
+	tenant  func(namespace string) objects.Custom
+	secrets secrets
 }
 
-// act takes one step. The event of each write brings the next sync.
-func (r *resource) act(ctx context.Context, next action, hostNS *hostcache.Namespace, source, host object) error {
-	switch next {
-	case addFinalizer:
-		return setFinalizer(ctx, r.inTenant, source, controllerutil.AddFinalizer)
-	case writeCopy:
-		return r.HostRefusal(r.write(ctx, hostNS, source, host))
-	case recordCopy:
-		return annotate(ctx, r.inTenant, source, copiedAnnotation, recordOf(source, host))
-	case reportNameTaken:
-		return syncerror.NameTaken(r.rules.Kind, source.GetName())
-	case reportLost:
-		return r.markLost(ctx, source)
-	case awaitEarlier:
-		return syncerror.New("WaitingForOperator", "waiting for the host's operator to remove an earlier %s of this name", r.rules.Kind)
-	case recordPropagation:
-		// A second deletion changes the policy of one that is under way.
-		if isCopyOf(r.ID, host, source) && host.GetDeletionTimestamp() != nil {
-			if err := removeCopy(ctx, r.kind.HostAPI(hostNS), host, propagationOf(source)); err != nil {
-				return r.HostRefusal(err)
+func (c *Controller) start(shared *kinds.Shared, rules tenant.Resource) func(context.Context) {
+	version := schema.GroupVersion{Group: rules.Group, Version: rules.Version}
+	name, byNamespace := version.WithResource(rules.Plural), cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.options.Tenant, name, metav1.NamespaceAll, 0, byNamespace, nil).Informer()
+	r := &resource{shared: shared, rules: rules, tenant: objects.CustomIn(c.options.Tenant, name)}
+	r.kind = kinds.New(shared, r.tenant, objects.CustomIn(c.options.Host, name), kinds.Options[object]{
+		Name: rules.Name(), Informer: informer, Optional: true, Usage: r.usage,
+	})
+	r.secrets = secrets{shared: shared, rules: rules, kind: c.options.Secrets, sources: r.kind.InTenant}
+	// isTenants is set while the tenant has a CRD of its own under this name.
+	var isTenants atomic.Bool
+	changed := copier.Start(shared, copier.Rules[object]{
+		Queue: rules.Name(), Workers: 2, Kind: r.kind, Translate: r.translate, PassUp: r.passUp,
+		Data: &copier.Data[object]{
+			Kind: version.WithKind(rules.Kind), Namespaces: c.options.Namespaces, Notes: c.options.Notes, IsSynced: informer.HasSynced,
+			WasCopied: hadCopyInFormatV2, MustKeep: func(source, _ object) bool { return checkDeletion(source) != nil },
+			Lost: syncerror.New(lostReason, lostMessage), LeftOver: r.leftOver,
+			NameTaken: func(name string) error { return syncerror.NameTaken(rules.Kind, name) },
+			Operator: &copier.Operator[object]{
+				IsInTenant: isTenants.Load, Prepare: r.prepare, Refuse: r.refuse, RefuseDeletion: r.refuseDeletion,
+				CleanUp: r.secrets.removeUnused,
+			},
+		},
+	})
+	r.secrets.watch(changed)
+	shared.OnStop(c.running.Add(r))
+	return crds.Keep(shared, func(ctx context.Context) error {
+		return c.definitions(shared).offer(ctx, rules, func(hasOwn bool) {
+			if was := isTenants.Swap(hasOwn); was != hasOwn {
+				queue.AddAll(changed, r.kind.InTenant.All())
 			}
-		}
-		return annotate(ctx, r.inTenant, source, propagationAnnotation, string(propagationOf(source)))
-	case refuseDeletion:
-		return reportRefusedDeletion(ctx, r.inTenant, source, translate.CheckDeletion(source))
-	case deleteCopy:
-		return r.HostRefusal(removeCopy(ctx, r.kind.HostAPI(hostNS), host, propagationOf(source)))
-	case awaitOperator:
-		// The operator may be waiting for a change of the spec, and say so in the status.
-		err := r.Warn(source, r.HostRefusal(r.write(ctx, hostNS, source, host)))
-		return errors.Join(syncerror.New("WaitingForOperator", "waiting for the host's operator to remove %s", host.GetFinalizers()), err)
-	case releaseAll:
-		if err := r.removeSecrets(ctx, hostNS, source, nil); err != nil {
-			return r.HostRefusal(err)
-		}
-		return setFinalizer(ctx, r.inTenant, source, controllerutil.RemoveFinalizer)
-	case releaseSource:
-		return setFinalizer(ctx, r.inTenant, source, controllerutil.RemoveFinalizer)
-	}
-	return nil
+		})
+	}, informer)
 }
 
-// write takes over a host object whose source has gone missing, as when an object is applied again after a restore.
-func (r *resource) write(ctx context.Context, hostNS *hostcache.Namespace, source, host object) error {
-	wanted, secrets, err := r.Published(r.rules, source, host)
+func (r *resource) usage(host object) corev1.ResourceList {
+	usage := translate.CustomUsage(host)
+	usage[r.rules.QuotaName()] = translate.Count(1)
+	return usage
+}
+
+func (r *resource) translate(pair copier.Pair[object]) (object, error) {
+	wanted, _, err := hostCopy(pair.Settings, r.rules, pair.Source, pair.Copy)
+	// A copy that is up to date goes on, so that its status and its Secrets stay fresh. For that, prepare reports the metadata.
+	if err == nil && wanted != pair.Copy {
+		err = checkMetadata(pair.Source)
+	}
 	if err != nil {
-		return r.refuse(ctx, hostNS, source, host, err)
+		return nil, syncerror.Refused(err)
 	}
-	// A copy that is there goes on as it is, so that its status and its Secrets stay fresh.
-	var refusal error
-	if err := translate.CheckMetadata(source); err != nil {
-		if refusal = syncerror.Refused(err); wanted != host {
-			return r.refuse(ctx, hostNS, source, host, err)
-		}
+	return wanted, nil
+}
+
+// prepare copies the Secrets. A missing one holds nothing up, since the operator may have all that it needs.
+func (r *resource) prepare(ctx context.Context, pair copier.Pair[object]) error {
+	err := r.secrets.copy(ctx, pair)
+	if !pair.IsCurrent {
+		r.shared.WarnOfDropped(pair.Source, pair.Wanted, "a published object's never do")
+		return err
 	}
-	// The operator may have all that it needs, so a missing Secret holds nothing up.
-	secretsErr := r.copySecrets(ctx, hostNS, source, secrets)
-	switch {
-	case host == nil:
-		r.WarnOfDropped(source, wanted, "a published object's never do")
-		_, err = r.kind.HostAPI(hostNS).Create(ctx, wanted, metav1.CreateOptions{})
-	case wanted != host:
-		r.WarnOfDropped(source, wanted, "a published object's never do")
-		_, err = r.kind.HostAPI(hostNS).Update(ctx, wanted, metav1.UpdateOptions{})
-	default:
-		err = errors.Join(r.passUp(ctx, source, host, secrets), r.removeSecrets(ctx, hostNS, source, host))
+	err = errors.Join(r.shared.HostRefusal(r.secrets.removeUnused(ctx, pair)), err)
+	if refusal := checkMetadata(pair.Source); refusal != nil {
+		return errors.Join(syncerror.Refused(refusal), err)
 	}
-	return cmp.Or(err, refusal, secretsErr)
+	return err
 }
 
 // refuse leaves a copy as it is, but for the host names that the tenant may no longer have.
-func (r *resource) refuse(ctx context.Context, hostNS *hostcache.Namespace, source, host object, why error) error {
-	if narrowed := r.WithoutWithdrawnNames(r.rules, source, host); narrowed != nil {
-		if _, err := r.kind.HostAPI(hostNS).Update(ctx, narrowed, metav1.UpdateOptions{}); queue.IsStale(err) {
-			return err
-		} else if err != nil {
-			why = fmt.Errorf("%w; its copy still has such a name, because %w", why, r.HostRefusal(err))
+func (r *resource) refuse(ctx context.Context, pair copier.Pair[object]) error {
+	narrowed := withoutWithdrawnNames(pair.Settings, r.rules, pair.Source, pair.Copy)
+	if narrowed == nil {
+		return pair.Refusal
+	}
+	_, err := r.kind.HostAPI(pair.HostNS).Update(ctx, narrowed, metav1.UpdateOptions{})
+	switch {
+	case err == nil:
+		return pair.Refusal
+	case queue.IsStale(err):
+		return err
+	}
+	return syncerror.Refused(fmt.Errorf("%w; its copy still has such a name, because %w", pair.Refusal, r.shared.HostRefusal(err)))
+}
+
+func (r *resource) passUp(ctx context.Context, pair copier.Pair[object], problem error) error {
+	_, err := objects.SetStatus(ctx, r.tenant(pair.HostNS.Name), pair.Source, func(source object) {
+		if syncerror.Is(problem, lostReason) {
+			markLost(source, r.shared.Clock.Now())
+		} else if pair.IsCurrent {
+			status := tenantStatus(pair.Settings, source, pair.Copy, secretsOf(pair.Settings, r.rules, source))
+			if current, _ := source.Object["status"].(map[string]any); len(status)+len(current) > 0 {
+				source.Object["status"] = status
+			}
 		}
-	}
-	return syncerror.Refused(why)
-}
-
-func (r *resource) passUp(ctx context.Context, source, host object, secrets []translate.SecretUse) (err error) {
-	current, _ := source.Object["status"].(map[string]any)
-	if status := r.PublishedStatus(source, host, secrets); !equality.Semantic.DeepEqual(status, current) {
-		updated := source.DeepCopy()
-		updated.Object["status"] = status
-		_, err = r.inTenant.Namespace(source.GetNamespace()).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
-	}
+	})
 	return err
 }
 
-func annotate(ctx context.Context, api dynamic.NamespaceableResourceInterface, source object, key, value string) error {
-	changed := source.DeepCopy()
-	changed.SetAnnotations(labels.Merge(source.GetAnnotations(), map[string]string{key: value}))
-	_, err := api.Namespace(source.GetNamespace()).Update(ctx, changed, metav1.UpdateOptions{})
-	return err
+// refuseDeletion says why in the status too, since a namespace that is being deleted takes no Event.
+func (r *resource) refuseDeletion(ctx context.Context, source object) error {
+	why := checkDeletion(source)
+	mark := func(changed object) { markRefused(changed, why, r.shared.Clock.Now()) }
+	_, err := objects.SetStatus(ctx, r.tenant(source.GetNamespace()), source, mark)
+	return errors.Join(syncerror.Refused(why), err)
 }
 
-// setFinalizer updates, since a custom resource takes no strategic merge.
-func setFinalizer(
-	ctx context.Context, api dynamic.NamespaceableResourceInterface, source object, change func(client.Object, string) bool,
-) (err error) {
-	if changed := source.DeepCopy(); change(changed, objects.HostFinalizer) {
-		_, err = api.Namespace(source.GetNamespace()).Update(ctx, changed, metav1.UpdateOptions{})
-	}
-	return err
+func (r *resource) leftOver(name string) error {
+	return syncerror.New("LeftOver", "the host keeps the copy of an earlier %s %q, because it may hold data; "+
+		"create one of that name to take it over, and delete that to remove both", r.rules.Kind, name)
 }

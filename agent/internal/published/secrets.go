@@ -2,7 +2,6 @@ package published
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,8 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
+	"nestling.example/nestling/agent/internal/copier"
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
+	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
@@ -27,70 +29,85 @@ const (
 	madeForAnnotation = tenant.Domain + "/made-for"
 )
 
-func (r *resource) watchSecrets() {
-	r.kind.InTenant.Index(secretIndex, func(source object) (names []string) {
-		_, secrets, _ := r.Published(r.rules, source, nil)
-		for _, use := range secrets {
-			names = append(names, source.GetNamespace()+"/"+use.Name, use.HostName)
+// secrets copies the Secrets that the objects of one kind name, to the host or from it.
+type secrets struct {
+	shared  *kinds.Shared
+	rules   tenant.Resource
+	kind    *kinds.Kind[*corev1.Secret]
+	sources objects.View[object]
+}
+
+// secretsOf returns those that a source names. No limit changes them.
+func secretsOf(settings translate.Tenant, rules tenant.Resource, source object) []secretUse {
+	_, uses, _ := hostCopy(settings, rules, source, nil)
+	return uses
+}
+
+// watch adds a source to the queue when one of its Secrets changes.
+func (s secrets) watch(changed *queue.Queue) {
+	s.sources.Index(secretIndex, func(source object) (names []string) {
+		for _, use := range secretsOf(s.shared.Settings(), s.rules, source) {
+			names = append(names, source.GetNamespace()+"/"+use.name, use.hostName)
 		}
 		return names
 	})
-	r.secrets.InTenant.OnChange(func(secret *corev1.Secret) {
-		r.review(r.kind.InTenant.By(secretIndex, cache.MetaObjectToName(secret).String()))
-	})
-	r.secrets.OnHost.OnChange(func(_ *hostcache.Namespace, secret *corev1.Secret) {
-		r.review(r.kind.InTenant.By(secretIndex, secret.Name))
-	})
+	s.shared.OnStop(s.kind.InTenant.OnChange(func(secret *corev1.Secret) {
+		queue.AddAll(changed, s.sources.By(secretIndex, cache.MetaObjectToName(secret).String()))
+	}))
+	s.shared.OnStop(s.kind.OnHost.OnChange(func(_ *hostcache.Namespace, secret *corev1.Secret) {
+		queue.AddAll(changed, s.sources.By(secretIndex, secret.Name))
+	}))
 }
 
-func (r *resource) copySecrets(ctx context.Context, hostNS *hostcache.Namespace, source object, uses []translate.SecretUse) (err error) {
-	for _, use := range uses {
-		inTenant, readErr := r.secrets.Read(ctx, hostNS.Name, use.Name)
-		if readErr != nil {
-			return readErr
+func (s secrets) copy(ctx context.Context, pair copier.Pair[object]) error {
+	var errs []error
+	for _, use := range secretsOf(pair.Settings, s.rules, pair.Source) {
+		inTenant, err := s.kind.Read(ctx, pair.HostNS.Name, use.name)
+		if err != nil {
+			return err
 		}
-		onHost := r.secrets.OnHost.Get(hostNS, use.HostName)
-		if use.ToTenant {
-			err = cmp.Or(err, r.copyUp(ctx, source, use, inTenant, onHost))
+		onHost := s.kind.OnHost.Get(pair.HostNS, use.hostName)
+		if use.toTenant {
+			err = s.copyUp(ctx, pair.Source, use, inTenant, onHost)
 		} else {
-			err = cmp.Or(err, r.copyDown(ctx, hostNS, use, inTenant, onHost))
+			err = s.copyDown(ctx, pair, use, inTenant, onHost)
 		}
+		errs = append(errs, s.shared.HostRefusal(err))
 	}
-	return err
+	return errors.Join(errs...)
 }
 
 // copyDown leaves the copy of a Secret that has gone, since the operator may need it to clean up.
-func (r *resource) copyDown(
-	ctx context.Context, hostNS *hostcache.Namespace, use translate.SecretUse, inTenant, onHost *corev1.Secret,
-) error {
+func (s secrets) copyDown(ctx context.Context, pair copier.Pair[object], use secretUse, inTenant, onHost *corev1.Secret) error {
 	if inTenant == nil {
-		return syncerror.New("MissingReference", "waiting for the Secret %q, which does not exist", use.Name)
+		return syncerror.New("MissingReference", "waiting for the Secret %q, which does not exist", use.name)
 	}
-	wanted := r.Secret(inTenant)
-	if wanted.Name = use.HostName; inTenant.Type == corev1.SecretTypeTLS {
+	wanted := pair.Settings.Secret(inTenant)
+	wanted.Name = use.hostName
+	if inTenant.Type == corev1.SecretTypeTLS {
 		wanted.Type = inTenant.Type
 	}
-	return put(ctx, r.secrets.HostAPI(hostNS), wanted, onHost)
+	return put(ctx, s.kind.HostAPI(pair.HostNS), wanted, onHost)
 }
 
 // copyUp leaves the tenant's Secret when the object goes, as operators do.
-func (r *resource) copyUp(ctx context.Context, source object, use translate.SecretUse, inTenant, onHost *corev1.Secret) error {
+func (s secrets) copyUp(ctx context.Context, source object, use secretUse, inTenant, onHost *corev1.Secret) error {
 	if onHost == nil {
 		return nil
 	}
-	exists := func(name string) bool { return r.kind.InTenant.Get(source.GetNamespace(), name) != nil }
-	if inTenant != nil && !mayOverwrite(inTenant, r.rules.Name(), source.GetName(), exists) {
+	exists := func(name string) bool { return s.sources.Get(source.GetNamespace(), name) != nil }
+	if inTenant != nil && !mayOverwrite(inTenant, s.rules.Name(), source.GetName(), exists) {
 		return syncerror.New("NameTaken", "the Secret %q exists and was not made for this %s; delete it, or use another name",
-			use.Name, r.rules.Kind)
+			use.name, s.rules.Kind)
 	}
 	wanted := &corev1.Secret{Type: onHost.Type, Data: onHost.Data, ObjectMeta: metav1.ObjectMeta{
-		Namespace: source.GetNamespace(), Name: use.Name,
-		Annotations: map[string]string{madeForAnnotation: r.rules.Name() + "/" + source.GetName()},
+		Namespace: source.GetNamespace(), Name: use.name,
+		Annotations: map[string]string{madeForAnnotation: s.rules.Name() + "/" + source.GetName()},
 	}}
 	if wanted.Type == corev1.SecretTypeServiceAccountToken {
 		wanted.Type = corev1.SecretTypeOpaque
 	}
-	return put(ctx, r.secrets.TenantAPI(wanted.Namespace), wanted, inTenant)
+	return put(ctx, s.kind.TenantAPI(wanted.Namespace), wanted, inTenant)
 }
 
 // mayOverwrite reports whether a tenant's Secret was made for this object, or for one of its kind that no longer exists.
@@ -116,10 +133,11 @@ func put(ctx context.Context, api objects.API[*corev1.Secret], wanted, current *
 	return err
 }
 
-// removeSecrets deletes an object's host Secrets, but for those that its copy, if it has one, still names.
-func (r *resource) removeSecrets(ctx context.Context, hostNS *hostcache.Namespace, source, host object) (err error) {
-	for _, secret := range r.secrets.OnHost.Named(hostNS, unusedSecrets(translate.SecretPrefix(r.rules, source.GetName()), host)) {
-		err = errors.Join(err, objects.Remove(ctx, r.secrets.HostAPI(hostNS), secret, nil))
+// removeUnused deletes an object's host Secrets, but for those that its copy, if it has one, still names.
+func (s secrets) removeUnused(ctx context.Context, pair copier.Pair[object]) (err error) {
+	isUnused := unusedSecrets(secretPrefix(s.rules, pair.Source.GetName()), pair.Copy)
+	for _, secret := range s.kind.OnHost.Named(pair.HostNS, isUnused) {
+		err = errors.Join(err, objects.Remove(ctx, s.kind.HostAPI(pair.HostNS), secret, nil))
 	}
 	return err
 }
@@ -131,6 +149,6 @@ func unusedSecrets(prefix string, host object) func(hostName string) bool {
 		spec, _ = json.Marshal(host.Object["spec"]) // It has come from an API server.
 	}
 	return func(hostName string) bool {
-		return translate.IsSecretOf(prefix, hostName) && !bytes.Contains(spec, []byte(hostName))
+		return isSecretOf(prefix, hostName) && !bytes.Contains(spec, []byte(hostName))
 	}
 }

@@ -86,6 +86,13 @@ func (q *Queue) Add(name Key) {
 // AddObject adds the key of one of the tenant's objects.
 func (q *Queue) AddObject(source metav1.Object) { q.Add(cache.MetaObjectToName(source)) }
 
+// AddAll adds the keys of some of the tenant's objects.
+func AddAll[T metav1.Object](q *Queue, sources []T) {
+	for _, source := range sources {
+		q.AddObject(source)
+	}
+}
+
 func (q *Queue) run(ctx context.Context) {
 	var workers sync.WaitGroup
 	for range q.workers {

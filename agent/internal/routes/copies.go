@@ -1,21 +1,21 @@
 package routes
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	gatewayclient "sigs.k8s.io/gateway-api/pkg/client/clientset/versioned"
 
 	"nestling.example/nestling/agent/internal/copier"
-	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/crds"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/queue"
@@ -26,119 +26,97 @@ import (
 
 const backendIndex = "backend"
 
-type statusAPI[T objects.Object] interface {
-	UpdateStatus(context.Context, T, metav1.UpdateOptions) (T, error)
-}
-
 type routeClient[T objects.Object, L runtime.Object] interface {
 	kinds.Client[T, L]
-	statusAPI[T]
+	objects.StatusAPI[T]
 }
 
-// copies keeps those of one kind of route.
-type copies[T objects.Object] struct {
-	*Controller
-	kind   *kinds.Kind[T]
-	status func(namespace string) statusAPI[T]
+type newInformer = func(gatewayclient.Interface, string, time.Duration, cache.Indexers) cache.SharedIndexInformer
+
+// rules has the copier's rules for one kind of route.
+type rules[T objects.Object] struct {
+	shared       *kinds.Shared
+	services     objects.View[*corev1.Service]
+	tenant       gatewayclient.Interface
+	tenantStatus func(namespace string) objects.StatusAPI[T]
 }
 
-func start[T objects.Object, L runtime.Object, C routeClient[T, L]](
-	c *Controller, name string, create newInformer, inTenant, onHost func(string) C,
-) {
-	r := &copies[T]{Controller: c, status: func(namespace string) statusAPI[T] { return inTenant(namespace) }}
-	r.kind = kinds.New(c.Shared, inTenant, onHost, kinds.Options[T]{
-		Name: name, Informer: c.inform(name, create), Usage: translate.CustomUsage[T], Optional: true,
-	})
-	copied := copier.Start(c.Shared, copier.Rules[T]{Queue: strings.ToLower(name) + "s", Kind: r.kind, Translate: r.copyOf, Same: same[T]})
-	// The copier passes up only a copy's status, and a route also needs to hear of a refusal, and of a parent that has gone.
-	changed := c.Queues.New(strings.ToLower(name)+"-status", 1, r.syncStatus)
-	r.kind.OnSource(changed.AddObject)
-	r.kind.OnHost.OnChange(func(hostNS *hostcache.Namespace, host T) { changed.Add(hostNS.Key(host.GetName())) })
-	r.kind.InTenant.Index(backendIndex, func(source T) (names []string) {
-		for _, backend := range translate.RouteBackends(source) {
-			names = append(names, backend.String())
-		}
-		return names
-	})
-	c.services.OnChange(func(service *corev1.Service) {
-		for _, source := range r.kind.InTenant.By(backendIndex, client.ObjectKeyFromObject(service).String()) {
-			copied.AddObject(source)
-			changed.AddObject(source)
-		}
-	})
+// routePart returns the part for one kind of route. Its ID is the kind's plural name.
+func routePart[T objects.Object, L runtime.Object, C routeClient[T, L]](
+	c Controller, name string, create newInformer, inTenant, onHost func(string) C,
+) kinds.Part {
+	plural := strings.ToLower(name) + "s"
+	return kinds.Part{ID: plural, Start: func(shared *kinds.Shared) func(context.Context) {
+		informer := crds.Inform(create, c.Tenant, kindNamed(name))
+		kind := kinds.New(shared, inTenant, onHost, kinds.Options[T]{
+			Name: name, Informer: informer, Usage: translate.CustomUsage[T], Optional: true,
+		})
+		r := rules[T]{shared: shared, services: c.Core.Services.InTenant, tenant: c.Tenant}
+		r.tenantStatus = func(namespace string) objects.StatusAPI[T] { return inTenant(namespace) }
+		changed := copier.Start(shared, copier.Rules[T]{Queue: plural, Kind: kind, Translate: r.translate, Same: same[T], PassUp: r.passUp})
+		kind.InTenant.Index(backendIndex, func(source T) (names []string) {
+			for _, backend := range backendsOf(source) {
+				names = append(names, backend.String())
+			}
+			return names
+		})
+		shared.OnStop(r.services.OnChange(func(service *corev1.Service) {
+			queue.AddAll(changed, kind.InTenant.By(backendIndex, client.ObjectKeyFromObject(service).String()))
+		}))
+		return c.offer(shared, plural, informer)
+	}}
 }
 
 func same[T objects.Object](wanted, host T) bool {
 	return equality.Semantic.DeepEqual(tenant.RouteOf(wanted).Spec, tenant.RouteOf(host).Spec)
 }
 
-func (r *copies[T]) copyOf(_ *hostcache.Namespace, source, host T) (none T, _ error) {
-	wanted := source.DeepCopyObject().(T)
-	isForHost, err := r.Route(wanted)
-	dropped := r.DroppedFromBackends(source, r.services.Get)
-	switch err = cmp.Or(err, dropped); {
+func (r rules[T]) translate(pair copier.Pair[T]) (none T, _ error) {
+	wanted := pair.Source.DeepCopyObject().(T)
+	isForHost, err := toHost(pair.Settings, wanted)
+	dropped := droppedFromBackends(pair.Settings, pair.Source, r.services.Get)
+	if err == nil {
+		err = dropped
+	}
+	switch {
 	case !isForHost:
 		return none, nil
-	case err != nil && host != none && (dropped != nil || !r.KeepsServing(source, host)):
-		return none, nil //nolint:nilerr // Once it is gone, the refusal is reported.
+	case err != nil && pair.Copy != none && (dropped != nil || !keepsServing(pair.Settings.Limits.Gateways, pair.Source, pair.Copy)):
+		return none, copier.Withdrawn(syncerror.Refused(err))
 	case err != nil:
 		return none, syncerror.Refused(err)
 	}
-	r.WarnOfDropped(source, wanted, "a route's never do")
-	if host != none {
-		wanted.SetFinalizers(host.GetFinalizers())
+	r.shared.WarnOfDropped(pair.Source, wanted, "a route's never do")
+	if pair.Copy != none {
+		wanted.SetFinalizers(pair.Copy.GetFinalizers())
 	}
 	return wanted, nil
 }
 
-func (r *copies[T]) syncStatus(ctx context.Context, name queue.Key) error {
+func (r rules[T]) passUp(ctx context.Context, pair copier.Pair[T], _ error) error {
 	var (
 		none T
 		host *tenant.Route
 	)
-	source := r.kind.InTenant.Get(name.Namespace, name.Name)
-	if source == none || r.HostNamespaces.Get(name.Namespace) == nil {
-		return nil
+	if pair.IsCurrent {
+		host = new(tenant.RouteOf(pair.Copy))
+	} else if pair.Wanted != none && pair.Copy != none {
+		return nil // The copy's status is about another spec.
 	}
-	wanted := source.DeepCopyObject().(T)
-	isForHost, refusal := r.Route(wanted)
-	if refusal == nil {
-		refusal = r.DroppedFromBackends(source, r.services.Get)
+	source := tenant.RouteOf(pair.Source)
+	parents := tenantParents(pair.Settings, source, host, pair.Refusal, metav1.NewTime(r.shared.Clock.Now()).Rfc3339Copy())
+	if isForHost := pair.Wanted != none || pair.Refusal != nil; !isForHost && len(parents) == 0 {
+		r.warnOfMissingGateways(ctx, pair.Source, pair.Settings.Limits.Gateways)
 	}
-	if copied := r.kind.CopyOf(source); copied != none && isForHost && refusal == nil {
-		if !same(wanted, copied) {
-			return nil // The copy's status is about another spec.
-		}
-		host = new(tenant.RouteOf(copied))
-	}
-	route := tenant.RouteOf(source)
-	parents := r.RouteParents(route, host, refusal, metav1.Now().Rfc3339Copy())
-	if !isForHost && len(parents) == 0 {
-		r.warnOfMissingGateways(ctx, source)
-	}
-	return setParents(ctx, r.status(name.Namespace), source, parents)
+	return setParents(ctx, r.tenantStatus(source.Namespace), pair.Source, parents)
 }
 
-func (r *copies[T]) warnOfMissingGateways(ctx context.Context, source T) {
+func (r rules[T]) warnOfMissingGateways(ctx context.Context, source T, offered tenant.Allowed) {
 	for i, parent := range tenant.RouteOf(source).ParentRefs {
-		named := translate.GatewayOf(source.GetNamespace(), parent)
-		if _, err := r.tenant.Gateways(named.Namespace).Get(ctx, named.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			r.Recorder.Eventf(source, corev1.EventTypeWarning, "NoGateway",
-				"spec.parentRefs[%d]: there is no Gateway %s; the host offers %s", i, named, r.Limits.Gateways)
+		named := gatewayOf(source.GetNamespace(), parent)
+		if _, err := r.tenant.GatewayV1().Gateways(named.Namespace).Get(ctx, named.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			r.shared.Recorder.Eventf(source, corev1.EventTypeWarning, "NoGateway",
+				"spec.parentRefs[%d]: there is no Gateway %s; the host offers %s", i, named, offered)
 		}
 	}
-}
-
-func setParents[T objects.Object](ctx context.Context, api statusAPI[T], source T, parents []gatewayv1.RouteParentStatus) (err error) {
-	// Another controller may put its entries in any order.
-	current := tenant.RouteOf(source).Status.Parents
-	isNew := func(entry gatewayv1.RouteParentStatus) bool {
-		return !slices.ContainsFunc(current, func(has gatewayv1.RouteParentStatus) bool { return equality.Semantic.DeepEqual(has, entry) })
-	}
-	if len(parents) != len(current) || slices.ContainsFunc(parents, isNew) {
-		updated := source.DeepCopyObject().(T)
-		tenant.RouteOf(updated).Status.Parents = parents
-		_, err = api.UpdateStatus(ctx, updated, metav1.UpdateOptions{})
-	}
-	return err
 }

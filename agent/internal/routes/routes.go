@@ -4,22 +4,16 @@ package routes
 import (
 	"context"
 	"errors"
-	"strings"
-	"time"
+	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	gatewayclient "sigs.k8s.io/gateway-api/pkg/client/clientset/versioned"
-	gatewaytyped "sigs.k8s.io/gateway-api/pkg/client/clientset/versioned/typed/apis/v1"
 	gatewayinformers "sigs.k8s.io/gateway-api/pkg/client/informers/externalversions/apis/v1"
 
 	"nestling.example/nestling/agent/internal/crds"
@@ -31,106 +25,81 @@ import (
 
 type gateway = *gatewayv1.Gateway
 
-// Controller has a part for each kind of route that is on offer.
+// Controller syncs nothing until its Parts start.
 type Controller struct {
-	*kinds.Shared
-	clientset gatewayclient.Interface
-	tenant    gatewaytyped.GatewayV1Interface
-	services  objects.View[*corev1.Service]
-	// informers are by the plural names of their kinds.
-	informers map[string]cache.SharedIndexInformer
+	Core         kinds.Core
+	Host, Tenant gatewayclient.Interface
+	Definitions  crds.Clients
 }
 
-// New returns a controller that sees nothing of the tenant until Run.
-func New(shared *kinds.Shared, core kinds.Core, host, inTenant gatewayclient.Interface) *Controller {
-	c := &Controller{Shared: shared, clientset: inTenant, tenant: inTenant.GatewayV1(), services: core.Services.InTenant}
-	onHost := host.GatewayV1()
-	if len(c.Limits.Routes) == 0 {
-		return c
+// Parts returns one for each kind that the limits offer, or one that withdraws an earlier offer.
+func (c Controller) Parts(limits tenant.Limits) []kinds.Part {
+	if len(limits.Routes) == 0 {
+		return []kinds.Part{crds.Withdrawal("no routes", c.withdraw)}
 	}
-	c.informers = map[string]cache.SharedIndexInformer{}
-	mirror.Start(shared, core.Secrets.OnHost, mirror.Rules[gateway]{
-		Kind: "Gateway", InTenant: objects.ViewOf[gateway](c.inform("Gateway", gatewayinformers.NewGatewayInformer)),
-		API:  func(namespace string) objects.API[gateway] { return c.tenant.Gateways(namespace) },
-		Fill: func(current, wanted gateway) { current.Spec = wanted.Spec }, Finish: c.showAddresses,
+	inTenant, onHost := c.Tenant.GatewayV1(), c.Host.GatewayV1()
+	parts := slices.DeleteFunc([]kinds.Part{
+		routePart(c, "HTTPRoute", gatewayinformers.NewHTTPRouteInformer, inTenant.HTTPRoutes, onHost.HTTPRoutes),
+		routePart(c, "GRPCRoute", gatewayinformers.NewGRPCRouteInformer, inTenant.GRPCRoutes, onHost.GRPCRoutes),
+		routePart(c, "TLSRoute", gatewayinformers.NewTLSRouteInformer, inTenant.TLSRoutes, onHost.TLSRoutes),
+	}, func(part kinds.Part) bool { return !slices.Contains(limits.Routes, part.ID) })
+	if limits.HasGrants() {
+		parts = append(parts, kinds.Part{ID: tenant.ReferenceGrants, Start: c.startGrants})
+	}
+	return append(parts, kinds.Part{ID: "gateways", Start: c.startGateways})
+}
+
+func (c Controller) offer(shared *kinds.Shared, plural string, informer cache.SharedIndexInformer) func(context.Context) {
+	return crds.Keep(shared, func(ctx context.Context) error { return c.Definitions.Copy(ctx, gatewayv1.GroupName, plural) }, informer)
+}
+
+func (c Controller) startGateways(shared *kinds.Shared) func(context.Context) {
+	informer := crds.Inform(gatewayinformers.NewGatewayInformer, c.Tenant, kindNamed("Gateway"))
+	mirror.FromCarriers(shared, c.Core.Secrets.OnHost, mirror.Rules[gateway]{
+		Kind: "Gateway", InTenant: objects.ViewOf[gateway](informer),
+		TenantAPI: func(namespace string) objects.API[gateway] { return c.Tenant.GatewayV1().Gateways(namespace) },
+		Fill:      func(current, offered gateway) { current.Spec = offered.Spec }, Finish: c.showAddresses,
 	})
-	for _, plural := range c.Limits.Routes {
-		switch plural {
-		case tenant.HTTPRoutes:
-			start(c, "HTTPRoute", gatewayinformers.NewHTTPRouteInformer, c.tenant.HTTPRoutes, onHost.HTTPRoutes)
-		case tenant.GRPCRoutes:
-			start(c, "GRPCRoute", gatewayinformers.NewGRPCRouteInformer, c.tenant.GRPCRoutes, onHost.GRPCRoutes)
-		case tenant.TLSRoutes:
-			start(c, "TLSRoute", gatewayinformers.NewTLSRouteInformer, c.tenant.TLSRoutes, onHost.TLSRoutes)
-		}
-	}
-	if c.Limits.HasGrants() {
-		startGrants(c, host)
-	}
-	return c
+	return c.offer(shared, "gateways", informer)
 }
 
-type newInformer func(gatewayclient.Interface, string, time.Duration, cache.Indexers) cache.SharedIndexInformer
-
-func (c *Controller) inform(kind string, create newInformer) cache.SharedIndexInformer {
-	informer := create(c.clientset, metav1.NamespaceAll, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
-	utilruntime.Must(informer.SetTransform(func(item any) (any, error) {
-		// An Event needs its object's kind, which the recorder does not know.
-		item.(client.Object).GetObjectKind().SetGroupVersionKind(schema.GroupVersion(gatewayv1.GroupVersion).WithKind(kind))
-		item.(client.Object).SetManagedFields(nil)
-		return item, nil
-	}))
-	c.informers[strings.ToLower(kind)+"s"] = informer
-	return informer
+func kindNamed(name string) schema.GroupVersionKind {
+	return schema.GroupVersion(gatewayv1.GroupVersion).WithKind(name)
 }
 
-// Run gives the tenant the kinds that it lacks, and watches them until the context ends.
-func (c *Controller) Run(ctx context.Context, definitions crds.Clients) {
-	if len(c.Limits.Routes) == 0 {
-		_ = wait.PollUntilContextCancel(ctx, 10*time.Second, true, func(ctx context.Context) (bool, error) {
-			return client.IgnoreNotFound(c.withdraw(ctx)) == nil, nil
-		})
-		return
+func (c Controller) showAddresses(ctx context.Context, current, offered gateway) error {
+	for i := range offered.Status.Conditions {
+		offered.Status.Conditions[i].ObservedGeneration = current.Generation
 	}
-	for plural, informer := range c.informers {
-		go crds.Keep(ctx, func(ctx context.Context) error { return definitions.Copy(ctx, gatewayv1.GroupName, plural) }, informer)
-	}
-}
-
-func (c *Controller) showAddresses(ctx context.Context, current, wanted gateway) (err error) {
-	for i := range wanted.Status.Conditions {
-		wanted.Status.Conditions[i].ObservedGeneration = current.Generation
-	}
-	if updated := current.DeepCopy(); !equality.Semantic.DeepEqual(wanted.Status, current.Status) {
-		updated.Status = wanted.Status
-		_, err = c.tenant.Gateways(current.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
-	}
+	inTenant := c.Tenant.GatewayV1().Gateways(current.Namespace)
+	_, err := objects.SetStatus(ctx, inTenant, current, func(changed gateway) { changed.Status = offered.Status })
 	return err
 }
 
 // withdraw removes what is left of an offer that has ended. The Gateways go last, since they are the sign of one.
-func (c *Controller) withdraw(ctx context.Context) error {
-	shown, err := c.tenant.Gateways(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: tenant.SharedLabel})
+func (c Controller) withdraw(ctx context.Context, _ *kinds.Shared) error {
+	inTenant := c.Tenant.GatewayV1()
+	shown, err := inTenant.Gateways(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: tenant.SharedLabel})
 	if err != nil || len(shown.Items) == 0 {
-		return err
+		return client.IgnoreNotFound(err)
 	}
-	err = errors.Join(forget(ctx, c, c.tenant.HTTPRoutes), forget(ctx, c, c.tenant.GRPCRoutes), forget(ctx, c, c.tenant.TLSRoutes))
+	err = errors.Join(forget(ctx, inTenant.HTTPRoutes), forget(ctx, inTenant.GRPCRoutes), forget(ctx, inTenant.TLSRoutes))
 	for _, item := range shown.Items {
 		if err == nil && mirror.IsShown(&item) {
-			err = objects.Remove(ctx, c.tenant.Gateways(item.Namespace), &item, nil)
+			err = objects.Remove(ctx, inTenant.Gateways(item.Namespace), &item, nil)
 		}
 	}
 	return err
 }
 
-// forget takes the host's word out of the status of every route of a kind.
-func forget[T objects.Object, L runtime.Object, C routeClient[T, L]](ctx context.Context, c *Controller, in func(string) C) error {
-	all, err := in(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+// forget takes the host's entries out of the status of every route of a kind.
+func forget[T objects.Object, L runtime.Object, C routeClient[T, L]](ctx context.Context, inTenant func(string) C) error {
+	all, err := inTenant(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	return meta.EachListItem(all, func(item runtime.Object) error {
 		source := item.(T)
-		return setParents(ctx, in(source.GetNamespace()), source, c.RouteParents(tenant.RouteOf(source), nil, nil, metav1.Now()))
+		return setParents(ctx, inTenant(source.GetNamespace()), source, ownParents(tenant.RouteOf(source)))
 	})
 }

@@ -23,7 +23,7 @@ const eventRetries = 5
 
 // events shows the tenant what the host says about its objects.
 type events struct {
-	*kinds.Shared
+	shared    *kinds.Shared
 	core      kinds.Core
 	published *published.Controller
 	events    *kinds.Kind[*corev1.Event]
@@ -39,16 +39,16 @@ func startEvents(
 		identity := metav1.ObjectMeta{Namespace: event.Namespace, Name: event.Name, ResourceVersion: event.ResourceVersion}
 		return &corev1.Event{ObjectMeta: identity, Count: event.Count}, nil
 	}))
-	e := &events{Shared: shared, core: core, published: resources}
-	e.queue = e.Queues.New("events", 2, e.sync)
-	e.events = kinds.New(shared, e.TenantClient.CoreV1().Events, host.CoreV1().Events, kinds.Options[*corev1.Event]{
+	e := &events{shared: shared, core: core, published: resources}
+	e.queue = shared.Queues.New("events", 2, e.sync)
+	e.events = kinds.New(shared, shared.TenantClient.CoreV1().Events, host.CoreV1().Events, kinds.Options[*corev1.Event]{
 		Name: "Event", Informer: inTenant, Everywhere: true,
 	})
 	e.events.OnHost.OnChange(func(hostNS *hostcache.Namespace, event *corev1.Event) { e.queue.Add(hostNS.Key(event.Name)) })
 }
 
 func (e *events) sync(ctx context.Context, name queue.Key) error {
-	hostNS := e.HostNamespaces.Get(name.Namespace)
+	hostNS := e.shared.HostNamespaces.Get(name.Namespace)
 	if hostNS == nil {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (e *events) sync(ctx context.Context, name queue.Key) error {
 		return nil
 	}
 	var err error
-	wanted, inTenant := e.Event(event, source), e.events.TenantAPI(hostNS.Name)
+	wanted, inTenant := e.shared.Settings().Event(event, source), e.events.TenantAPI(hostNS.Name)
 	switch current := e.events.InTenant.Get(hostNS.Name, name.Name); {
 	case current == nil:
 		_, err = inTenant.Create(ctx, wanted, metav1.CreateOptions{})

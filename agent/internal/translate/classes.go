@@ -20,17 +20,17 @@ import (
 
 const (
 	defaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
-	// hostClassParameter names the host's class for which one of the tenant's own stands.
-	hostClassParameter = "hostClass"
+	// HostClassParameter names the host's class for which one of the tenant's own stands.
+	HostClassParameter = "hostClass"
 	// mirroredAnnotation has a mirror's name, which tells it from a copy that the tenant has made under another.
 	mirroredAnnotation = tenant.Domain + "/host-class"
-	// hostDefaultAnnotation has the host's last word on whether a class is the default.
-	hostDefaultAnnotation = tenant.Domain + "/host-default"
+	// HostDefaultAnnotation has the host's last word on whether a class is the default.
+	HostDefaultAnnotation = tenant.Domain + "/host-default"
 )
 
 var (
 	// harmlessParameter matches those that choose a disk's kind, speed, format or tags, or the driver's own login.
-	harmlessParameter = regexp.MustCompile(`(?i)^(` + hostClassParameter + `|type|skuname|storageaccounttype|kind|tier|cachingmode|` +
+	harmlessParameter = regexp.MustCompile(`(?i)^(` + HostClassParameter + `|type|skuname|storageaccounttype|kind|tier|cachingmode|` +
 		`(csi\.storage\.k8s\.io/)?fstype|blocksize|inodesize|bytesperinode|numberofinodes|imageformat|imagefeatures|blockexpress|` +
 		`.*(iops|throughput|mbps).*|tags|labels|tagspecification.*|incremental|snapshot-type|force-create|` +
 		`csi\.storage\.k8s\.io/(provisioner|controller-publish|controller-expand|node-expand|snapshotter(-list)?)-secret-name(space)?)$`)
@@ -45,19 +45,19 @@ func IsMirroredClass(class metav1.Object) bool {
 	return class.GetLabels()[tenant.Label] != "" && cmp.Or(class.GetAnnotations()[mirroredAnnotation], class.GetName()) == class.GetName()
 }
 
-// hostClassName names the host's class for which one of the tenant's stands. It is empty for the host's default.
-func hostClassName(class metav1.Object, parameters map[string]string) string {
+// HostClassName names the host's class for which one of the tenant's stands. It is empty for the host's default.
+func HostClassName(class metav1.Object, parameters map[string]string) string {
 	if IsMirroredClass(class) {
 		return class.GetName()
 	}
-	return cmp.Or(parameters[hostClassParameter], class.GetAnnotations()[mirroredAnnotation])
+	return cmp.Or(parameters[HostClassParameter], class.GetAnnotations()[mirroredAnnotation])
 }
 
 // HostClass returns the host's class for which one of the tenant's stands, or for nil the host's default. It may return nil.
 func HostClass(class *storagev1.StorageClass, onHost []*storagev1.StorageClass) *storagev1.StorageClass {
 	var name string
 	if class != nil {
-		name = hostClassName(class, class.Parameters)
+		name = HostClassName(class, class.Parameters)
 	}
 	// Of several defaults the host takes the newest, and of those the first by name.
 	precedence := func(a, b *storagev1.StorageClass) int {
@@ -93,7 +93,7 @@ func FirstPolicy(class, hostClass *storagev1.StorageClass) corev1.PersistentVolu
 func checkClass(class, host *storagev1.StorageClass) error {
 	owner := fmt.Sprintf("the StorageClass %q", class.Name)
 	host = cmp.Or(host, &storagev1.StorageClass{})
-	if err := checkParameters(owner, class.Parameters, host.Parameters); err != nil {
+	if err := CheckParameters(owner, class.Parameters, host.Parameters); err != nil {
 		return err
 	}
 	if err := checkMountOptions(owner, class.MountOptions, host.MountOptions); err != nil {
@@ -110,7 +110,8 @@ func notOnHost(field, owner string) error {
 		"remove it, or use a class of the host that has it"}
 }
 
-func checkParameters(owner string, asked, given map[string]string) error {
+// CheckParameters refuses a parameter of a class that may protect data, unless the host's class gives the same.
+func CheckParameters(owner string, asked, given map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(asked)) {
 		value := asked[key]
 		declines := value == "" || asksForEncryption.MatchString(key) && strings.EqualFold(value, "false") ||
@@ -157,18 +158,18 @@ func isWithin(inner, outer []corev1.TopologySelectorTerm) bool {
 // to the current one, which may be nil.
 func (t Tenant) StorageClass(host, current *storagev1.StorageClass) *storagev1.StorageClass {
 	class := cmp.Or(current, &storagev1.StorageClass{}).DeepCopy()
-	t.mirrorClass(&class.ObjectMeta, host.Name, defaultClassAnnotation, isDefaultClass(host))
+	t.MirrorClass(&class.ObjectMeta, host.Name, defaultClassAnnotation, isDefaultClass(host))
 	class.Provisioner, class.ReclaimPolicy = tenant.Domain, host.ReclaimPolicy
 	class.VolumeBindingMode, class.AllowVolumeExpansion = host.VolumeBindingMode, host.AllowVolumeExpansion
 	return class
 }
 
-// mirrorClass leaves the tenant's own choice of a default class alone, until the host changes its own.
-func (t Tenant) mirrorClass(class *metav1.ObjectMeta, name, defaultAnnotation string, isDefault bool) {
+// MirrorClass leaves the tenant's own choice of a default class alone, until the host changes its own.
+func (t Tenant) MirrorClass(class *metav1.ObjectMeta, name, defaultAnnotation string, isDefault bool) {
 	class.Name = name
 	metav1.SetMetaDataLabel(class, tenant.Label, string(t.ID))
 	metav1.SetMetaDataAnnotation(class, mirroredAnnotation, name)
-	if recordChange(class, hostDefaultAnnotation, strconv.FormatBool(isDefault)) {
+	if RecordChange(class, HostDefaultAnnotation, strconv.FormatBool(isDefault)) {
 		delete(class.Annotations, defaultAnnotation)
 		if isDefault {
 			class.Annotations[defaultAnnotation] = "true"
@@ -176,8 +177,8 @@ func (t Tenant) mirrorClass(class *metav1.ObjectMeta, name, defaultAnnotation st
 	}
 }
 
-// recordChange notes one of the host's values on a mirror, and reports whether it is new.
-func recordChange(mirror *metav1.ObjectMeta, annotation, value string) bool {
+// RecordChange notes one of the host's values on a mirror, and reports whether it is new.
+func RecordChange(mirror *metav1.ObjectMeta, annotation, value string) bool {
 	changed := mirror.Annotations[annotation] != value
 	metav1.SetMetaDataAnnotation(mirror, annotation, value)
 	return changed

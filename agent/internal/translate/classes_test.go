@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"testing"
 
-	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/utils/ptr"
 
 	"nestling.example/nestling/tenant"
 )
@@ -97,55 +95,6 @@ func TestAMirroredClassKeepsWhatTheTenantHasSet(t *testing.T) {
 	first := dev.StorageClass(host, nil)
 	host.Annotations = nil
 	same(t, "the default after the host's change", dev.StorageClass(host, first).Annotations[defaultClassAnnotation], "")
-}
-
-func TestASnapshotClassWithRetainIsHonouredOrRefused(t *testing.T) {
-	open := dev
-	open.Limits.SnapshotClasses = anything
-	const asDefault = ", annotations: {" + defaultSnapshotClassAnnotation + ": 'true'}"
-	class := func(metadata, fields string) *snapshotv1.VolumeSnapshotClass {
-		return parse[snapshotv1.VolumeSnapshotClass](t, "{metadata: {name: "+metadata+"}, "+fields+"}")
-	}
-	daily, archive := class("daily"+asDefault, "deletionPolicy: Delete"), class("archive", "deletionPolicy: Retain")
-	edited := dev.SnapshotClass(daily, nil)
-	edited.DeletionPolicy = snapshotv1.VolumeSnapshotContentRetain
-	const retain = "deletionPolicy: Retain"
-	for name, c := range map[string]struct {
-		named    string
-		class    *snapshotv1.VolumeSnapshotClass
-		want     string
-		mustKeep bool
-	}{
-		"the host's default":     {"", dev.SnapshotClass(daily, nil), "", false},
-		"the host's Retain":      {"archive", dev.SnapshotClass(archive, nil), "archive", false},
-		"its own Delete":         {"own", class("own", "deletionPolicy: Delete"), "", false},
-		"its own Retain":         {"own", class("own", retain), retain + ` of the VolumeSnapshotClass "own"`, true},
-		"its own default":        {"", class("own"+asDefault, retain), retain + ` of the VolumeSnapshotClass "own"`, true},
-		"Retain on both sides":   {"own", class("own", retain+", parameters: {hostClass: archive}"), "archive", false},
-		"a mirror set to Retain": {"daily", dev.SnapshotClass(daily, edited), retain + ` of the VolumeSnapshotClass "daily"`, true},
-		"a place for the data": {
-			"own", class("own", "parameters: {storage-locations: eu}"),
-			`parameters.storage-locations of the VolumeSnapshotClass "own"`, false,
-		},
-	} {
-		classes := SnapshotClasses{
-			InTenant: []*snapshotv1.VolumeSnapshotClass{c.class}, OnHost: []*snapshotv1.VolumeSnapshotClass{daily, archive},
-		}
-		source := &snapshotv1.VolumeSnapshot{}
-		if c.named != "" {
-			source.Spec.VolumeSnapshotClassName = &c.named
-		}
-		host, err := open.Snapshot(source, classes)
-		got := fieldAtFault(err)
-		if err == nil {
-			got = ptr.Deref(host.Spec.VolumeSnapshotClassName, "")
-		} else {
-			host = &snapshotv1.VolumeSnapshot{} // It is older than the class's policy.
-		}
-		same(t, name, got, c.want)
-		host.Status = &snapshotv1.VolumeSnapshotStatus{BoundVolumeSnapshotContentName: new("content")}
-		same(t, name+", at its deletion", MustKeepSnapshot(source, host, classes), c.mustKeep)
-	}
 }
 
 func TestARestrictionThatIsAddedToAVolumeKeepsNewPodsFromIt(t *testing.T) {

@@ -79,7 +79,7 @@ func TestAnIngressControllersAnnotationIsRefusedUnlessKnownToBeHarmless(t *testi
 			source := &networkingv1.Ingress{ObjectMeta: annotated(annotation)}
 			same(t, annotation, dev.DroppedFromIngress(source, &networkingv1.Ingress{}, nil) != nil, isRefused)
 			isRead := !strings.HasPrefix(annotation, "tailscale.com/")
-			same(t, annotation+" on a backend", dev.droppedFromBackend(balancerWith(annotation)) != nil, isRefused && isRead)
+			same(t, annotation+" on a backend", dev.DroppedFromBackend(balancerWith(annotation)) != nil, isRefused && isRead)
 		}
 	}
 	source := &networkingv1.Ingress{ObjectMeta: annotated(nginx + "cors-allow-origin=a")}

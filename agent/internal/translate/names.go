@@ -27,6 +27,9 @@ const SetupName = "nestling-setup"
 // OverdueLabel takes a pod out of the host's disruption budgets, once a drain has waited long enough.
 const OverdueLabel = tenant.Domain + "/drain-overdue"
 
+// SnapshotKind is the kind of a snapshot, from which a claim may start.
+const SnapshotKind = "VolumeSnapshot"
+
 // hostFilled are names that hosts put into every namespace themselves.
 var hostFilled = []string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}
 

@@ -25,6 +25,9 @@ var forAddOns = tenant.Allowed{
 var restrictingWord = regexp.MustCompile(`internal|private|intranet|disable-public|auth([^o]|oriz|$)|login|oidc|jwt|allowed|cidr|` +
 	`(allow|white|deny|black|block)-?list|source-?range|middleware|firewall|security|\bwaf|\bacl|mtls|client-cert`)
 
+// HasRestrictingWord reports whether a name says that what it names is not for every caller.
+func HasRestrictingWord(name string) bool { return restrictingWord.MatchString(name) }
+
 // annotationField names an annotation in a refusal, given its key.
 const annotationField = "metadata.annotations[%s]"
 
@@ -37,9 +40,9 @@ func WithCertainRestrictions[T client.Object](source T) T {
 	return narrowed
 }
 
-// restricts reports whether an object could be open to more callers without an annotation. One that the host's controller
+// Restricts reports whether an object could be open to more callers without an annotation. One that the host's controller
 // reads is taken to, unless it is known not to.
-func restricts(key, value string, isRead func(key string) bool) bool {
+func Restricts(key, value string, isRead func(key string) bool) bool {
 	key = strings.ToLower(key)
 	if IsOurs(key) || Bookkeeping.Has(key) || forAddOns.Has(key) || waiver.MatchString(key+"="+strings.ToLower(value)) {
 		return false
@@ -47,8 +50,8 @@ func restricts(key, value string, isRead func(key string) bool) bool {
 	return restrictingWord.MatchString(key) || isRead(key) && !onlyTunes(key)
 }
 
-// refuseFirst refuses the first label or annotation that must not be dropped. The field has a %s for its key.
-func refuseFirst(entries map[string]string, field, advice string, isNeeded func(key, value string) bool) error {
+// RefuseFirst refuses the first label or annotation that must not be dropped. The field has a %s for its key.
+func RefuseFirst(entries map[string]string, field, advice string, isNeeded func(key, value string) bool) error {
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		if isNeeded(key, entries[key]) {
 			return &Refusal{fmt.Sprintf(field, key), advice}
@@ -61,9 +64,9 @@ func refuseFirst(entries map[string]string, field, advice string, isNeeded func(
 func (t Tenant) firstDropped(source, host map[string]string, readers controllers, limit string) error {
 	advice := fmt.Sprintf("it may restrict who is served, and %s does not pass it to the host; "+
 		"remove it, or have the host's admin list it in limits.%s", t.Limits.Source, limit)
-	return refuseFirst(source, annotationField, advice, func(key, value string) bool {
+	return RefuseFirst(source, annotationField, advice, func(key, value string) bool {
 		passed, found := host[key]
-		return (!found || passed != value) && (restricts(key, value, readers.read) || narrowsCORS(key, host))
+		return (!found || passed != value) && (Restricts(key, value, readers.read) || narrowsCORS(key, host))
 	})
 }
 
@@ -94,15 +97,22 @@ func (t Tenant) DroppedFromIngress(source, host *networkingv1.Ingress, service f
 		return err
 	}
 	for _, backend := range backends.OfIngress(source) {
-		if err := t.droppedFromBackend(service(backend.Name)); err != nil {
+		if err := t.DroppedFromBackend(service(backend.Name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// droppedFromBackend takes nil for a Service that does not exist.
-func (t Tenant) droppedFromBackend(backend *corev1.Service) error {
+// DroppedFromRoute refuses an annotation of a route that may restrict who is served, since none reaches the host.
+func DroppedFromRoute(annotations map[string]string) error {
+	const advice = "it may restrict who is served, and would not reach the host; remove it"
+	isNeeded := func(key, value string) bool { return Restricts(key, value, ingressControllers.read) }
+	return RefuseFirst(annotations, annotationField, advice, isNeeded)
+}
+
+// DroppedFromBackend refuses a Service that asks the host's controller for a restriction which would not reach it. The Service may be nil.
+func (t Tenant) DroppedFromBackend(backend *corev1.Service) error {
 	if backend == nil {
 		return nil
 	}

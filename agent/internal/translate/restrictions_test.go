@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func annotated(annotation string) metav1.ObjectMeta {
@@ -92,17 +91,5 @@ func TestAnIngressIsRefusedIfARestrictionWouldBeDropped(t *testing.T) {
 		same(t, annotation, dev.DroppedFromIngress(source, plain, none) != nil, refused)
 		same(t, annotation+", which the host has", dev.DroppedFromIngress(source, source, none), nil)
 		same(t, annotation+" on a backend", dev.DroppedFromIngress(plain, plain, backend) != nil, refused)
-	}
-}
-
-// ingress-nginx skips any other slice.
-func TestASlicesCopyBeginsWithItsServicesName(t *testing.T) {
-	for _, service := range []string{"web", strings.Repeat("a", 63)} {
-		for _, suffix := range []string{"", "-x7k2p", "." + strings.Repeat("b", 180)} {
-			name := SliceName(service + suffix)
-			if !strings.HasPrefix(name, service) || len(validation.IsDNS1123Subdomain(name)) > 0 || name == SliceName(service+suffix+"x") {
-				t.Errorf("%s becomes %s", service+suffix, name)
-			}
-		}
 	}
 }

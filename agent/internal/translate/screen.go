@@ -19,6 +19,9 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Field + " is not allowed: " + r.Advice }
 
+// Refuse returns a Refusal.
+func Refuse(field, advice string) error { return &Refusal{field, advice} }
+
 type verdict int
 
 const (

@@ -40,7 +40,7 @@ func (t Tenant) Claim(
 	encrypts := func(key, value string) bool {
 		return asksForEncryption.MatchString(key) && !strings.EqualFold(value, "false")
 	}
-	if err := refuseFirst(source.Annotations, "the annotation %s", advice, encrypts); err != nil {
+	if err := RefuseFirst(source.Annotations, "the annotation %s", advice, encrypts); err != nil {
 		return nil, err
 	}
 	if name := ClassName(source); name != nil && *name == "" {
@@ -49,8 +49,8 @@ func (t Tenant) Claim(
 	}
 	field, name := "spec.storageClassName", ptr.Deref(ClassName(source), "")
 	if class != nil && !IsMirroredClass(class) {
-		field = fmt.Sprintf("parameters.%s of the StorageClass %q", hostClassParameter, class.Name)
-		name = hostClassName(class, class.Parameters)
+		field = fmt.Sprintf("parameters.%s of the StorageClass %q", HostClassParameter, class.Name)
+		name = HostClassName(class, class.Parameters)
 	}
 	if err := t.Require(field, name, t.Limits.StorageClasses); err != nil {
 		return nil, err

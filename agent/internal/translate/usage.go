@@ -9,8 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
-
-	"nestling.example/nestling/tenant"
 )
 
 // copiedBytes counts the size of a tenant's host objects, which would otherwise fill the host's etcd.
@@ -74,13 +72,6 @@ func ClaimUsage(claim *corev1.PersistentVolumeClaim) corev1.ResourceList {
 func CustomUsage[T runtime.Object](object T) corev1.ResourceList {
 	content, _ := json.Marshal(object) // It has come from an API server.
 	return corev1.ResourceList{copiedBytes: Count(max(len(content), LeastCopySize))}
-}
-
-// PublishedUsage returns what an object of a published kind counts for.
-func PublishedUsage(published tenant.Resource, object runtime.Object) corev1.ResourceList {
-	usage := CustomUsage(object)
-	usage[published.QuotaName()] = Count(1)
-	return usage
 }
 
 // CopyUsage returns what any other host object counts for.
