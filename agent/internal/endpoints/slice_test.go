@@ -7,7 +7,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 )
 
 // ingress-nginx skips any other slice.
@@ -23,7 +23,7 @@ func TestASlicesCopyBeginsWithItsServicesName(t *testing.T) {
 }
 
 func TestOnlyTheTenantsOwnAndGrantedAddressesGetTraffic(t *testing.T) {
-	granted := check.Dev()
+	granted := fixture.Tenant()
 	granted.Limits.PrivateRanges = []string{"10.9.0.0/16", "169.254.0.0/16"}
 	for address, want := range map[string]bool{
 		"10.1.0.1": true, "10.9.0.1": true, "10.1.0.2": false, "169.254.169.254": false, "db": false,
@@ -31,10 +31,10 @@ func TestOnlyTheTenantsOwnAndGrantedAddressesGetTraffic(t *testing.T) {
 		source := &discoveryv1.EndpointSlice{Endpoints: []discoveryv1.Endpoint{{Addresses: []string{address, "10.1.0.3"}}}}
 		host, refused := hostSlice(granted, source, func(address string) bool { return address == "10.1.0.1" })
 		if want {
-			check.Same(t, address, host.Endpoints, []discoveryv1.Endpoint{{Addresses: []string{address}}})
-			check.Same(t, address, refused, nil)
+			fixture.Same(t, address, host.Endpoints, []discoveryv1.Endpoint{{Addresses: []string{address}}})
+			fixture.Same(t, address, refused, nil)
 		} else {
-			check.Same(t, address, []any{len(host.Endpoints), refused}, []any{0, []string{address}})
+			fixture.Same(t, address, []any{len(host.Endpoints), refused}, []any{0, []string{address}})
 		}
 	}
 }

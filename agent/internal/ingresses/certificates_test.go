@@ -8,17 +8,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/agent/internal/translate"
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/tenant"
 )
 
 func TestAnIngressNamesNoSecretButACheckedCopy(t *testing.T) {
-	served := check.Dev()
+	served := fixture.Tenant()
 	served.Limits.Hostnames = tenant.Allowed{"*"}
 	for _, name := range []string{"web", tenant.PullSecret} {
-		source := check.Parse[networkingv1.Ingress](t, "spec: {tls: [{hosts: [a.test], secretName: "+name+"}]}")
+		source := fixture.Parse[networkingv1.Ingress](t, "spec: {tls: [{hosts: [a.test], secretName: "+name+"}]}")
 		wanted, err := hostIngress(served, source)
 		if got := wanted.Spec.TLS[0].SecretName; err != nil || !strings.HasPrefix(got, "nestling.tls.") || translate.CopyName(got) == got {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -27,7 +27,7 @@ func TestAnIngressNamesNoSecretButACheckedCopy(t *testing.T) {
 }
 
 func TestACertificateMayNameOnlyTheTenantsHosts(t *testing.T) {
-	served := check.Dev()
+	served := fixture.Tenant()
 	served.Limits.Hostnames = tenant.Allowed{"*.dev.test"}
 	authority, err := pki.NewAuthority("test", time.Now())
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
@@ -19,7 +19,7 @@ func annotated(annotation string) metav1.ObjectMeta {
 }
 
 func TestAnIngressIsServedKeptOrWithdrawn(t *testing.T) {
-	served := check.Dev()
+	served := fixture.Tenant()
 	served.Limits.Hostnames, served.Limits.IngressAnnotations = tenant.Allowed{"shop.test"}, tenant.Allowed{"ingress.test/auth"}
 	const (
 		checked, former = checkedAnnotation + "=true", "a=b"
@@ -57,13 +57,13 @@ func TestAnIngressIsServedKeptOrWithdrawn(t *testing.T) {
 		case host != nil:
 			got = "keep"
 		}
-		check.Same(t, name, got, c.want)
-		check.Same(t, name+" has a refusal", judged.refusal != nil, c.want != "serve")
+		fixture.Same(t, name, got, c.want)
+		fixture.Same(t, name+" has a refusal", judged.refusal != nil, c.want != "serve")
 	}
 }
 
 func TestEveryRuleAndCertificateOfAnIngressNamesAnAllowedHost(t *testing.T) {
-	served := check.Dev()
+	served := fixture.Tenant()
 	served.Limits.Hostnames = tenant.Allowed{"shop.test"}
 	for spec, want := range map[string]string{
 		"rules: [{host: shop.test}], tls: [{hosts: [shop.test]}]": "<nil>",
@@ -73,7 +73,7 @@ func TestEveryRuleAndCertificateOfAnIngressNamesAnAllowedHost(t *testing.T) {
 		"tls: [{hosts: [shop.test, bank.test]}]":                  "spec.tls[0].hosts",
 		"defaultBackend: {service: {name: web}}":                  "spec.defaultBackend",
 	} {
-		_, err := hostIngress(served, check.Parse[networkingv1.Ingress](t, "spec: {"+spec+"}"))
-		check.Same(t, spec, check.FieldAtFault(err), want)
+		_, err := hostIngress(served, fixture.Parse[networkingv1.Ingress](t, "spec: {"+spec+"}"))
+		fixture.Same(t, spec, fixture.FieldAtFault(err), want)
 	}
 }

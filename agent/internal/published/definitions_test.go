@@ -5,7 +5,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
@@ -48,7 +48,7 @@ func TestObjectsAreReadAsAnotherVersionOnlyIfTheyMeanTheSame(t *testing.T) {
 }
 
 func TestTheTenantsSchemaHasOnlyWhatItMaySet(t *testing.T) {
-	host := check.Parse[apiextensionsv1.CustomResourceDefinition](t, `spec: {conversion: {strategy: Webhook}, versions: [{name: v0},
+	host := fixture.Parse[apiextensionsv1.CustomResourceDefinition](t, `spec: {conversion: {strategy: Webhook}, versions: [{name: v0},
 		{name: v1, schema: {openAPIV3Schema: {properties: {spec: {type: object, required: [size, tier, image], properties: {
 		size: {type: integer}, tier: {type: string, default: large}, image: {type: string}, site: {type: string}}}}}}}]}`)
 	for fields, want := range map[string]string{
@@ -56,9 +56,9 @@ func TestTheTenantsSchemaHasOnlyWhatItMaySet(t *testing.T) {
 		"tier: {fixed: small}":    "properties: {tier: {type: string, enum: [small]}}",
 		"site: {holds: Hostname}": "properties: {site: {type: string, pattern: '^(shop)$'}}",
 	} {
-		rules := check.Parse[tenant.Resource](t, "{version: v1, spec: {children: {"+fields+"}}}")
+		rules := fixture.Parse[tenant.Resource](t, "{version: v1, spec: {children: {"+fields+"}}}")
 		got := tenantDefinition(tenant.Allowed{"shop"}, *rules, host).Spec
-		check.Same(t, fields, []any{len(got.Versions), got.Conversion.Strategy, got.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]},
-			[]any{1, apiextensionsv1.NoneConverter, *check.Parse[props](t, "{type: object, "+want+"}")})
+		fixture.Same(t, fields, []any{len(got.Versions), got.Conversion.Strategy, got.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]},
+			[]any{1, apiextensionsv1.NoneConverter, *fixture.Parse[props](t, "{type: object, "+want+"}")})
 	}
 }

@@ -9,13 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
 func storeWith(t *testing.T, spec string) object {
 	t.Helper()
-	return check.Parse[unstructured.Unstructured](t,
+	return fixture.Parse[unstructured.Unstructured](t,
 		"{apiVersion: a.test/v1, kind: Store, metadata: {name: s, uid: one}, spec: {"+spec+"}}")
 }
 
@@ -47,22 +47,22 @@ func TestAChangeOfAShareOrOfASourceOverwritesOnlyWhatTheTenantSets(t *testing.T)
 		"such an item is changed": {"l: " + free, "l: [{k: 1, w: 1}]", "", keyless, "l: [{k: 2}]", "refused: spec.l[0]"},
 	} {
 		rules := func(fields string) tenant.Resource {
-			return *check.Parse[tenant.Resource](t, "spec: {children: {"+fields+"}}")
+			return *fixture.Parse[tenant.Resource](t, "spec: {children: {"+fields+"}}")
 		}
-		host, _, err := hostCopy(check.Dev(), rules(c.was), storeWith(t, c.first), nil)
+		host, _, err := hostCopy(fixture.Tenant(), rules(c.was), storeWith(t, c.first), nil)
 		if err != nil {
 			t.Fatal(name, err)
 		}
 		if c.onHost != "" {
 			host.Object["spec"] = storeWith(t, c.onHost).Object["spec"]
 		}
-		got, _, err := hostCopy(check.Dev(), rules(c.now), storeWith(t, c.second), host)
+		got, _, err := hostCopy(fixture.Tenant(), rules(c.now), storeWith(t, c.second), host)
 		if field, isRefused := strings.CutPrefix(c.want, "refused: "); isRefused || err != nil {
-			check.Same(t, name, strings.Fields(fmt.Sprint(err))[0], field)
+			fixture.Same(t, name, strings.Fields(fmt.Sprint(err))[0], field)
 			continue
 		}
-		check.Same(t, name, got.Object["spec"], storeWith(t, c.want).Object["spec"])
-		if again, _, _ := hostCopy(check.Dev(), rules(c.now), storeWith(t, c.second), got); again != got {
+		fixture.Same(t, name, got.Object["spec"], storeWith(t, c.want).Object["spec"])
+		if again, _, _ := hostCopy(fixture.Tenant(), rules(c.now), storeWith(t, c.second), got); again != got {
 			t.Errorf("%s: a second pass writes again", name)
 		}
 	}
@@ -70,13 +70,13 @@ func TestAChangeOfAShareOrOfASourceOverwritesOnlyWhatTheTenantSets(t *testing.T)
 
 func TestAWithdrawnFieldGoesOnNamingItsSecret(t *testing.T) {
 	was := tenant.Resource{Spec: &tenant.Field{Children: map[string]*tenant.Field{"login": {Holds: tenant.SecretToHost}}}}
-	host, secrets, _ := hostCopy(check.Dev(), was, storeWith(t, "login: anna"), nil)
-	got, _, err := hostCopy(check.Dev(), tenant.Resource{Spec: &tenant.Field{}}, storeWith(t, "login: anna"), host)
+	host, secrets, _ := hostCopy(fixture.Tenant(), was, storeWith(t, "login: anna"), nil)
+	got, _, err := hostCopy(fixture.Tenant(), tenant.Resource{Spec: &tenant.Field{}}, storeWith(t, "login: anna"), host)
 	if err != nil {
 		t.Fatal(err)
 	}
 	spec, _ := json.Marshal(got.Object["spec"])
-	check.Same(t, "the spec", string(spec), `{"login":"`+secrets[0].hostName+`"}`)
+	fixture.Same(t, "the spec", string(spec), `{"login":"`+secrets[0].hostName+`"}`)
 }
 
 func TestWhatProtectsAPublishedObjectIsRefusedAndNotDropped(t *testing.T) {
@@ -93,7 +93,7 @@ func TestWhatProtectsAPublishedObjectIsRefusedAndNotDropped(t *testing.T) {
 		"annotations: {team.test/author: anna}":                         {},
 		"labels: {backup-retention: short}":                             {},
 	} {
-		source := check.Parse[metav1.ObjectMeta](t, metadata)
-		check.Same(t, metadata, [2]bool{checkMetadata(source) != nil, checkDeletion(source) != nil}, want)
+		source := fixture.Parse[metav1.ObjectMeta](t, metadata)
+		fixture.Same(t, metadata, [2]bool{checkMetadata(source) != nil, checkDeletion(source) != nil}, want)
 	}
 }

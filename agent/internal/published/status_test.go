@@ -8,13 +8,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 )
 
 func storeWithStatus(t *testing.T, generation int, status string) object {
 	t.Helper()
 	const store = "{apiVersion: a.test/v1, kind: Store, metadata: {generation: %d}, status: {%s}}"
-	return check.Parse[unstructured.Unstructured](t, fmt.Sprintf(store, generation, status))
+	return fixture.Parse[unstructured.Unstructured](t, fmt.Sprintf(store, generation, status))
 }
 
 func TestAStatusHasTheTenantsNamesAndGenerations(t *testing.T) {
@@ -25,8 +25,8 @@ func TestAStatusHasTheTenantsNamesAndGenerations(t *testing.T) {
 		"observedGeneration: 7":                 "observedGeneration: 3",
 		"conditions: [{observedGeneration: 6}]": "conditions: [{observedGeneration: 2}]",
 	} {
-		got := tenantStatus(check.Dev(), storeWithStatus(t, 3, ""), storeWithStatus(t, 7, onHost), uses)
-		check.Same[any](t, onHost, got, storeWithStatus(t, 3, want).Object["status"])
+		got := tenantStatus(fixture.Tenant(), storeWithStatus(t, 3, ""), storeWithStatus(t, 7, onHost), uses)
+		fixture.Same[any](t, onHost, got, storeWithStatus(t, 3, want).Object["status"])
 	}
 }
 
@@ -41,14 +41,14 @@ func TestALossReplacesTheStatusAndARefusalAddsToItOnce(t *testing.T) {
 		source := storeWithStatus(t, 1, "conditions: [{type: Ready, status: 'True'}]")
 		c.mark(source, time.Unix(0, 0))
 		conditions := conditionsOf(source)
-		check.Same(t, name, []any{len(conditions), fieldOf(conditions[len(conditions)-1], "status")}, []any{c.conditions, "False"})
+		fixture.Same(t, name, []any{len(conditions), fieldOf(conditions[len(conditions)-1], "status")}, []any{c.conditions, "False"})
 		c.mark(source, time.Unix(60, 0))
-		check.Same(t, name+", a second time", conditionsOf(source), conditions)
+		fixture.Same(t, name+", a second time", conditionsOf(source), conditions)
 	}
 }
 
 func TestInFormatV2OnlyAStatusShowsThatThereWasACopy(t *testing.T) {
 	for status, want := range map[string]bool{"": false, "ready: true": true} {
-		check.Same(t, status, hadCopyInFormatV2(storeWithStatus(t, 1, status)), want)
+		fixture.Same(t, status, hadCopyInFormatV2(storeWithStatus(t, 1, status)), want)
 	}
 }

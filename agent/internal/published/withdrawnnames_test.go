@@ -3,14 +3,14 @@ package published
 import (
 	"testing"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
 func TestOnlyAWithdrawnHostNameIsTakenFromAPublishedCopy(t *testing.T) {
-	rules := *check.Parse[tenant.Resource](t, `{spec: {children: {note: {open: true}, host: {holds: Hostname},
+	rules := *fixture.Parse[tenant.Resource](t, `{spec: {children: {note: {open: true}, host: {holds: Hostname},
 		hosts: {children: {'[]': {holds: Hostname}}}, sites: {children: {'[]': {open: true, children: {host: {holds: Hostname}}}}}}}}`)
-	before, after := check.Dev(), check.Dev()
+	before, after := fixture.Tenant(), fixture.Tenant()
 	before.Limits.Hostnames = tenant.Allowed{"*.old", "*.new"}
 	after.Limits.Hostnames, after.Limits.TakenHostnames = tenant.Allowed{"*.new"}, []string{"api.new"}
 	const unchanged = "unchanged"
@@ -32,12 +32,12 @@ func TestOnlyAWithdrawnHostNameIsTakenFromAPublishedCopy(t *testing.T) {
 		}
 		narrowed := withoutWithdrawnNames(after, rules, storeWith(t, c.second), host)
 		if narrowed == nil {
-			check.Same(t, name, unchanged, c.want)
+			fixture.Same(t, name, unchanged, c.want)
 			continue
 		}
-		check.Same(t, name, narrowed.Object["spec"], storeWith(t, c.want).Object["spec"])
-		check.Same(t, name+", a second time", withoutWithdrawnNames(after, rules, storeWith(t, c.second), narrowed) == nil, true)
+		fixture.Same(t, name, narrowed.Object["spec"], storeWith(t, c.want).Object["spec"])
+		fixture.Same(t, name+", a second time", withoutWithdrawnNames(after, rules, storeWith(t, c.second), narrowed) == nil, true)
 		again, _, _ := hostCopy(before, rules, storeWith(t, c.first), narrowed)
-		check.Same(t, name+", allowed again", again.GetAnnotations()[writtenAnnotation], host.GetAnnotations()[writtenAnnotation])
+		fixture.Same(t, name+", allowed again", again.GetAnnotations()[writtenAnnotation], host.GetAnnotations()[writtenAnnotation])
 	}
 }

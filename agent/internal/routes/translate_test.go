@@ -10,15 +10,15 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	gatewayv1beta1 "sigs.k8s.io/gateway-api/apis/v1beta1"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
 func TestARouteStaysWithinItsNamesAndItsNamespace(t *testing.T) {
-	routed := check.Dev()
+	routed := fixture.Tenant()
 	routed.Limits.Gateways, routed.Limits.Hostnames = tenant.Allowed{"edge/web"}, tenant.Allowed{"*.dev.test"}
 	onHost := func(spec string) (*gatewayv1.HTTPRoute, bool, error) {
-		route := check.Parse[gatewayv1.HTTPRoute](t, "{metadata: {namespace: shop, name: web}, spec: {"+spec+"}}")
+		route := fixture.Parse[gatewayv1.HTTPRoute](t, "{metadata: {namespace: shop, name: web}, spec: {"+spec+"}}")
 		isForHost, err := toHost(routed, route)
 		return route, isForHost, err
 	}
@@ -42,21 +42,21 @@ func TestARouteStaysWithinItsNamesAndItsNamespace(t *testing.T) {
 
 	routed.Limits.Routes, routed.Limits.Grants = []string{tenant.HTTPRoutes}, true
 	route, _, err := onHost(named + "parentRefs: [{namespace: edge, name: web}], rules: [{" + mirror + "}]")
-	check.Same(t, "a backend on a host with grants",
+	fixture.Same(t, "a backend on a host with grants",
 		[]any{err, string(*route.Spec.Rules[0].Filters[0].RequestMirror.BackendRef.Namespace)},
 		[]any{nil, "dev-aaaaaaaaaaaa--other"})
 
 	route, isForHost, err := onHost(named +
 		"parentRefs: [{name: own}, {namespace: edge, name: web}], rules: [{backendRefs: [{name: a, namespace: shop}]}]")
-	want := check.Parse[gatewayv1.HTTPRouteSpec](t, "{"+named+
+	want := fixture.Parse[gatewayv1.HTTPRouteSpec](t, "{"+named+
 		"parentRefs: [{group: gateway.networking.k8s.io, kind: Gateway, namespace: edge, name: web}], rules: [{backendRefs: [{name: a}]}]}")
-	check.Same(t, "a route with two parents", []any{isForHost, err, &route.Spec}, []any{true, nil, want})
+	fixture.Same(t, "a route with two parents", []any{isForHost, err, &route.Spec}, []any{true, nil, want})
 	_, isForHost, err = onHost("parentRefs: [{name: web}, {kind: Service, namespace: edge, name: web}], hostnames: [bank.test]")
-	check.Same(t, "a route of the tenant's own controller", []any{isForHost, err}, []any{false, nil})
+	fixture.Same(t, "a route of the tenant's own controller", []any{isForHost, err}, []any{false, nil})
 }
 
 func TestARefusedRouteIsServedOnlyIfItsCopyLacksNoRestriction(t *testing.T) {
-	routed := check.Dev()
+	routed := fixture.Tenant()
 	routed.Limits.Gateways = tenant.Allowed{"edge/web"}
 	const login = "{type: ExternalAuth, externalAuth: {backendRef: {name: login}}}"
 	for _, c := range []struct {
@@ -70,9 +70,9 @@ func TestARefusedRouteIsServedOnlyIfItsCopyLacksNoRestriction(t *testing.T) {
 		{"spec: {hostnames: [typo.test], rules: [{filters: [" + login + "]}]}", "web", false},
 		{"spec: {rules: [{filters: [{extensionRef: {group: traefik.io, kind: Middleware, name: login}}]}]}", "web", false},
 	} {
-		host := check.Parse[gatewayv1.HTTPRoute](t, "spec: {parentRefs: [{namespace: edge, name: "+c.gateway+"}]}")
-		got := keepsServing(routed.Limits.Gateways, check.Parse[gatewayv1.HTTPRoute](t, c.source), host)
-		check.Same(t, c.source+" on "+c.gateway, got, c.want)
+		host := fixture.Parse[gatewayv1.HTTPRoute](t, "spec: {parentRefs: [{namespace: edge, name: "+c.gateway+"}]}")
+		got := keepsServing(routed.Limits.Gateways, fixture.Parse[gatewayv1.HTTPRoute](t, c.source), host)
+		fixture.Same(t, c.source+" on "+c.gateway, got, c.want)
 	}
 }
 
@@ -83,24 +83,24 @@ func TestAGrantReachesTheHostOnlyForTheTenantsRoutesAndServices(t *testing.T) {
 		service, secret = "{group: '', kind: Service, name: api}", "{group: '', kind: Secret}"
 	)
 	grant := func(from, to string) *gatewayv1beta1.ReferenceGrant {
-		return check.Parse[gatewayv1beta1.ReferenceGrant](t, "spec: {from: ["+from+"], to: ["+to+"]}")
+		return fixture.Parse[gatewayv1beta1.ReferenceGrant](t, "spec: {from: ["+from+"], to: ["+to+"]}")
 	}
 	shop := fmt.Sprintf(route, "shop")
-	check.Same(t, "a grant for several kinds", hostGrant(check.Dev(), grant(gateway+", "+shop, secret+", "+service)).Spec,
+	fixture.Same(t, "a grant for several kinds", hostGrant(fixture.Tenant(), grant(gateway+", "+shop, secret+", "+service)).Spec,
 		grant(fmt.Sprintf(route, "dev-aaaaaaaaaaaa--shop"), service).Spec)
-	check.Same(t, "one for Secrets", hostGrant(check.Dev(), grant(shop, secret)), nil)
-	check.Same(t, "one for Gateways", hostGrant(check.Dev(), grant(gateway, service)), nil)
+	fixture.Same(t, "one for Secrets", hostGrant(fixture.Tenant(), grant(shop, secret)), nil)
+	fixture.Same(t, "one for Gateways", hostGrant(fixture.Tenant(), grant(gateway, service)), nil)
 }
 
 func TestARoutesStatusHasTheHostsAnswerBesideTheTenantsOwn(t *testing.T) {
-	routed := check.Dev()
+	routed := fixture.Tenant()
 	routed.Limits.Gateways = tenant.Allowed{"edge/web"}
 	const offered = "{namespace: edge, name: web}"
-	source := tenant.RouteOf(check.Parse[gatewayv1.HTTPRoute](t, `{metadata: {generation: 3},
+	source := tenant.RouteOf(fixture.Parse[gatewayv1.HTTPRoute](t, `{metadata: {generation: 3},
 		spec: {parentRefs: [{name: own}, `+offered+`]},
 		status: {parents: [{controllerName: `+tenant.HostController+`, conditions: [{reason: Old}]}, {conditions: [{reason: Own}]}]}}`))
 	hostAt := func(generation string) *tenant.Route {
-		return new(tenant.RouteOf(check.Parse[gatewayv1.HTTPRoute](t, "{metadata: {generation: "+generation+"}, "+
+		return new(tenant.RouteOf(fixture.Parse[gatewayv1.HTTPRoute](t, "{metadata: {generation: "+generation+"}, "+
 			"status: {parents: [{parentRef: "+offered+", conditions: [{reason: Accepted, observedGeneration: 7}]}]}}")))
 	}
 	for name, c := range map[string]struct {
@@ -117,6 +117,6 @@ func TestARoutesStatusHasTheHostsAnswerBesideTheTenantsOwn(t *testing.T) {
 		for _, entry := range tenantParents(routed, source, c.host, c.refusal, metav1.Time{}) {
 			got = append(got, fmt.Sprint(entry.Conditions[0].Reason, "/", entry.Conditions[0].ObservedGeneration))
 		}
-		check.Same(t, name, strings.Join(got, " "), c.want)
+		fixture.Same(t, name, strings.Join(got, " "), c.want)
 	}
 }

@@ -6,16 +6,16 @@ import (
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	"k8s.io/utils/ptr"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
 func TestASnapshotClassWithRetainIsHonouredOrRefused(t *testing.T) {
-	open := check.Dev()
+	open := fixture.Tenant()
 	open.Limits.SnapshotClasses = tenant.Allowed{"*"}
 	const asDefault = ", annotations: {" + defaultClassAnnotation + ": 'true'}"
 	class := func(metadata, fields string) snapshotClass {
-		return check.Parse[snapshotv1.VolumeSnapshotClass](t, "{metadata: {name: "+metadata+"}, "+fields+"}")
+		return fixture.Parse[snapshotv1.VolumeSnapshotClass](t, "{metadata: {name: "+metadata+"}, "+fields+"}")
 	}
 	mirrorOf := func(host snapshotClass) snapshotClass {
 		mirror := &snapshotv1.VolumeSnapshotClass{}
@@ -51,14 +51,14 @@ func TestASnapshotClassWithRetainIsHonouredOrRefused(t *testing.T) {
 			source.Spec.VolumeSnapshotClassName = &c.named
 		}
 		host, err := hostSnapshot(open, source, classes)
-		got := check.FieldAtFault(err)
+		got := fixture.FieldAtFault(err)
 		if err == nil {
 			got = ptr.Deref(host.Spec.VolumeSnapshotClassName, "")
 		} else {
 			host = &snapshotv1.VolumeSnapshot{} // It is older than the class's policy.
 		}
-		check.Same(t, name, got, c.want)
+		fixture.Same(t, name, got, c.want)
 		host.Status = &snapshotv1.VolumeSnapshotStatus{BoundVolumeSnapshotContentName: new("content")}
-		check.Same(t, name+", at its deletion", mustKeep(source, host, classes), c.mustKeep)
+		fixture.Same(t, name+", at its deletion", mustKeep(source, host, classes), c.mustKeep)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	check "nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 )
 
 func TestOnlyATenantsOwnWebhookThatFailsClosedOnPodsBlocksThem(t *testing.T) {
@@ -20,9 +20,9 @@ func TestOnlyATenantsOwnWebhookThatFailsClosedOnPodsBlocksThem(t *testing.T) {
 		own + "rules: [{resources: [pods]}], failurePolicy: Ignore": false,
 		"rules: [{resources: [pods]}]":                              false,
 	} {
-		parsed := check.Parse[admissionv1.ValidatingWebhook](t, "{"+fields+"}")
+		parsed := fixture.Parse[admissionv1.ValidatingWebhook](t, "{"+fields+"}")
 		hook := webhook{service: parsed.ClientConfig.Service, rules: parsed.Rules, failurePolicy: parsed.FailurePolicy}
-		check.Same(t, fields, hook.blocksPods(), want)
+		fixture.Same(t, fields, hook.blocksPods(), want)
 	}
 }
 
@@ -30,13 +30,13 @@ func TestAnExemptionComesAndGoesBesideTheTenantsConditions(t *testing.T) {
 	hook := webhook{conditions: &[]admissionv1.MatchCondition{{Name: "own"}}}
 	for _, expression := range []string{"first", "second", ""} {
 		hook.setExemption(expression)
-		check.Same(t, "the exemption", []string{hook.exemption(), (*hook.conditions)[0].Name}, []string{expression, "own"})
+		fixture.Same(t, "the exemption", []string{hook.exemption(), (*hook.conditions)[0].Name}, []string{expression, "own"})
 	}
 }
 
 func TestAServiceWithoutASelectorExemptsNoPod(t *testing.T) {
-	hook := check.Parse[corev1.Service](t, "{metadata: {namespace: mesh}, spec: {selector: {app: hook}}}")
-	all := check.Parse[corev1.Service](t, "metadata: {namespace: shop}")
+	hook := fixture.Parse[corev1.Service](t, "{metadata: {namespace: mesh}, spec: {selector: {app: hook}}}")
+	all := fixture.Parse[corev1.Service](t, "metadata: {namespace: shop}")
 	got := exemptionFor("dev", []*corev1.Service{hook, all, hook})
 	if !strings.HasSuffix(got, `.exists(labels, request.namespace == "mesh" && "app" in labels && labels["app"] == "hook"))`) {
 		t.Error(got)
