@@ -130,8 +130,7 @@ func TestLimitsOutlastTheirPolicyAndWhatIsEnforcedAddsUp(t *testing.T) {
 }
 
 func TestNoLabelOrAnnotationOfAnOwnersGetsPastAPolicy(t *testing.T) {
-	t.Parallel()
-	dev := newHollowTenant(t, "lifecycle: {sleepAfterIdleSeconds: 3600, deleteAfterSeconds: 3600}", "")
+	dev := newHollowTenant(t, "lifecycle: {sleepAfterIdleSeconds: 3600, deleteAfterSeconds: 600}", "")
 	home, inside := dev.home, dev.onHost()
 	home.kubectl("create", "rolebinding", "owner", "--clusterrole=nestling-operator", "--user=owner")
 	home.awaitOutput("yes", "auth", "can-i", "patch", "nestedclusters", "--as=owner")
@@ -180,7 +179,7 @@ func TestNoLabelOrAnnotationOfAnOwnersGetsPastAPolicy(t *testing.T) {
 	t.Log("a paused control plane keeps the cluster from its deletion, and not from its end")
 	asOwner("annotate", controlPlane, "cluster.x-k8s.io/paused=")
 	home.awaitCondition(controlPlane, "Paused", "True/")
-	home.endSoon()
+	home.stepToExpiry(infra)
 	home.awaitCondition(infra, "Ready", "False/Expired")
 	home.Expect(home.get("deployment/dev-vn-agent", "{.spec.replicas}")).To(gomega.Equal("0"))
 	home.Expect(home.get(capiCluster, "{.metadata.deletionTimestamp}")).To(gomega.BeEmpty())

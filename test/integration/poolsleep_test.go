@@ -2,23 +2,23 @@ package integration
 
 import (
 	"testing"
+	"time"
 
 	"github.com/onsi/gomega"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
 func TestAPoolIsNoWayPastADemandedSleep(t *testing.T) {
-	t.Parallel()
 	const pool, build = "nestedpool/ci", "nestedcheckout/build"
 	home := newHome(t, "")
 	home.setPolicy("sleepAfterIdleSeconds: 3600")
-	home.putPool("size: 1, template: {cluster: {lifecycle: {sleepAfterIdleSeconds: 3600, deleteAfterIdleSeconds: 7200}}}")
+	home.putPool("size: 1, template: {cluster: {lifecycle: {sleepAfterIdleSeconds: 600, deleteAfterIdleSeconds: 7200}}}")
 	home.awaitCondition(pool, "Ready", "True/")
 	spare := home.spares()
 	infrastructure, plane := "nestedcluster/"+spare, "nestedcontrolplane/"+spare
-	home.patch(infrastructure, "{spec: {lifecycle: {sleepAfterIdleSeconds: 10}}}")
+	home.stepClock(time.Now().Add(11*time.Minute), plane)
 	home.awaitCondition(infrastructure, "NamespacesReady", "False/Asleep/it is idle")
-	home.patch(infrastructure, "{spec: {lifecycle: {sleepAfterIdleSeconds: 3600}}}")
+	home.stepClock(time.Now()) // Its agent would be told of a wake in the future.
 	// So that it starts no other.
 	home.patch(pool, "{metadata: {annotations: {%s: ''}}}", clusterv1.PausedAnnotation)
 	home.awaitCondition(pool, "Paused", "True/")

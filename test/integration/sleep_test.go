@@ -15,7 +15,8 @@ import (
 	"nestling.example/nestling/internal/kubeconfig"
 )
 
-func TestAnIdleTenantSleepsAndThenExpires(t *testing.T) {
+// The agent stamps each use with the real time, so a stepped clock would put the ignored user's requests in the past.
+func TestATenantSleepsWhenOnlyIgnoredUsersAreLeft(t *testing.T) {
 	t.Parallel()
 	home := newHome(t, "")
 	home.kubectl("create", "configmap", "audit",
@@ -54,18 +55,28 @@ func TestAnIdleTenantSleepsAndThenExpires(t *testing.T) {
 		"-o", `jsonpath={.items[*].metadata.labels.kubernetes\.io/service-name}`)).To(hold("dev-apiserver", "shop"))
 	setLifecycle("sleepAfterIdleSeconds: 3600")
 	home.nestling("wake", "dev")
+}
 
-	t.Log("one that may have visitors is not deleted")
-	setLifecycle("deleteAfterIdleSeconds: 20")
+func TestAnIdleTenantIsDeletedUnlessItMayHaveVisitors(t *testing.T) {
+	home := newHome(t, "")
+	dev := home.declare("lifecycle: {deleteAfterIdleSeconds: 600}", "").open()
+	home.awaitCondition(infra, "IdleTimeCounted", "True/")
+	dev.kubectl("create", "service", "nodeport", "shop", "--tcp=80")
 	home.awaitCondition(infra, "IdleTimeCounted", "False/ServesVisitors")
 	home.Expect(home.get(infra, "{.status.expirationTime}")).To(gomega.BeEmpty())
-	dev.kubectl("get", "pods")
-	home.await(controlPlane, lastUse, "a request by kubernetes-admin")
-	used := time.Now()
+
+	used := time.Now().Truncate(time.Second)
 	dev.kubectl("delete", "service", "shop", "--wait=false")
+	home.awaitCondition(infra, "IdleTimeCounted", "True/")
+	home.Eventually(func() time.Time {
+		home.stepClock(host.Clock.Now().Add(time.Minute), controlPlane) // The manager asks the agent once a minute.
+		return home.timeIn(controlPlane, "{.status.lastActivity.time}")
+	}).WithPolling(time.Second).Should(gomega.BeTemporally(">=", used))
+	home.Expect(home.get(controlPlane, "{.status.lastActivity.cause}")).To(gomega.Equal("a request by kubernetes-admin"))
+	home.stepToExpiry(infra)
 	home.awaitEvent(infra, "unless it is used")
 	home.awaitGone(capiCluster)
-	home.Expect(time.Since(used)).To(gomega.BeNumerically(">=", 19*time.Second))
+	home.Expect(host.Clock.Since(used)).To(gomega.BeNumerically(">=", 10*time.Minute))
 }
 
 func (c cluster) awaitUseAfter(moment time.Time) {
