@@ -1,17 +1,17 @@
 package pods
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"pgregory.net/rapid"
 
 	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/tenant"
-	_ "nestling.example/nestling/test/seeded"
 )
 
 func TestAPodIsSentOnlyIfItCannotHaveRun(t *testing.T) {
@@ -95,54 +95,79 @@ func TestOnlyTheHostPodThatWasWithdrawnIsNoLoss(t *testing.T) {
 	}
 }
 
-// This plays syncs, lost answers, restarts of the agent and the host's own steps in any order.
+// world is the state of one run-once pod in the tenant, in the agent and on the host.
+type world struct {
+	isMarked, isBound            bool
+	stage                        stage
+	onHost, isRunning, hasTokens bool
+	runs                         int
+}
+
+// synced takes the steps of the launcher and of follow, given the host's answer to a creation.
+func (w world) synced(template *corev1.Pod, answer string) world {
+	source, tracked := template.DeepCopy(), &launches{byUID: map[types.UID]launch{"pod": {stage: w.stage}}}
+	if w.isMarked {
+		source.Status = podstatus.Launching(source.Status, metav1.Time{})
+	}
+	if w.isBound {
+		source.Spec.NodeName = "node"
+	}
+	decide := func() verdict {
+		return decideLaunch(source, evidence{stage: tracked.of("pod").stage, hasTokens: w.hasTokens})
+	}
+	switch {
+	case w.onHost && !w.isBound && needsMark(source):
+		tracked.arrive("pod")
+		w.isMarked = true
+	case w.onHost:
+		tracked.arrive("pod")
+		w.isBound, w.hasTokens = true, len(source.Spec.Volumes) > 0
+	case decide() == markFirst:
+		tracked.notSent("pod")
+		w.isMarked = true
+	case decide() != mayHaveRun:
+		tracked.sending("pod")
+		w.onHost = strings.HasPrefix(answer, "stored")
+		switch answer {
+		case "stored":
+			tracked.arrive("pod")
+		case "rejected":
+			tracked.notSent("pod")
+		}
+		w.isMarked = decide() == mayHaveRun // Otherwise the SyncError replaces the mark.
+	}
+	w.stage = tracked.of("pod").stage
+	return w
+}
+
+// This tries every order of syncs, lost answers, restarts of the agent, and starts and deletions on the host.
 func TestARunOncePodNeverRunsTwice(t *testing.T) {
-	pods := []*corev1.Pod{podThat(t, ""), podThat(t, "declares mounts"), podThat(t, "declares mounts bound")}
-	rapid.Check(t, func(t *rapid.T) {
-		source, tracked := rapid.SampledFrom(pods).Draw(t, "pod").DeepCopy(), newLaunches()
-		needsTokens, onHost, isRunning, hasTokens, runs := len(source.Spec.Volumes) > 0, false, false, false, 0
-		decide := func() verdict {
-			return decideLaunch(source, evidence{stage: tracked.of("pod").stage, hasTokens: hasTokens})
-		}
-		sync := func(t *rapid.T) {
-			switch {
-			case onHost:
-				tracked.arrive("pod")
-				if needsMark(source) {
-					source.Status = podstatus.Launching(source.Status, metav1.Time{})
-				} else {
-					source.Spec.NodeName, hasTokens = "node", needsTokens
-				}
-			case decide() == markFirst:
-				source.Status = podstatus.Launching(source.Status, metav1.Time{})
-				tracked.notSent("pod")
-			case decide() != mayHaveRun:
-				tracked.sending("pod")
-				answer := rapid.SampledFrom([]string{"stored", "rejected", "lost after storing", "lost"}).Draw(t, "answer")
-				onHost = answer == "stored" || answer == "lost after storing"
-				switch answer {
-				case "stored":
-					tracked.arrive("pod")
-				case "rejected":
-					tracked.notSent("pod")
-				}
-				if answer != "stored" && decide() != mayHaveRun {
-					source.Status = podstatus.Blocked(source.Status, source, outageReason, "", metav1.Time{})
-				}
+	for _, described := range []string{"", "bound", "declares mounts", "declares mounts bound"} {
+		pod, seen := podThat(t, described), map[world]bool{}
+		var visit func(world)
+		visit = func(w world) {
+			if seen[w] {
+				return
 			}
+			seen[w] = true
+			if w.runs > 1 {
+				t.Fatalf("a pod that is %q has run twice: %+v", described, w)
+			}
+			for _, answer := range []string{"stored", "stored, but lost", "rejected", "lost"} {
+				visit(w.synced(pod, answer))
+			}
+			restarted, deleted, started := w, w, w
+			restarted.stage, deleted.onHost, deleted.isRunning = unknown, false, false
+			if w.onHost && !w.isRunning && (w.hasTokens || len(pod.Spec.Volumes) == 0) {
+				started.isRunning, started.runs = true, w.runs+1
+			}
+			visit(restarted)
+			visit(deleted)
+			visit(started)
 		}
-		t.Repeat(map[string]func(*rapid.T){
-			"sync": sync, "sync again": sync,
-			"the agent restarts":      func(*rapid.T) { tracked = newLaunches() },
-			"the host deletes unseen": func(*rapid.T) { onHost, isRunning = false, false },
-			"the kubelet starts it": func(t *rapid.T) {
-				if onHost && !isRunning && hasTokens == needsTokens {
-					isRunning, runs = true, runs+1
-				}
-				if runs > 1 {
-					t.Fatal("it has run twice")
-				}
-			},
-		})
-	})
+		visit(world{isBound: pod.Spec.NodeName != ""})
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(seen)), func(w world) bool { return w.runs == 1 }) {
+			t.Errorf("a pod that is %q never runs", described)
+		}
+	}
 }

@@ -108,8 +108,9 @@ func overlaid(base, top corev1.ResourceList) corev1.ResourceList {
 }
 
 // WithGates passes down the conditions that the tenant's controllers set for the pod's readiness gates.
+// It shares the rest with the original.
 func WithGates(source, host *corev1.Pod) *corev1.Pod {
-	changed := host.DeepCopy()
+	changed := *host
 	for _, gate := range source.Spec.ReadinessGates {
 		condition := podstatus.Find(source.Status.Conditions, gate.ConditionType)
 		switch {
@@ -122,5 +123,5 @@ func WithGates(source, host *corev1.Pod) *corev1.Pod {
 			})
 		}
 	}
-	return changed
+	return &changed
 }
