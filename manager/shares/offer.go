@@ -52,7 +52,6 @@ type Offer struct {
 	// IsAny is set if something is meant for the tenant, and Problems say what of it cannot be had.
 	IsAny    bool
 	Problems []string
-	Delivery *Delivery
 }
 
 // offering builds an Offer.
@@ -79,7 +78,7 @@ func (c *Catalog) For(ctx context.Context, cluster *clusterv1.Cluster, limits po
 	}
 	slices.SortFunc(all.Items, func(a, b infrav1.NestedShare) int { return cmp.Compare(a.Name, b.Name) })
 	o := &offering{Catalog: c, id: clusters.Tenant(cluster).ID(), serviceDomain: clusters.ServiceDomain(cluster), from: limits.String()}
-	o.versions, o.Delivery = versions, &Delivery{}
+	o.versions = versions
 	err := errors.Join(o.addGateways(ctx, limits.Gateways), o.addIngressClass(ctx, limits))
 	for _, share := range all.Items {
 		selector, invalid := metav1.LabelSelectorAsSelector(share.Spec.NamespaceSelector)

@@ -1,0 +1,89 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/internal/report"
+	"nestling.example/nestling/manager/cluster/internal/agentpod"
+	"nestling.example/nestling/manager/cluster/internal/delivery"
+	"nestling.example/nestling/manager/cluster/internal/effective"
+	"nestling.example/nestling/manager/cluster/internal/isolation"
+	"nestling.example/nestling/manager/cluster/internal/namespaces"
+	"nestling.example/nestling/manager/cluster/internal/parts"
+)
+
+// reconcile brings a tenant to its configuration. A paused one gets nothing new, but is still held to its policy, or its
+// owner could escape that by pausing. The error says why the configuration is not known.
+func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.Tenant, isPaused bool) error {
+	config, recheckAt, err := r.configs.Read(ctx, t, isPaused)
+	if err != nil {
+		return err
+	}
+	pass.RequeueAt(recheckAt)
+	t.Nested.Status.PolicyName = config.Policy.Name
+
+	if isPaused {
+		config = effective.Narrow(config)
+		r.stopIfOverdue(ctx, pass, t, config.Policy)
+		pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.ID()))
+		err = r.restrict(ctx, pass, t, config)
+		if err == nil {
+			err = agentpod.SaveLimits(ctx, t, config)
+		}
+	} else if isApplied := r.provide(ctx, pass, t, config); !isApplied {
+		err = r.restrict(ctx, pass, t, config)
+	}
+	pass.FailUnlessWaiting(err)
+	pass.FailUnlessWaiting(r.hostnames.RemoveUnserved(ctx, t.Set, config.Limits))
+	pass.Record(infrav1.WithinPolicyCondition, withinPolicy(ctx, pass, t, config))
+	return nil
+}
+
+// provide runs the steps that give a tenant what it is to have. Each runs even if an earlier one has fallen short. It reports
+// whether they have applied the configuration everywhere, which they do not while the tenant sleeps or its endpoint fails.
+func (r *reconciler) provide(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) (isApplied bool) {
+	visited := r.enforceExpiry(ctx, pass, t, config)
+	isolation.ReportNetwork(t.Nested, config.Probe, config.Policy.Enforce.NetworkIsolation)
+
+	services, fence, err := r.ensureEndpoint(ctx, pass, t, config, visited)
+	ready := []report.Outcome{
+		{Condition: infrav1.EndpointReadyCondition, Problem: err},
+		{Condition: infrav1.ExposedCondition, Problem: r.expose(ctx, pass, t, services)},
+	}
+	if t.Nested.IsDedicated() {
+		pass.Sum(clusterv1.ReadyCondition, append(ready, r.letNodesJoin(ctx, pass, t, config))...)
+		return fence != nil
+	}
+	agent := r.ensureAgent(ctx, pass, t, config)
+	dns := r.ensureDNS(ctx, pass, t)
+	undelivered, granted := r.ensureNamespaces(ctx, pass, t, config, fence)
+	pass.Sum(clusterv1.ReadyCondition, append(ready, agent, dns, granted)...)
+	reportShares(ctx, pass, t, config, undelivered)
+	return fence != nil && t.Plane.Status.Mode != controlplanev1.ModeAsleep
+}
+
+// restrict holds what a tenant has on the host to its configuration. It makes no namespace, and gives the agent no new right.
+func (r *reconciler) restrict(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) error {
+	apiIP := t.Nested.Status.APIServerIP
+	if apiIP == "" {
+		return nil // Nothing of it has run yet.
+	}
+	if err := r.isolation.Require(ctx, t.Set); err != nil && !report.IsWaiting(err) {
+		return err
+	}
+	config.Offer.Services = delivery.DeliveredServices(ctx, t, config.Offer)
+	fence, err := r.fences.Plan(ctx, t, config, apiIP)
+	if err != nil {
+		return err
+	}
+	pass.RequeueAt(fence.RecheckAt)
+	if !t.Nested.IsDedicated() {
+		err = namespaces.Narrow(ctx, t, config, fence)
+	}
+	return errors.Join(err, fence.ApplyToControlPlane(ctx))
+}
