@@ -39,7 +39,8 @@ func TestACertificateIsStaleWhenItsHostsOrCAChange(t *testing.T) {
 	if pair.Fulfils(request, theirs) {
 		t.Error("a certificate of another CA is current")
 	}
-	if request.Hosts[1] = "10.0.0.2"; pair.Fulfils(request, ours) {
+	request.Hosts[1] = "10.0.0.2"
+	if pair.Fulfils(request, ours) {
 		t.Error("a certificate for another address is current")
 	}
 }

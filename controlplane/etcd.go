@@ -44,7 +44,7 @@ func (a *actor) ensureEtcd(ctx context.Context, certificates certificates) error
 	if err := a.Apply(ctx, peers, clients); err != nil {
 		return err
 	}
-	members, owner := etcd.StatefulSet(a.Set, a.settings, certificates.authorities, known.Tag(), wanted.Pods, a.next.Size), a.Set
+	members, owner := etcd.StatefulSet(a.Set, a.settings, certificates.authorities, known.Version, wanted.Pods, a.next.Size), a.Set
 	if a.isEphemeral() {
 		owner = a.HeldBy(a.cluster) // Its pod is the data, and must outlast the NestedControlPlane.
 	}

@@ -42,11 +42,11 @@ func (a *actor) jobSpec(purpose plan.Purpose, grants *backup.Grants) batchv1.Job
 		if encryption != nil {
 			tokens.EncryptionEntry = encryptionInput
 		}
-		return a.jobsWith(restoreStore(state)).Restore(restore.Backup, restore.EtcdVersion(), restore.RevisionBump(), tokens)
+		return a.jobsWith(restoreStore(state)).Restore(restore.Backup, restore.Etcd, restore.Bump, tokens)
 	default:
 		writing, _ := apiconfig.KeyHashes(encryption)
 		return a.jobsWith(backupInput).Save(state.SeriesID, backup.Contents{
-			KubernetesVersion: cmp.Or(state.Versions.Started, a.plane.Spec.Version), EtcdVersion: state.Etcd.Tag(), EncryptionKeys: writing,
+			KubernetesVersion: cmp.Or(state.Versions.Started, a.plane.Spec.Version), EtcdVersion: state.Etcd.Version, EncryptionKeys: writing,
 			HasDedicatedNodes: state.HasDedicatedNodes, IssuerID: state.Issuers.ID,
 		})
 	}

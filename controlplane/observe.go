@@ -92,9 +92,7 @@ func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse b
 	if err := client.IgnoreNotFound(c.Host.Get(ctx, key, &pod)); err != nil {
 		return plan.Member{}, err
 	}
-	member := plan.Member{
-		Pod: pod.UID, Ready: workload.IsReady(&pod), Version: pod.Annotations[workload.VersionAnnotation], IP: pod.Status.PodIP,
-	}
+	member := plan.Member{Pod: pod.UID, Ready: workload.IsReady(&pod), Version: etcd.VersionOf(pod.ObjectMeta), IP: pod.Status.PodIP}
 	for _, container := range pod.Status.ContainerStatuses {
 		member.Unstarted, member.FirstRun = container.ContainerID == "", container.State.Running != nil && container.RestartCount == 0
 	}

@@ -54,7 +54,7 @@ func (a *actor) measureEtcd(ctx context.Context) spaceReport {
 	var space etcd.Space
 	if err == nil {
 		defer connection.Close()
-		space, err = connection.Tend(ctx, quota)
+		space, err = connection.Maintain(ctx, quota)
 	}
 	soon, later := time.Now().Add(recheckFull), time.Now().Add(recheckSpace)
 	switch {

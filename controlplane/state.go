@@ -90,7 +90,7 @@ func (c *controlPlane) findEtcd(ctx context.Context) (plan.EtcdState, error) {
 	if found, err := c.Load(ctx, members); err != nil {
 		return left, err
 	} else if found {
-		left.Version = members.Spec.Template.Annotations[workload.VersionAnnotation]
+		left.Version = etcd.VersionOf(members.Spec.Template.ObjectMeta)
 	}
 	for ordinal, claim := range c.claims() {
 		if found, err := c.Load(ctx, claim); err != nil {

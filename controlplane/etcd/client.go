@@ -85,7 +85,7 @@ func (c *Client) Do(ctx context.Context, action Action, ordinal int, members map
 	return err
 }
 
-// handOver spares clients the election that would follow the leader's removal. If it fails, they get that election.
+// handOver moves the leadership away from a member before its removal, to avoid an election. A failure does no harm.
 func (c *Client) handOver(ctx context.Context, from, to uint64) {
 	all := c.Endpoints()
 	defer c.SetEndpoints(all...)
@@ -119,7 +119,8 @@ func (c *Client) Scan(ctx context.Context, folder string, visit func(key string,
 	for from, more := folder, true; more; {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		page, err := c.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(folder)), clientv3.WithLimit(pageSize))
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 		for _, item := range page.Kvs {

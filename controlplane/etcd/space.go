@@ -20,9 +20,9 @@ type Space struct {
 	Full bool
 }
 
-// Tend defragments a member that is mostly waste, and lifts the quota alarm once there is room again. The
+// Maintain defragments a member that is mostly waste, and lifts the quota alarm once there is room again. The
 // API server compacts every five minutes by itself.
-func (c *Client) Tend(ctx context.Context, quota int64) (space Space, err error) {
+func (c *Client) Maintain(ctx context.Context, quota int64) (space Space, err error) {
 	ctx, cancel := context.WithTimeout(ctx, defragTimeout)
 	defer cancel()
 	quick, cancelQuick := context.WithTimeout(ctx, requestTimeout)
@@ -34,8 +34,9 @@ func (c *Client) Tend(ctx context.Context, quota int64) (space Space, err error)
 	full := slices.DeleteFunc(alarms.Alarms, func(alarm *etcdserverpb.AlarmMember) bool {
 		return alarm.Alarm != etcdserverpb.AlarmType_NOSPACE
 	})
-	if space.Full = len(full) > 0; space.Full {
-		// The API server cannot, since it begins with a write.
+	space.Full = len(full) > 0
+	if space.Full {
+		// The API server cannot compact now, since it begins that with a write.
 		physically := clientv3.WithCompactPhysical()
 		if _, err := c.Compact(ctx, alarms.Header.Revision, physically); err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
 			return space, err

@@ -62,7 +62,8 @@ func keysOf(checked []byte) (keys []key) {
 // KeyHashes returns hashes of the keys with which a checked EncryptionConfiguration writes, and of all that it reads with.
 func KeyHashes(checked []byte) (writing, all []string) {
 	for _, key := range slices.DeleteFunc(keysOf(checked), key.isIdentity) {
-		if all = append(all, key.hash); key.Writes {
+		all = append(all, key.hash)
+		if key.Writes {
 			writing = append(writing, key.hash)
 		}
 	}

@@ -35,9 +35,9 @@ const (
 type Contents struct {
 	Format            int    `json:"format"`
 	KubernetesVersion string `json:"kubernetesVersion"`
-	// Cluster is the one that was backed up. The first format does not say.
+	// Cluster is the one that was backed up.
 	Cluster tenant.Cluster `json:"cluster,omitzero"`
-	// EtcdVersion is the tag of the etcd that wrote the snapshot. Without one, it was the oldest.
+	// EtcdVersion is the tag of the etcd that wrote the snapshot.
 	EtcdVersion string `json:"etcdVersion,omitempty"`
 	// EncryptionKeys are hashes of the keys with which the API server was writing. It needs them to read the snapshot.
 	EncryptionKeys []string   `json:"encryptionKeys,omitempty"`
@@ -49,14 +49,6 @@ type Contents struct {
 	// Revision and SnapshotBytes are the snapshot's. They are not stored: the Job that verifies a backup finds them.
 	Revision      int64 `json:"revision,omitempty"`
 	SnapshotBytes int64 `json:"snapshotBytes,omitempty"`
-}
-
-// IsOf reports whether the backup with this name is of a cluster with that namespace and name.
-func (c Contents) IsOf(cluster tenant.Cluster, name string) bool {
-	if c.Cluster.Name != "" {
-		return c.Cluster == cluster
-	}
-	return path.Dir(name) == folderOf(cluster) || c.Keys.WereMadeFor(cluster)
 }
 
 func folderOf(cluster tenant.Cluster) string { return path.Join(cluster.Namespace, cluster.Name) }

@@ -59,7 +59,7 @@ func TestPruningCountsOnlyWholeBackupsOfItsOwnLine(t *testing.T) {
 		{"3-new.backup", "new", 1, "[5-new.backup 3-new.backup] [2-new.backup]"},
 		{"1-old.backup", "old", 1, "[1-old.backup] []"},
 	} {
-		if kept, expired := sortOut(files, c.own, c.series, c.keep); fmt.Sprint(kept, expired) != c.want {
+		if kept, expired := selectExpired(files, c.own, c.series, c.keep); fmt.Sprint(kept, expired) != c.want {
 			t.Errorf("%+v: it keeps %v and deletes %v", c, kept, expired)
 		}
 	}
@@ -81,7 +81,7 @@ func TestABackupIsOnlyOfItsOwnNamespaceAndName(t *testing.T) {
 			Contents{Keys: certs.Keys{certs.ClusterCA: {Certificate: authority.CertPEM, Key: authority.KeyPEM}}}, "renamed.backup",
 		},
 	} {
-		if !test.contents.IsOf(dev, test.name) || test.contents.IsOf(other, test.name) {
+		if test.contents.UpToDate(test.name, dev).Cluster != dev || test.contents.UpToDate(test.name, other).Cluster == other {
 			t.Errorf("%s is not its cluster's alone", what)
 		}
 	}

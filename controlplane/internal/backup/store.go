@@ -111,9 +111,9 @@ func (b bucket) prune(ctx context.Context, own, series string, keep int) ([]stri
 		}
 		files = append(files, path.Join(folder, path.Base(object.Key)))
 	}
-	kept, expired := sortOut(files, own, series, keep)
+	kept, expired := selectExpired(files, own, series, keep)
 	for _, name := range expired {
-		// The checksum goes first, so that half a deletion leaves nothing that passes for a backup.
+		// The checksum goes first, so that an interrupted deletion leaves nothing that looks like a whole backup.
 		for _, file := range []string{name + checksumSuffix, name} {
 			if err := b.client.RemoveObject(ctx, b.Bucket, b.object(file), minio.RemoveObjectOptions{}); err != nil {
 				return nil, err
@@ -123,9 +123,9 @@ func (b bucket) prune(ctx context.Context, own, series string, keep int) ([]stri
 	return kept, nil
 }
 
-// sortOut counts only whole backups, so that failed ones never push out a good one. The Job's own backup and those
-// after it always stay: they look newer if another node's clock is ahead, and may be those of a Job that began later.
-func sortOut(files []string, own, series string, keep int) (kept, expired []string) {
+// selectExpired counts only whole backups, so that failed ones never push out a good one. The Job's own backup always
+// stays, though others look newer if a node's clock is ahead. Those stay too, since they may be from a Job that began later.
+func selectExpired(files []string, own, series string, keep int) (kept, expired []string) {
 	for _, name := range slices.Backward(slices.Sorted(slices.Values(files))) {
 		switch {
 		case !strings.HasSuffix(name, "-"+series+suffix):

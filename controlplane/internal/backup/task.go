@@ -89,8 +89,9 @@ func Run(ctx context.Context, encoded, root string, log io.Writer) error {
 }
 
 // save ends with the names of the backups that there are, its own first.
-func (t task) save(ctx context.Context, to bucket) (err error) {
-	if t.Contents.Keys, err = certs.ReadKeys(t.root); err != nil {
+func (t task) save(ctx context.Context, to bucket) error {
+	keys, err := certs.ReadKeys(t.root)
+	if err != nil {
 		return err
 	}
 	certPEM, certErr := os.ReadFile(t.root + certs.EtcdClient.CertPath())
@@ -114,7 +115,7 @@ func (t task) save(ctx context.Context, to bucket) (err error) {
 	defer snapshot.Snapshot.Close()
 	// etcd may have been upgraded since this Job was made.
 	t.Contents.EtcdVersion = version.EtcdReading(t.Contents.EtcdVersion, snapshot.Version)
-	t.Contents.Cluster = t.Cluster
+	t.Contents.Cluster, t.Contents.Keys = t.Cluster, keys
 	name := path.Join(folderOf(t.Cluster), time.Now().UTC().Format(timeLayout)+"-"+t.SeriesID+suffix)
 	if err := to.put(ctx, t.root+scratchPath, name, t.Contents, snapshot.Snapshot); err != nil {
 		return fmt.Errorf("store the backup in %s: %w", to.Bucket, err)
@@ -134,7 +135,8 @@ func (t task) verify(ctx context.Context, from bucket) error {
 	if err != nil {
 		return err
 	}
-	if contents.Revision, err = revisionOf(t.root + snapshotPath); err != nil {
+	contents.Revision, err = revisionOf(t.root + snapshotPath)
+	if err != nil {
 		return damaged(err)
 	}
 	snapshot, err := os.Stat(t.root + snapshotPath)

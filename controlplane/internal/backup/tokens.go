@@ -27,7 +27,7 @@ import (
 
 // Tokens says what a restore does with the tokens in a backup.
 type Tokens struct {
-	// Remove is for a cluster with another signing key. There they would be of no use but to open the original.
+	// Remove is for a cluster with another signing key. There the tokens would only give access to the original.
 	Remove bool `json:"remove,omitempty"`
 	// Grants, if set, has the restore leave out the access that has ended since the backup.
 	Grants *Grants `json:"grants,omitempty"`
@@ -72,7 +72,8 @@ func (t task) removeTokens(ctx context.Context) error {
 			unreadable.Insert(name)
 			return false, nil //nolint:nilerr // It matters only if no later revision replaces this one.
 		}
-		if plain, err = withoutToken(plain); plain == nil || err != nil {
+		plain, err = withoutToken(plain)
+		if plain == nil || err != nil {
 			return false, err
 		}
 		stored.Value, err = atRest.TransformToStorage(ctx, plain, value.DefaultContext(stored.Key))

@@ -30,7 +30,8 @@ type AbandonState struct {
 // Allows returns nil if the annotation lets this edit harm the nodes, and otherwise why it does not.
 func (s AbandonState) Allows(plane, old *controlplanev1.NestedControlPlane, now time.Time) error {
 	// The last edit may not have been reconciled yet.
-	switch s = s.after(old, now); {
+	s = s.after(old, now)
+	switch {
 	case consentOf(plane) == "":
 		return ErrNoConsent
 	case consentOf(plane) != s.Value:

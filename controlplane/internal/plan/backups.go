@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,24 +14,26 @@ var ErrNoBackupStore = report.Stalled(controlplanev1.NoBackupStoreReason, "there
 
 // backUp answers a request for a backup, and notes how the last one went.
 func (d *decision) backUp(stopped error) Step {
-	if step := d.answerBackupRequest(cmp.Or(d.seen.NoBackupStore, stopped)); step.Problem != nil {
+	if step := d.answerBackupRequest(stopped); step.Problem != nil {
 		return step
 	}
 	if err := d.seen.NoBackupStore; err != nil {
 		return waitFor(err)
 	}
-	return waitFor(d.noteBackups())
+	return waitFor(d.noteBackups(d.seen.Jobs))
 }
 
-func (d *decision) answerBackupRequest(blocker error) Step {
-	request := d.request(controlplanev1.BackupAnnotation)
+func (d *decision) answerBackupRequest(stopped error) Step {
+	request := d.request(d.seen.Plane, controlplanev1.BackupAnnotation)
 	switch {
 	case request == "":
-	case blocker != nil:
-		d.answer(controlplanev1.BackupAnnotation, request, "", blocker)
+	case d.seen.NoBackupStore != nil:
+		d.answer(controlplanev1.BackupAnnotation, request, "", d.seen.NoBackupStore)
+	case stopped != nil:
+		d.answer(controlplanev1.BackupAnnotation, request, "", stopped)
 	case d.Restore != nil: // Its pruning could take away the backup that is being verified.
 	default:
-		job, step := d.runJob(OnDemand, request)
+		job, step := d.seen.runJob(OnDemand, request)
 		if job.Ended.IsZero() {
 			return step
 		}
@@ -42,21 +43,22 @@ func (d *decision) answerBackupRequest(blocker error) Step {
 	return Step{}
 }
 
-func (d *decision) noteBackups() error {
+// noteBackups records what the last Job has found in the store, and returns an error unless the last backup succeeded.
+func (s *State) noteBackups(jobs []Job) error {
 	var failed Job
-	for _, job := range d.seen.Jobs {
+	for _, job := range jobs {
 		switch {
 		case !job.saves():
-		case job.Pod != "" && !job.Ended.Before(d.BackedUpAt.Time):
-			d.Backups, d.BackedUpAt = strings.Fields(job.Message), metav1.NewTime(job.Ended)
+		case job.Pod != "" && !job.Ended.Before(s.BackedUpAt.Time):
+			s.Backups, s.BackedUpAt = strings.Fields(job.Message), metav1.NewTime(job.Ended)
 		case job.Problem != "" && job.Ended.After(failed.Ended):
 			failed = job
 		}
 	}
 	switch {
-	case failed.Ended.After(d.BackedUpAt.Time):
+	case failed.Ended.After(s.BackedUpAt.Time):
 		return report.Stalled(controlplanev1.JobFailedReason, "the last backup failed: %s", failed.Problem)
-	case len(d.Backups) == 0:
+	case len(s.Backups) == 0:
 		return report.Stalled("NoBackupYet", "no backup has been made yet")
 	}
 	return nil

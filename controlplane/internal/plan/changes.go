@@ -7,7 +7,7 @@ import (
 	"nestling.example/nestling/internal/report"
 )
 
-// Changes returns what an admin would later ask about, of all that differs between two states.
+// Changes returns an Event for each difference between two states that matters to an admin.
 func Changes(before, after State) (changes []report.Event) {
 	add := func(happened bool, reason, format string, args ...any) {
 		if happened {
@@ -39,7 +39,7 @@ func Changes(before, after State) (changes []report.Event) {
 
 	from, to := before.Versions.Complete, after.Versions.Complete
 	add(was == nil && from != "" && from != to, "Upgraded", "Upgraded Kubernetes from %s to %s", from, to)
-	from, to = before.Etcd.Tag(), after.Etcd.Tag()
+	from, to = before.Etcd.Version, after.Etcd.Version
 	add(after.Etcd.Upgrading && from != to, "UpgradingEtcd", "Upgrading etcd from %s to %s", from, to)
 
 	for _, request := range []struct{ annotation, reason string }{

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -33,9 +32,6 @@ type EtcdState struct {
 	JoiningAmong []int `json:"joiningAmong,omitempty"`
 }
 
-// Tag returns the version that the members are given. Format 1 had only one, and did not name it.
-func (e EtcdState) Tag() string { return cmp.Or(e.Version, version.OldestEtcd) }
-
 // PodCount returns how many ordinals are in use.
 func (e EtcdState) PodCount() int { return int(min(max(e.Pods, 1), etcd.MaxMembers)) }
 
@@ -46,7 +42,7 @@ func (e *EtcdState) setVolume(ordinal int, uid types.UID) {
 	e.Volumes[ordinal] = uid
 }
 
-// EtcdPlan is how etcd is to run. Its Step makes the first volume, and its problem is one that no pod explains.
+// EtcdPlan is how etcd is to run. Its Step makes the first volume, and has a problem only if the pods' status would not show it.
 type EtcdPlan struct {
 	Step
 	Pods int32
@@ -54,88 +50,130 @@ type EtcdPlan struct {
 	Ready, Starting bool
 }
 
-func (d *decision) etcd(mode controlplanev1.Mode, stopped error) (next EtcdPlan, members Step) {
-	first := d.seen.Members[0]
-	if !d.Etcd.HasServed && first.Unstarted {
+// etcdDecision decides about etcd's members and their volumes. It changes only etcd's part of the state.
+type etcdDecision struct {
+	state *EtcdState
+	seen  Observed
+}
+
+// plan returns how etcd is to run, and the next change of its members.
+func (e etcdDecision) plan(mode controlplanev1.Mode, stopped error) (next EtcdPlan, members Step) {
+	first := e.seen.Members[0]
+	if !e.state.HasServed && first.Unstarted {
 		// A corrected spec.version mends an etcd whose image could never be pulled.
-		d.Etcd.Version = version.Nearest(d.spec.Version).Etcd
+		e.state.Version = version.Nearest(e.seen.Plane.Spec.Version).Etcd
 	}
-	if !d.Etcd.HasServed && first.Claim == "" && !d.isEphemeral() {
+	if !e.state.HasServed && first.Claim == "" && !e.seen.isEphemeral() {
 		next.Actions = []Action{CreateClaim{0}}
 	}
-	members = waitFor(cmp.Or(stopped, ErrNoEtcd))
-	if !d.needsEtcd(mode) {
+	members = waitFor(ErrNoEtcd)
+	if stopped != nil {
+		members = waitFor(stopped)
+	}
+	if !e.isNeeded(mode) {
 		next.Problem = stopped
 		return next, members
 	}
-	if next.Ready = d.noteVolumes(); next.Ready {
-		members = d.changeMembers()
-	} else {
-		next.Problem = cmp.Or(d.seen.MembersUnknown, d.lostVolumes())
+	next.Ready = e.noteVolumes()
+	switch {
+	case next.Ready:
+		members = e.changeMembers()
+	case e.seen.MembersUnknown != nil:
+		next.Problem = e.seen.MembersUnknown
+	default:
+		next.Problem = e.lostVolumes()
 	}
-	next.Pods, next.Starting = int32(d.Etcd.PodCount()), !d.Etcd.HasServed && first.FirstRun
+	next.Pods, next.Starting = int32(e.state.PodCount()), !e.state.HasServed && first.FirstRun
 	return next, members
 }
 
-func (d *decision) needsEtcd(mode controlplanev1.Mode) bool {
+func (e etcdDecision) isNeeded(mode controlplanev1.Mode) bool {
 	if mode != controlplanev1.ModeAsleep && mode != controlplanev1.ModeRestoring {
 		return true // A move's backup needs it too.
 	}
 	// An ephemeral member's pod is the data. An API server whose etcd went first would use up its whole grace period.
-	return d.isEphemeral() || d.awaitStopped(tenant.APIServer) != nil
+	return e.seen.isEphemeral() || e.seen.awaitStopped(tenant.APIServer) != nil
 }
 
-// members returns those of the ordinals that are in use.
-func (d *decision) members() []Member { return d.seen.Members[:d.Etcd.PodCount()] }
+// inUse returns the members whose ordinals are in use.
+func (e etcdDecision) inUse() []Member { return e.seen.Members[:e.state.PodCount()] }
 
-func (d *decision) allReady() bool {
-	return !slices.ContainsFunc(d.members(), func(member Member) bool { return !member.Ready })
+func (e etcdDecision) allReady() bool {
+	return !slices.ContainsFunc(e.inUse(), func(member Member) bool { return !member.Ready })
 }
 
-func (d *decision) volumeOf(ordinal int) types.UID {
-	if d.isEphemeral() {
-		return d.seen.Members[ordinal].Pod
+func (e etcdDecision) volumeOf(ordinal int) types.UID {
+	if e.seen.isEphemeral() {
+		return e.seen.Members[ordinal].Pod
 	}
-	return d.seen.Members[ordinal].Claim
+	return e.seen.Members[ordinal].Claim
 }
 
-func (d *decision) isLost(ordinal int) bool {
-	joinedWith := d.Etcd.Volumes[ordinal]
-	return !d.seen.Members[ordinal].Ready && joinedWith != "" && joinedWith != d.volumeOf(ordinal)
+func (e etcdDecision) isLost(ordinal int) bool {
+	joinedWith := e.state.Volumes[ordinal]
+	return !e.seen.Members[ordinal].Ready && joinedWith != "" && joinedWith != e.volumeOf(ordinal)
 }
 
 // noteVolumes records the volume of each member that serves, and reports whether one does. A volume that came
 // back from a backup of the host has a new UID, and has just shown that it holds the data.
-func (d *decision) noteVolumes() (serves bool) {
-	if d.seen.MembersUnknown != nil {
+func (e etcdDecision) noteVolumes() (serves bool) {
+	if e.seen.MembersUnknown != nil {
 		return false
 	}
-	for ordinal, member := range d.members() {
-		isMember := len(d.members()) == 1 || d.Etcd.Volumes[ordinal] != "" || len(d.Etcd.Volumes) == 0
-		if volume := d.volumeOf(ordinal); member.Ready && volume != "" && isMember {
-			d.Etcd.setVolume(ordinal, volume)
-			d.Etcd.HasServed, serves = true, true
+	for ordinal, member := range e.inUse() {
+		isMember := len(e.inUse()) == 1 || e.state.Volumes[ordinal] != "" || len(e.state.Volumes) == 0
+		if volume := e.volumeOf(ordinal); member.Ready && volume != "" && isMember {
+			e.state.setVolume(ordinal, volume)
+			e.state.HasServed, serves = true, true
 		}
 	}
 	return serves
 }
 
 // lostVolumes returns nil unless so many are gone that etcd cannot have a quorum.
-func (d *decision) lostVolumes() error {
+func (e etcdDecision) lostVolumes() error {
 	var lost []int
-	for ordinal := range d.members() {
-		if d.isLost(ordinal) {
+	for ordinal := range e.inUse() {
+		if e.isLost(ordinal) {
 			lost = append(lost, ordinal)
 		}
 	}
 	switch {
-	case 2*len(lost) < len(d.members()):
+	case 2*len(lost) < len(e.inUse()):
 		return nil
-	case d.isEphemeral():
+	case e.seen.isEphemeral():
 		return report.Waiting(report.VolumeLostReason, "etcd's pod is gone, and with it the tenant's data, "+
 			"since spec.etcd.storage.type is Ephemeral; delete the cluster")
 	}
 	return report.Waiting(report.VolumeLostReason,
 		"the PersistentVolumeClaim %q that held the tenant's data is gone, and etcd will not start empty; "+
-			"restore the volume, or a backup with `nestling restore`", etcd.ClaimName(d.seen.Cluster, lost[0]))
+			"restore the volume, or a backup with `nestling restore`", etcd.ClaimName(e.seen.Cluster, lost[0]))
+}
+
+// upgrade takes the next step towards the etcd that goes with the cluster's Kubernetes. It comes last in
+// an upgrade, because etcd has no way back, and a Kubernetes version that has not started still does.
+func (e etcdDecision) upgrade(kubernetes string) Step {
+	// With ephemeral storage, another pod would have no data.
+	if e.seen.isEphemeral() {
+		return Step{}
+	}
+	current := e.state.Version
+	next := version.NextEtcd(current, version.Nearest(kubernetes).Etcd)
+	isBehind := func(member Member) bool { return member.Version != current }
+	isSettled := e.seen.MembersUnknown == nil && e.allReady() && !slices.ContainsFunc(e.inUse(), isBehind)
+	switch {
+	case isSettled && next != current:
+		e.state.Version, e.state.Upgrading = next, true
+		return waitFor(report.Waiting("UpgradingEtcd", "etcd goes from %s to %s", current, next))
+	case isSettled:
+		e.state.Upgrading = false
+	case next != current || e.state.Upgrading:
+		return Step{Problem: report.Waiting("UpgradingEtcd", "not every member of etcd runs %s yet", current), Awaited: tenant.Etcd}
+	}
+	return Step{}
+}
+
+// HasLostVolumes reports whether the members lack so many of their volumes that etcd cannot have a quorum. A pool replaces such a cluster.
+func HasLostVolumes(state State, seen Observed) bool {
+	return etcdDecision{&state.Etcd, seen}.lostVolumes() != nil
 }

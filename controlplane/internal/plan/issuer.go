@@ -1,12 +1,16 @@
 package plan
 
 import (
+	"cmp"
+	"path"
 	"slices"
+	"strings"
 
+	"nestling.example/nestling/controlplane/internal/backup"
 	"nestling.example/nestling/tenant"
 )
 
-// Each is a flag and an audience of every token.
+// maxIssuers is low because each issuer is a flag, and an audience of every token.
 const maxIssuers = 8
 
 // IssuerState says which issuers the API server has beside its own.
@@ -21,34 +25,44 @@ type IssuerState struct {
 
 // URL returns the cluster's issuer at an address that ends with its namespace and name, or nothing if that is empty.
 func (s IssuerState) URL(address string) string {
-	if address == "" || s.endsWithName() {
+	if address == "" || s.ID == backup.NoIssuerID {
 		return address
 	}
 	return address + "/" + s.ID
 }
 
-// changeIssuer lets a new issuer sign only once every API server accepts it. An earlier one stays accepted.
-func (d *decision) changeIssuer() {
-	if d.AwaitsFirstBackup() {
-		return // The backup may bring the ID.
+// after returns the issuers for what the spec asks. A new one signs only once every API server accepts it, and an earlier one
+// stays accepted.
+func (s IssuerState) after(seen Observed) IssuerState {
+	s.ID, s.Accepted = cmp.Or(s.ID, tenant.Hash(seen.RandomID)), slices.Clone(s.Accepted)
+	wanted := s.URL(seen.Issuer)
+	if wanted == "" && seen.Plane.Spec.APIServer.ServiceAccountIssuer != nil {
+		return s // The policy refuses it, which is no reason for a restart.
 	}
-	state := &d.Issuers
-	if state.ID == "" {
-		state.ID = tenant.Hash(d.seen.RandomID)
+	if wanted != "" && !slices.Contains(s.Accepted, wanted) {
+		s.Accepted = append(s.Accepted, wanted)
 	}
-	wanted := state.URL(d.seen.Issuer)
-	if wanted == "" && d.spec.APIServer.ServiceAccountIssuer != nil {
-		return // The policy refuses it, which is no reason for a restart.
-	}
-	if wanted != "" && !slices.Contains(state.Accepted, wanted) {
-		state.Accepted = append(slices.Clone(state.Accepted), wanted)
-	}
-	if len(state.Accepted) > maxIssuers {
-		oldest := slices.IndexFunc(state.Accepted, func(issuer string) bool { return issuer != state.Signing })
-		state.Accepted = slices.Delete(state.Accepted, oldest, oldest+1)
+	if len(s.Accepted) > maxIssuers {
+		oldest := slices.IndexFunc(s.Accepted, func(issuer string) bool { return issuer != s.Signing })
+		s.Accepted = slices.Delete(s.Accepted, oldest, oldest+1)
 	}
 	refuses := func(server APIServer) bool { return wanted != "" && !slices.Contains(server.Issuers, wanted) }
-	if !slices.ContainsFunc(d.seen.APIServers, refuses) {
-		state.Signing = wanted
+	if !slices.ContainsFunc(seen.APIServers, refuses) {
+		s.Signing = wanted
 	}
+	return s
+}
+
+// recoverIssuer is for a cluster that has lost its state, and whose status may still have its issuer.
+func recoverIssuer(cluster tenant.Cluster, url string) IssuerState {
+	state := IssuerState{Signing: url, Accepted: []string{url}}
+	switch {
+	case strings.HasSuffix(path.Dir(url), cluster.IssuerURL("")):
+		state.ID = path.Base(url)
+	case strings.HasSuffix(url, cluster.IssuerURL("")):
+		state.ID = backup.NoIssuerID
+	default:
+		return IssuerState{}
+	}
+	return state
 }

@@ -26,14 +26,14 @@ const retryFailedJob = 30 * time.Second
 
 // runJob returns a step that has no problem once the Job has succeeded. The same purpose and request always
 // name the same Job, so a restarted manager finds it again.
-func (d *decision) runJob(purpose Purpose, request string) (Job, Step) {
-	name := d.seen.Cluster.ObjectName(tenant.Backup) + "-" + tenant.Hash(string(purpose)+request)
+func (o Observed) runJob(purpose Purpose, request string) (Job, Step) {
+	name := o.Cluster.ObjectName(tenant.Backup) + "-" + tenant.Hash(string(purpose)+request)
 	running := report.Waiting(string(purpose), "the Job %q is at work", name)
-	i := slices.IndexFunc(d.seen.Jobs, func(job Job) bool { return job.Name == name })
+	i := slices.IndexFunc(o.Jobs, func(job Job) bool { return job.Name == name })
 	if i < 0 {
 		return Job{}, waitFor(running, StartJob{name, purpose})
 	}
-	switch job := d.seen.Jobs[i]; {
+	switch job := o.Jobs[i]; {
 	case job.Ended.IsZero() && job.Problem != "":
 		return job, waitFor(report.Waiting(string(purpose), "the Job %q cannot run: %s", name, job.Problem))
 	case job.Ended.IsZero():
@@ -46,9 +46,9 @@ func (d *decision) runJob(purpose Purpose, request string) (Job, Step) {
 }
 
 // retryJob is runJob for work that must not be given up.
-func (d *decision) retryJob(purpose Purpose, request string) (Job, Step) {
-	job, step := d.runJob(purpose, request)
-	if job.hasFailed() && d.seen.Now.Sub(job.Ended) > retryFailedJob {
+func (o Observed) retryJob(purpose Purpose, request string) (Job, Step) {
+	job, step := o.runJob(purpose, request)
+	if job.hasFailed() && o.Now.Sub(job.Ended) > retryFailedJob {
 		step.Actions = []Action{removeJobs(purpose)}
 	}
 	return job, step
@@ -58,8 +58,8 @@ func (j Job) saves() bool { return slices.Contains([]Purpose{Scheduled, OnDemand
 
 func (j Job) hasFailed() bool { return !j.Ended.IsZero() && j.Pod == "" }
 
-func (d *decision) hasJob(purpose Purpose) bool {
-	return slices.ContainsFunc(d.seen.Jobs, func(job Job) bool { return job.Purpose == purpose })
+func (o Observed) hasJob(purpose Purpose) bool {
+	return slices.ContainsFunc(o.Jobs, func(job Job) bool { return job.Purpose == purpose })
 }
 
 func removeJobs(purposes ...Purpose) Action { return RemoveJobs{purposes} }

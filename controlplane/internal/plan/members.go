@@ -11,64 +11,67 @@ import (
 
 // NeedsQuorum reports whether the next decision depends on what etcd says of its members. A cluster at rest is not asked.
 func NeedsQuorum(state State, seen Observed) bool {
-	d := newDecision(state, seen)
-	return d.noteVolumes() && !d.hasWantedMembers()
+	e := etcdDecision{new(state.clone().Etcd), seen}
+	return e.noteVolumes() && !e.hasWantedMembers()
 }
 
-func (d *decision) wantedMembers() int { return int(cmp.Or(d.spec.Etcd.Replicas, 1)) }
+func (e etcdDecision) wantedMembers() int { return int(cmp.Or(e.seen.Plane.Spec.Etcd.Replicas, 1)) }
 
-func (d *decision) hasWantedMembers() bool {
-	wanted, known := d.wantedMembers(), d.Etcd
+func (e etcdDecision) hasWantedMembers() bool {
+	wanted, known := e.wantedMembers(), e.state
 	isOnRecord := known.PodCount() == wanted && len(known.Volumes) == wanted && len(known.JoiningAmong) == 0
-	return isOnRecord && d.allReady() && len(d.removeClaimsFrom(wanted)) == 0
+	return isOnRecord && e.allReady() && len(e.removeClaimsFrom(wanted)) == 0
 }
 
-// Reason is that of the condition which waits for this change.
+// Reason returns the reason of the condition that waits for this change.
 func (c ChangeMember) Reason() string {
 	return map[etcd.Action]string{etcd.Join: "Joining", etcd.Promote: "Promoting", etcd.Remove: "Removing"}[c.Change]
 }
 
-// changeMembers makes one change towards the wanted members. It follows from what etcd says, so it can stop anywhere.
-func (d *decision) changeMembers() Step {
-	if d.hasWantedMembers() {
+// changeMembers makes one change towards the wanted members. It goes by what etcd says, so a crash at any point is safe.
+func (e etcdDecision) changeMembers() Step {
+	if e.hasWantedMembers() {
 		return Step{}
 	}
-	if len(d.seen.Quorum) == 0 {
-		return waitFor(report.Waiting("NoQuorum", "etcd does not say who its members are: %v", d.seen.NoQuorum))
+	if len(e.seen.Quorum) == 0 {
+		return waitFor(report.Waiting("NoQuorum", "etcd does not say who its members are: %v", e.seen.NoQuorum))
 	}
-	members, hadPods := maps.Clone(d.seen.Quorum), len(d.members())
+	members, hadPods := maps.Clone(e.seen.Quorum), len(e.inUse())
 	for ordinal, member := range members {
 		if ordinal < hadPods {
-			member.Ready, member.Lost = d.seen.Members[ordinal].Ready, d.isLost(ordinal)
+			member.Ready, member.Lost = e.seen.Members[ordinal].Ready, e.isLost(ordinal)
 			members[ordinal] = member
 		}
 	}
-	change, ordinal := etcd.Plan(members, d.wantedMembers())
+	change, ordinal := etcd.Plan(members, e.wantedMembers())
 	var step Step
-	if change != etcd.Join {
-		step.Actions = d.fitPods(members)
-	} else if step = d.prepareJoin(ordinal, members); step.Problem != nil {
+	if change == etcd.Join {
+		step = e.prepareJoin(ordinal, members)
+	} else {
+		step.Actions = e.fitPods(members)
+	}
+	if step.Problem != nil {
 		return step
 	}
-	name, action := etcd.PodName(d.seen.Cluster, ordinal), ChangeMember{change, ordinal, members}
+	name, action := etcd.PodName(e.seen.Cluster, ordinal), ChangeMember{change, ordinal, members}
 	switch change {
 	case etcd.Rest:
 	case etcd.Await:
 		step.Problem = report.Waiting("MemberNotReady", "%d members; waiting for %s to be ready", len(members), name)
 	default:
-		step.Problem = report.Waiting(action.Reason(), "%d of %d members; it is the turn of %s", len(members), d.wantedMembers(), name)
+		step.Problem = report.Waiting(action.Reason(), "%d of %d members; it is the turn of %s", len(members), e.wantedMembers(), name)
 		step.Actions = append(step.Actions, action)
 	}
 	if change == etcd.Join && ordinal < hadPods {
-		// It has been refused so far, and would now wait out its backoff.
+		// etcd has refused its pod so far, so that would now wait for its backoff to end.
 		step.Actions = append(step.Actions, RestartMember{ordinal})
 	}
 	return step
 }
 
 // prepareJoin gives an ordinal that is no member an empty volume, and then a pod.
-func (d *decision) prepareJoin(ordinal int, members map[int]etcd.Member) Step {
-	known, claim := &d.Etcd, d.seen.Members[ordinal].Claim
+func (e etcdDecision) prepareJoin(ordinal int, members map[int]etcd.Member) Step {
+	known, claim := e.state, e.seen.Members[ordinal].Claim
 	isSwapped := claim != "" && known.Volumes[ordinal] != "" && known.Volumes[ordinal] != claim
 	if !slices.Contains(known.JoiningAmong, ordinal) || isSwapped {
 		// The volume that is there may hold data, with which no member can join.
@@ -76,7 +79,7 @@ func (d *decision) prepareJoin(ordinal int, members map[int]etcd.Member) Step {
 		known.Stale = claim
 	}
 	known.JoiningAmong = append(slices.Sorted(maps.Keys(members)), ordinal)
-	name := etcd.PodName(d.seen.Cluster, ordinal)
+	name := etcd.PodName(e.seen.Cluster, ordinal)
 	switch claim {
 	case "":
 		delete(known.Volumes, ordinal)
@@ -91,10 +94,10 @@ func (d *decision) prepareJoin(ordinal int, members map[int]etcd.Member) Step {
 }
 
 // fitPods removes the pods and volumes that no member needs.
-func (d *decision) fitPods(members map[int]etcd.Member) []Action {
+func (e etcdDecision) fitPods(members map[int]etcd.Member) []Action {
 	lastMember := slices.Max(slices.Collect(maps.Keys(members)))
-	pods := max(lastMember+1, min(d.wantedMembers(), len(d.members())))
-	known, isJoining := &d.Etcd, false
+	pods := max(lastMember+1, min(e.wantedMembers(), len(e.inUse())))
+	known, isJoining := e.state, false
 	known.Pods = int32(pods)
 	for ordinal := range etcd.MaxMembers {
 		member, isMember := members[ordinal]
@@ -102,18 +105,18 @@ func (d *decision) fitPods(members map[int]etcd.Member) []Action {
 		if !isMember {
 			delete(known.Volumes, ordinal)
 		} else if member.Ready {
-			known.setVolume(ordinal, d.volumeOf(ordinal))
+			known.setVolume(ordinal, e.volumeOf(ordinal))
 		}
 	}
 	if !isJoining {
 		known.JoiningAmong = nil
 	}
-	return d.removeClaimsFrom(pods)
+	return e.removeClaimsFrom(pods)
 }
 
-func (d *decision) removeClaimsFrom(first int) (removals []Action) {
+func (e etcdDecision) removeClaimsFrom(first int) (removals []Action) {
 	for ordinal := first; ordinal < etcd.MaxMembers; ordinal++ {
-		if member := d.seen.Members[ordinal]; member.Claim != "" && !member.ClaimDeleted {
+		if member := e.seen.Members[ordinal]; member.Claim != "" && !member.ClaimDeleted {
 			removals = append(removals, RemoveClaim{ordinal, member.Claim})
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // BlockMoveAnnotation makes clusterctl move wait. It carries no volume, and deletes the source.
 const BlockMoveAnnotation = "clusterctl.cluster.x-k8s.io/block-move"
 
-// MoveState is a move under way. It travels with the state, and the target knows it by another UID.
+// MoveState is a move under way. It moves with the state. The target's NestedControlPlane has another UID than the Source.
 type MoveState struct {
 	Source  types.UID `json:"source"`
 	Request string    `json:"request"`
@@ -58,14 +58,14 @@ func (d *decision) move() Step {
 func (d *decision) endMove(request string) Step {
 	isTarget := d.Move.Source != d.seen.Plane.UID
 	step := waitFor(errNotPrepared, BlockMove{Why: errNotPrepared, DropRequest: isTarget}, removeJobs(ForMove))
-	if d.seen.Plane.Annotations[BlockMoveAnnotation] == "" || isTarget && request != "" || d.hasJob(ForMove) {
+	if d.seen.Plane.Annotations[BlockMoveAnnotation] == "" || isTarget && request != "" || d.seen.hasJob(ForMove) {
 		return step
 	}
 	switch {
 	case d.hasArrived():
 		d.Restore = &RestoreState{Cause: onArrival, ID: d.seen.RandomID, Backup: d.Move.Backup, Committed: true}
 	case d.Move.Backup != "":
-		d.RestoredAt = d.now() // Its host objects are gone, as after a restore elsewhere.
+		d.RestoredAt = d.seen.now() // Its host objects are gone, as after a restore elsewhere.
 	}
 	d.Move = nil
 	return step
@@ -78,21 +78,21 @@ func (d *decision) prepareMove(request string) Step {
 	if d.Move == nil {
 		d.Move = &MoveState{Source: d.seen.Plane.UID, Request: request, Store: d.seen.StoreHash}
 	}
-	if err := d.awaitStopped(tenant.Agent, tenant.ControllerManager, tenant.APIServer); err != nil {
+	if err := d.seen.awaitStopped(tenant.Agent, tenant.ControllerManager, tenant.APIServer); err != nil {
 		return waitFor(err)
 	}
 	if d.Move.Backup == "" {
 		// After a sleep or a restore, etcd has to start first.
-		if !slices.ContainsFunc(d.members(), func(member Member) bool { return member.Ready }) {
+		if !slices.ContainsFunc(d.etcd().inUse(), func(member Member) bool { return member.Ready }) {
 			return waitFor(ErrNoEtcd)
 		}
-		// At its end another Job prunes, perhaps the one backup from which the target can start.
+		// Another Job prunes old backups at its end, and could remove the only one from which the target can start.
 		isRival := func(job Job) bool { return job.saves() && job.Purpose != ForMove && job.Ended.IsZero() }
 		if i := slices.IndexFunc(d.seen.Jobs, isRival); i >= 0 {
 			rival := d.seen.Jobs[i]
 			return waitFor(report.Waiting(string(ForMove), "stopping the Job %q", rival.Name), removeJobs(rival.Purpose, ForMove))
 		}
-		job, step := d.retryJob(ForMove, request+d.Move.Store)
+		job, step := d.seen.retryJob(ForMove, request+d.Move.Store)
 		if step.Problem != nil {
 			return step
 		}
@@ -106,7 +106,7 @@ func (d *decision) whyImmovable() error {
 	switch {
 	case d.spec.Backup == nil:
 		return ErrNoBackupStore
-	case d.isEphemeral():
+	case d.seen.isEphemeral():
 		return report.Waiting(controlplanev1.ImmovableReason, "a cluster with ephemeral storage cannot be restored on the target")
 	case d.Restore != nil || d.Versions.Started == "":
 		return report.Waiting(controlplanev1.ImmovableReason, "the cluster has not started, or is being restored")

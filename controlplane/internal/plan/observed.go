@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -60,7 +61,24 @@ type Observed struct {
 	BoundClaims, NotVacated error
 }
 
-// APIServer is one pod of it.
+// now returns the time in whole seconds, as it is saved.
+func (o Observed) now() metav1.Time { return metav1.NewTime(o.Now).Rfc3339Copy() }
+
+// awaitStopped returns nil once none of these components has a pod.
+func (o Observed) awaitStopped(components ...tenant.Component) error {
+	for _, component := range components {
+		if err := o.NotStopped[component]; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o Observed) isEphemeral() bool {
+	return o.Plane.Spec.Etcd.Storage.Type == controlplanev1.EphemeralStorage
+}
+
+// APIServer is one pod of the API server.
 type APIServer struct {
 	Version string
 	Ready   bool

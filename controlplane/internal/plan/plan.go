@@ -9,8 +9,6 @@ import (
 	"cmp"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/internal/report"
@@ -46,7 +44,7 @@ type Step struct {
 
 func waitFor(problem error, actions ...Action) Step { return Step{Actions: actions, Problem: problem} }
 
-// decision is a plan in the making. Its State starts as a copy of the saved one.
+// decision makes a plan. It changes its State, which starts as a copy of the saved one.
 type decision struct {
 	State
 	seen Observed
@@ -56,6 +54,8 @@ type decision struct {
 func newDecision(state State, seen Observed) *decision {
 	return &decision{state.clone(), seen, seen.Plane.Spec}
 }
+
+func (d *decision) etcd() etcdDecision { return etcdDecision{&d.Etcd, d.seen} }
 
 // Decide returns the next plan. The operations that can stop the tenant come first, and their mode gates the others.
 func Decide(state State, seen Observed) Plan {
@@ -67,7 +67,10 @@ func Decide(state State, seen Observed) Plan {
 	if d.HasDedicatedNodes {
 		d.Abandon = d.Abandon.after(seen.Plane, seen.Now)
 	}
-	d.changeIssuer()
+	// The first backup may bring the issuer's ID.
+	if !d.AwaitsFirstBackup() {
+		d.Issuers = d.Issuers.after(seen)
+	}
 
 	next := Plan{Idle: d.sleep()}
 	next.Move = d.move()
@@ -76,10 +79,11 @@ func Decide(state State, seen Observed) Plan {
 	if next.Stopped == nil {
 		next.Replicas = *d.spec.Replicas
 	}
-	next.Etcd, next.Members = d.etcd(next.Mode, next.Stopped)
+	next.Etcd, next.Members = d.etcd().plan(next.Mode, next.Stopped)
 	next.Version = d.upgrade(next.Stopped)
 	next.Backup = d.backUp(next.Stopped)
-	next.Size, next.Memory, next.State = d.size(), d.memoryBounds(), d.State
+	next.Size, next.Memory = d.size(d.spec, seen.MemoryCeiling), MemoryBounds(d.State, seen.Plane, seen.MemoryCeiling)
+	next.State = d.State
 	return next
 }
 
@@ -95,21 +99,4 @@ func (d *decision) mode(restoreProblem error) (controlplanev1.Mode, error) {
 		return controlplanev1.ModeAsleep, d.whyAsleep()
 	}
 	return controlplanev1.ModeRunning, nil
-}
-
-// now is as precise as a saved time.
-func (d *decision) now() metav1.Time { return metav1.NewTime(d.seen.Now).Rfc3339Copy() }
-
-// awaitStopped returns nil once none of these components has a pod.
-func (d *decision) awaitStopped(components ...tenant.Component) error {
-	for _, component := range components {
-		if err := d.seen.NotStopped[component]; err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *decision) isEphemeral() bool {
-	return d.spec.Etcd.Storage.Type == controlplanev1.EphemeralStorage
 }

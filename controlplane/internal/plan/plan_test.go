@@ -78,7 +78,7 @@ func (w *world) expectDone(asked ...string) {
 	w.settle()
 	state := w.last.State
 	w.require(errors.Join(w.last.Stopped, w.last.Members.Problem, w.last.Version.Problem) == nil, "it runs again")
-	hasVersion := state.Versions.Complete == plane.Spec.Version && state.Etcd.Tag() == version.Nearest(plane.Spec.Version).Etcd
+	hasVersion := state.Versions.Complete == plane.Spec.Version && state.Etcd.Version == version.Nearest(plane.Spec.Version).Etcd
 	w.require(hasVersion, "it has its version")
 	w.require(w.rotated == rotationSteps == has("rotate"), "a rotation has ended")
 	w.require(len(w.members) == int(max(plane.Spec.Etcd.Replicas, 1)), "it has its members")
@@ -128,7 +128,8 @@ func TestEachOperationLeavesATrail(t *testing.T) {
 				got = append(got, change.Reason)
 			}
 		}
-		if got = slices.DeleteFunc(got, func(reason string) bool { return reason == "UpgradingEtcd" }); !slices.Equal(got, want) {
+		got = slices.DeleteFunc(got, func(reason string) bool { return reason == "UpgradingEtcd" })
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}

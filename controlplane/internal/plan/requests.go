@@ -10,9 +10,9 @@ import (
 )
 
 // request returns an annotation's value unless that has been answered, now or before a revert in Git.
-func (d *decision) request(annotation string) string {
-	value := d.seen.Plane.Annotations[annotation]
-	if d.answerTo(annotation).Value == value || slices.Contains(d.PastRequests, tenant.Hash(annotation+value)) {
+func (s State) request(plane *controlplanev1.NestedControlPlane, annotation string) string {
+	value := plane.Annotations[annotation]
+	if s.answerTo(annotation).Value == value || slices.Contains(s.PastRequests, tenant.Hash(annotation+value)) {
 		return ""
 	}
 	return value

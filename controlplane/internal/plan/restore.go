@@ -25,12 +25,13 @@ const atCreation, onRequest, onArrival = "Creation", "Request", "Arrival"
 // carried through.
 type RestoreState struct {
 	Cause string `json:"cause"`
-	// ID keeps the Jobs of an earlier restore from passing for this one's.
+	// ID tells this restore's Jobs from those of an earlier one.
 	ID string `json:"id,omitempty"`
 	// Request is the annotation's value.
 	Request string `json:"request,omitempty"`
 	Backup  string `json:"backup,omitempty"`
-	// Version is the backup's Kubernetes and Etcd its etcd, once it has been verified.
+	// Version and Etcd are the backup's Kubernetes and etcd, once it has been verified. That etcd reads the snapshot, and is
+	// then upgraded like any other.
 	Version string `json:"version,omitempty"`
 	Etcd    string `json:"etcd,omitempty"`
 	// Committed is set once the tenant must stay stopped until a restore succeeds.
@@ -44,17 +45,14 @@ type RestoreState struct {
 // IsAtCreation reports whether a restore is under way that spec.restoreFrom has asked for.
 func (r *RestoreState) IsAtCreation() bool { return r != nil && r.Cause == atCreation }
 
+// IsOnArrival reports whether a restore ends a move. Its backup was made after the control plane had stopped, so it undoes nothing.
+func (r *RestoreState) IsOnArrival() bool { return r != nil && r.Cause == onArrival }
+
 // IsUnverified reports whether a restore is under way that still waits for its backup to be verified.
 func (r *RestoreState) IsUnverified() bool { return r != nil && r.Version == "" }
 
 // AwaitsFirstBackup reports whether the cluster has neither data nor keys yet, because both are to come from a backup.
 func (s State) AwaitsFirstBackup() bool { return s.Restore.IsAtCreation() && s.Restore.IsUnverified() }
-
-// EtcdVersion is the etcd that wrote the snapshot. It reads it, and is then upgraded like any other.
-func (r *RestoreState) EtcdVersion() string { return EtcdState{Version: r.Etcd}.Tag() }
-
-// RevisionBump is what the restore adds to the backup's revision. A state in format 1 has no Bump.
-func (r *RestoreState) RevisionBump() int64 { return max(r.Bump, revisionGap) }
 
 // restore verifies the backup, waits until the tenant has stopped, and replaces its data.
 func (d *decision) restore() Step {
@@ -82,7 +80,7 @@ func (d *decision) restore() Step {
 			return step
 		}
 	}
-	if err := d.awaitStopped(tenant.Agent, tenant.ControllerManager, tenant.APIServer, tenant.Etcd); err != nil {
+	if err := d.seen.awaitStopped(tenant.Agent, tenant.ControllerManager, tenant.APIServer, tenant.Etcd); err != nil {
 		return waitFor(err)
 	}
 	return d.replaceData()
@@ -91,7 +89,7 @@ func (d *decision) restore() Step {
 var backupNameShape = regexp.MustCompile(`^([-\w][-.\w]*/)*[-\w][-.\w]*\.backup$`)
 
 func (d *decision) takeRestoreRequest() {
-	request, current := d.request(controlplanev1.RestoreAnnotation), d.Restore
+	request, current := d.request(d.seen.Plane, controlplanev1.RestoreAnnotation), d.Restore
 	if request == "" || current.IsAtCreation() || current != nil && current.Request == request {
 		return
 	}
@@ -99,7 +97,7 @@ func (d *decision) takeRestoreRequest() {
 	switch name, _, _ := strings.Cut(request, "#"); {
 	case !backupNameShape.MatchString(name) || len(name) > 256:
 		refuse(fmt.Errorf("%q is no backup's name; `nestling backup --list` shows them", name))
-	case d.isEphemeral() || d.Move != nil:
+	case d.seen.isEphemeral() || d.Move != nil:
 		refuse(errors.New("a cluster that is ephemeral or prepared for a move cannot be restored in place"))
 	default:
 		if current != nil && current.Cause == onRequest {
@@ -132,12 +130,12 @@ func (d *decision) refuseRestore(why error) error {
 
 func (d *decision) verifyBackup() Step {
 	restore := d.Restore
-	// At its end such a Job prunes, perhaps the very backup that has just been found whole.
+	// Such a Job prunes old backups at its end, and could remove the one that has just been verified.
 	if i := slices.IndexFunc(d.seen.Jobs, func(job Job) bool { return job.saves() && job.Ended.IsZero() }); i >= 0 {
 		running := d.seen.Jobs[i]
 		return waitFor(report.Waiting(string(Verifying), "stopping the Job %q", running.Name), removeJobs(running.Purpose, Verifying))
 	}
-	job, step := d.retryJob(Verifying, restore.ID+restore.Backup)
+	job, step := d.seen.retryJob(Verifying, restore.ID+restore.Backup)
 	if job.hasFailed() {
 		step.Problem = d.refuseRestore(step.Problem)
 	}
@@ -153,32 +151,33 @@ func (d *decision) verifyBackup() Step {
 	case found.Unknown != nil:
 		return waitFor(found.Unknown)
 	}
-	if err := d.fits(found.Contents); err != nil {
+	contents := found.UpToDate(restore.Backup, d.seen.Cluster)
+	if err := d.fits(contents); err != nil {
 		return waitFor(d.refuseRestore(err))
 	}
 	// The keys that the cluster has are kept. They may be newer, and its clients trust them.
 	if !found.HasKeys {
 		var create CreateKeys
-		// A copy gets new ones, so that it never opens the original.
-		if found.IsOf(d.seen.Cluster, restore.Backup) {
-			create.From = found.Keys
+		// A copy gets new keys, so that its credentials do not work for the original.
+		if contents.Cluster == d.seen.Cluster {
+			create.From = contents.Keys
 		}
 		return waitFor(report.Waiting(string(Verifying), "giving the cluster its keys"), create)
 	}
 	if restore.IsAtCreation() {
 		d.Issuers = IssuerState{}
-		if found.IsOf(d.seen.Cluster, restore.Backup) {
-			d.Issuers.ID = issuerIDOf(found)
+		if contents.Cluster == d.seen.Cluster {
+			d.Issuers.ID = contents.IssuerID
 		}
 	}
-	d.makeRoomFor(found.SnapshotBytes)
-	d.Revision = nextRevision(d.seen.Now, d.Revision, found.Revision)
-	restore.Bump, restore.OtherSigningKey = d.Revision-found.Revision, found.OtherSigningKey
-	restore.Version, restore.Etcd, restore.Committed = found.KubernetesVersion, found.EtcdVersion, true
+	d.makeRoomFor(contents.SnapshotBytes)
+	d.Revision = nextRevision(d.seen.Now, d.Revision, contents.Revision)
+	restore.Bump, restore.OtherSigningKey = d.Revision-contents.Revision, found.OtherSigningKey
+	restore.Version, restore.Etcd, restore.Committed = contents.KubernetesVersion, contents.EtcdVersion, true
 	return Step{}
 }
 
-// revisionGap is more writes than a cluster makes between two restores in a hurry.
+// revisionGap is more writes than a cluster makes between two restores that follow each other closely.
 const revisionGap = 1_000_000_000
 
 // nextRevision returns a revision above any that clients have seen; otherwise their watches would silently miss changes.
@@ -215,10 +214,10 @@ func (d *decision) replaceData() Step {
 	if claim == "" {
 		return waitFor(waiting, CreateClaim{0})
 	}
-	if _, step := d.retryJob(Restoring, restore.ID+restore.Backup+string(claim)); step.Problem != nil {
+	if _, step := d.seen.retryJob(Restoring, restore.ID+restore.Backup+string(claim)); step.Problem != nil {
 		return step
 	}
-	if removals := d.removeClaimsFrom(1); len(removals) > 0 {
+	if removals := d.etcd().removeClaimsFrom(1); len(removals) > 0 {
 		return waitFor(waiting, removals...)
 	}
 	if restore.Cause == onRequest {
@@ -226,6 +225,6 @@ func (d *decision) replaceData() Step {
 	}
 	d.Etcd = EtcdState{HasServed: true, Version: restore.Etcd, Volumes: map[int]types.UID{0: claim}}
 	d.Versions = VersionState{Started: restore.Version, Complete: restore.Version}
-	d.Restore, d.RestoredAt = nil, d.now()
+	d.Restore, d.RestoredAt = nil, d.seen.now()
 	return Step{Actions: []Action{removeJobs(Verifying, Restoring)}}
 }

@@ -15,36 +15,33 @@ const (
 
 // MemoryBounds returns what decides the memory limits of a tenant's parts, under the policy's ceiling.
 func MemoryBounds(state State, plane *controlplanev1.NestedControlPlane, ceiling int64) workload.MemoryBounds {
-	return newDecision(state, Observed{Plane: plane, MemoryCeiling: ceiling}).memoryBounds()
-}
-
-func (d *decision) memoryBounds() workload.MemoryBounds {
-	if d.wasLarger() && d.seen.MemoryCeiling > 0 {
+	data := state.size(plane.Spec, ceiling).Data
+	if state.wasLarger() && ceiling > 0 {
 		// Under the ceiling its parts might never start again. So they keep what they had, and get no more.
-		return workload.MemoryBounds{Data: min(d.size().Data, d.DefaultQuota)}
+		return workload.MemoryBounds{Data: min(data, state.DefaultQuota)}
 	}
-	return workload.MemoryBounds{Data: d.size().Data, Ceiling: d.seen.MemoryCeiling}
+	return workload.MemoryBounds{Data: data, Ceiling: ceiling}
 }
 
 // wasLarger reports whether the default quota has been raised for data that may be there already.
-func (d *decision) wasLarger() bool { return d.DefaultQuota > workload.DefaultDataSize }
+func (s State) wasLarger() bool { return s.DefaultQuota > workload.DefaultDataSize }
 
 // size bounds the tenant's data, and with that the memory of every part that keeps it in a cache.
-func (d *decision) size() etcd.Size {
+func (s State) size(spec controlplanev1.NestedControlPlaneSpec, ceiling int64) etcd.Size {
 	// Defragmenting makes a second copy on the volume.
-	room := min(new(d.spec.Etcd.Storage.SizeOrDefault()).Value()/2, largestDefaultQuota)
-	usual := min(room, d.DefaultQuota)
+	room := min(new(spec.Etcd.Storage.SizeOrDefault()).Value()/2, largestDefaultQuota)
+	usual := min(room, s.DefaultQuota)
 	quota := usual
 	switch {
-	case d.spec.Etcd.Quota != nil:
-		quota = d.spec.Etcd.Quota.Value()
-	case d.spec.Etcd.Storage.Size != nil:
+	case spec.Etcd.Quota != nil:
+		quota = spec.Etcd.Quota.Value()
+	case spec.Etcd.Storage.Size != nil:
 		quota = room
-	case !d.wasLarger():
+	case !s.wasLarger():
 		quota = min(usual, max(smallestDefaultQuota, min(
-			workload.DataThatFits(tenant.Etcd, d.spec.Etcd.Resources, d.seen.MemoryCeiling),
-			workload.DataThatFits(tenant.APIServer, d.spec.APIServer.Resources, d.seen.MemoryCeiling),
-			workload.DataThatFits(tenant.ControllerManager, d.spec.ControllerManager.Resources, d.seen.MemoryCeiling),
+			workload.DataThatFits(tenant.Etcd, spec.Etcd.Resources, ceiling),
+			workload.DataThatFits(tenant.APIServer, spec.APIServer.Resources, ceiling),
+			workload.DataThatFits(tenant.ControllerManager, spec.ControllerManager.Resources, ceiling),
 		)))
 	}
 	// A lower quota makes the stored data no smaller, and the API server must run for anything to be deleted.
@@ -52,7 +49,7 @@ func (d *decision) size() etcd.Size {
 }
 
 // makeRoomFor lets a backup of a larger cluster work once it is restored.
-func (d *decision) makeRoomFor(snapshotBytes int64) {
+func (s *State) makeRoomFor(snapshotBytes int64) {
 	const mebibyte = 1 << 20
-	d.DefaultQuota = max(d.DefaultQuota, snapshotBytes/mebibyte*3/2*mebibyte)
+	s.DefaultQuota = max(s.DefaultQuota, snapshotBytes/mebibyte*3/2*mebibyte)
 }

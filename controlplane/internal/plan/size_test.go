@@ -42,9 +42,8 @@ func TestTheQuotaBoundsANewTenantAndLeavesRoomForALargerOne(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte("{"+c.spec+"}"), &plane.Spec); err != nil {
 			t.Fatal(err)
 		}
-		d := newDecision(c.state, Observed{Plane: plane})
-		d.makeRoomFor(c.backup * mi)
-		if got := d.size(); got != (etcd.Size{Quota: c.quota * mi, Data: c.data * mi}) {
+		c.state.makeRoomFor(c.backup * mi)
+		if got := c.state.size(plane.Spec, 0); got != (etcd.Size{Quota: c.quota * mi, Data: c.data * mi}) {
 			t.Errorf("%s: got a quota of %d MiB and memory for %d, want %d and %d", name, got.Quota/mi, got.Data/mi, c.quota, c.data)
 		}
 	}
@@ -53,8 +52,7 @@ func TestTheQuotaBoundsANewTenantAndLeavesRoomForALargerOne(t *testing.T) {
 func TestAPolicysMemoryCeilingLowersTheDefaultQuota(t *testing.T) {
 	plane := &controlplanev1.NestedControlPlane{}
 	for ceiling, want := range map[int64]int64{0: 256, 4096: 256, 1024: 128, 300: 64} {
-		d := newDecision(NewState(tenant.Cluster{}, plane, EtcdState{}), Observed{Plane: plane, MemoryCeiling: ceiling << 20})
-		if got := d.size().Quota >> 20; got != want {
+		if got := NewState(tenant.Cluster{}, plane, EtcdState{}).size(plane.Spec, ceiling<<20).Quota >> 20; got != want {
 			t.Errorf("under a ceiling of %d MiB: got a quota of %d MiB, want %d", ceiling, got, want)
 		}
 	}

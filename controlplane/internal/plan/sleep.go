@@ -47,7 +47,7 @@ type IdlePlan struct {
 // NeedsActivity reports whether the agents must be asked again before the next decision.
 func NeedsActivity(state State, seen Observed) bool {
 	d := newDecision(state, seen)
-	return seen.Lifecycle.DependsOnActivity() && !d.Asleep && !d.isStoppedForWork() && !seen.Now.Before(d.nextQuestion())
+	return seen.Lifecycle.DependsOnActivity() && !d.Asleep && !d.isStoppedForWork() && !seen.Now.Before(d.activityDue())
 }
 
 // LastUse returns the saved one, or a later one that the agents tell of. A time in which they did not watch counts as use.
@@ -75,7 +75,7 @@ func (d *decision) sleep() (next IdlePlan) {
 	}
 	asleep := *d.spec.Replicas == 0 || !d.Idle.SleptAt.IsZero()
 	if d.Asleep && !asleep {
-		d.WokeAt = d.now()
+		d.WokeAt = d.seen.now()
 	}
 	d.Asleep = asleep
 	return next
@@ -102,18 +102,19 @@ func (d *decision) followIdleness() (next IdlePlan) {
 	case !d.Idle.SleptAt.IsZero():
 		next.RecheckAt = d.wakeOnSchedule()
 	case !d.Asleep && !isScaledDown:
-		next.Unknown, next.RecheckAt = d.seen.Activity.Unknown, d.nextQuestion()
-		// Only an answer of this very moment shows that nobody has come since.
+		next.Unknown, next.RecheckAt = d.seen.Activity.Unknown, d.activityDue()
+		next.NoSleep = d.whyAwake()
+		// Only an answer from this pass shows that nobody has used the tenant since.
 		due, isFresh := d.sleepTime(), d.seen.Activity.AskedAt.Equal(d.seen.Now)
-		if next.NoSleep = cmp.Or(d.whyAwake(), next.Unknown); next.NoSleep == nil && isFresh && !due.IsZero() && !due.After(d.seen.Now) {
-			d.Idle.SleptAt = d.now()
+		if next.NoSleep == nil && isFresh && !due.IsZero() && !due.After(d.seen.Now) {
+			d.Idle.SleptAt = d.seen.now()
 		}
 	}
 	return next
 }
 
 func (d *decision) noteUse(cause string) {
-	d.Idle.LastUse, d.Idle.SleptAt = controlplanev1.Activity{Time: d.now(), Cause: cause}, metav1.Time{}
+	d.Idle.LastUse, d.Idle.SleptAt = controlplanev1.Activity{Time: d.seen.now(), Cause: cause}, metav1.Time{}
 }
 
 // wakeOnSchedule returns when to look again. Such a wake is no use of the tenant.
@@ -151,11 +152,11 @@ func (d *decision) sleepTime() time.Time {
 	return since.Add(time.Duration(seconds) * time.Second)
 }
 
-// nextQuestion returns when the agents' last answer is too old.
-func (d *decision) nextQuestion() time.Time {
+// activityDue returns when the agents must be asked again.
+func (d *decision) activityDue() time.Time {
 	last, interval := d.seen.Activity, recheckActivity
 	if seconds := d.seen.Lifecycle.DeleteAfterIdleSeconds; seconds > 0 {
-		interval = min(interval, time.Duration(seconds)*time.Second/8) // No warning should rest on an old answer.
+		interval = min(interval, time.Duration(seconds)*time.Second/8) // A warning of expiry needs a recent answer.
 	}
 	if last.Unknown != nil {
 		interval = min(interval, recheckUnknownActivity)
@@ -172,14 +173,14 @@ func (d *decision) isStoppedForWork() bool { return d.Move != nil || d.Restore !
 func (d *decision) whyAwake() error {
 	isAtWork := func(job Job) bool { return job.Ended.IsZero() }
 	switch {
-	case d.isEphemeral():
+	case d.seen.isEphemeral():
 		return report.Stalled("Ephemeral", "with ephemeral storage it would lose its data")
 	case d.seen.NoWaking != nil:
 		return d.seen.NoWaking
 	case d.Versions.Complete != d.spec.Version || d.Etcd.Upgrading || slices.ContainsFunc(d.seen.Jobs, isAtWork):
 		return report.Stalled("Busy", "it is starting, being upgraded or being backed up")
 	}
-	return nil
+	return d.seen.Activity.Unknown
 }
 
 func (d *decision) whyAsleep() error {
@@ -187,4 +188,10 @@ func (d *decision) whyAsleep() error {
 		return report.Stalled(controlplanev1.AsleepReason, "spec.replicas is 0; raise it to wake the cluster")
 	}
 	return report.Stalled(controlplanev1.AsleepReason, "it is idle; a request or `nestling wake` wakes it")
+}
+
+// CountsIdleTime reports whether idleness matters for a cluster whose lifecycle depends on it. One that waits in a pool stays
+// awake, unless the policy demands sleep: the pool's owner can use it like any other. Once the count has begun, nothing ends it.
+func (s State) CountsIdleTime(waitsInPool, sleepIsDemanded bool) bool {
+	return !waitsInPool || sleepIsDemanded || !s.Idle.LastUse.Time.IsZero()
 }

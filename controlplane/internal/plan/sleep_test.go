@@ -40,7 +40,8 @@ func (w *idleWorld) pass(duration time.Duration) {
 
 func (w *idleWorld) expect(after time.Duration, mode controlplanev1.Mode, when string) {
 	w.t.Helper()
-	if w.pass(after); w.last.Mode != mode {
+	w.pass(after)
+	if w.last.Mode != mode {
 		w.t.Fatalf("%s it is %s: %s", when, w.last.Mode, w.saved)
 	}
 }
@@ -93,7 +94,8 @@ func TestNoGapMakesATenantLookIdle(t *testing.T) {
 		w.seen.Now = w.seen.Now.Add(24 * time.Hour)
 		ended := w.seen.Now
 		gap(w)
-		if w.pass(time.Minute); w.last.State.Idle.LastUse.Time.Time.Before(ended) {
+		w.pass(time.Minute)
+		if w.last.State.Idle.LastUse.Time.Time.Before(ended) {
 			t.Errorf("after %s, the last use is %v", name, w.last.State.Idle.LastUse)
 		}
 	}

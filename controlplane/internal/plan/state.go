@@ -61,14 +61,10 @@ func ParseState(secretName string, content []byte) (State, error) {
 	if parsed.Format > stateFormat {
 		return State{}, report.Waiting("NewerFormat", "the Secret %q was written by a newer Nestling; upgrade this one", secretName)
 	}
-	if parsed.Format <= 2 {
-		fromFormat2(&parsed)
-	}
-	parsed.Format = stateFormat
-	return parsed, nil
+	return parsed.upToDate(), nil
 }
 
-// NewState is for a control plane that has no saved state. If that was lost, its etcd is what is left of it.
+// NewState is for a control plane that has no saved state. If the state was lost, etcd is what its pods and claims still show.
 func NewState(cluster tenant.Cluster, plane *controlplanev1.NestedControlPlane, etcd EtcdState) State {
 	state := State{Format: stateFormat, Etcd: etcd, DefaultQuota: workload.DefaultDataSize}
 	state.refuseEarlyRequests(plane)
@@ -79,7 +75,8 @@ func NewState(cluster tenant.Cluster, plane *controlplanev1.NestedControlPlane, 
 		state.Etcd.HasServed, state.Etcd.Volumes = true, map[int]types.UID{0: "lost"}
 	}
 	if state.Etcd.HasServed {
-		fromLostState(&state, cluster, string(plane.Status.ServiceAccountIssuer))
+		// The lost state may have had any format, so the data may be larger than a new cluster's.
+		state.DefaultQuota, state.Issuers = formerQuota, recoverIssuer(cluster, string(plane.Status.ServiceAccountIssuer))
 	} else if plane.Spec.RestoreFrom != nil {
 		state.Restore, state.Etcd.HasServed = &RestoreState{Cause: atCreation, Committed: true}, true
 	}

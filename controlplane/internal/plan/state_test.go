@@ -26,7 +26,8 @@ func TestEachRestoreBeginsAboveEveryEarlierRevision(t *testing.T) {
 		// The clock may be set back, and any backup may be chosen.
 		now = now.Add(time.Duration(random.IntN(7200)-3000) * time.Second)
 		backup := backups[random.IntN(len(backups))]
-		if last = nextRevision(now, last, backup); last <= highest || last <= backup {
+		last = nextRevision(now, last, backup)
+		if last <= highest || last <= backup {
 			t.Fatalf("a restore of %d begins at %d, after clients have seen %d", backup, last, highest)
 		}
 		highest = last + random.Int64N(revisionGap)

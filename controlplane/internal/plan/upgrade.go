@@ -9,17 +9,16 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	"nestling.example/nestling/internal/report"
-	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/tenant"
 )
 
 // VersionState is how far each Kubernetes version has come. Each is the same as the one before it, or older.
 type VersionState struct {
-	// Started has had an API server ready, which may have written what no older one reads.
+	// Started is the newest version of which an API server has been ready. It may have written what no older one can read.
 	Started string `json:"started,omitempty"`
-	// Served is every API server's.
+	// Served is the last version that all API servers have run together.
 	Served string `json:"served,omitempty"`
-	// Complete is every component's.
+	// Complete is the last version that all components have run together.
 	Complete string `json:"complete,omitempty"`
 }
 
@@ -52,9 +51,28 @@ func (v VersionState) ForControllerManager(wanted string) string {
 	return cmp.Or(v.Served, v.Started, wanted)
 }
 
+// after returns how far the versions have come with the pods that were seen.
+func (v VersionState) after(seen Observed) VersionState {
+	anyReady := false
+	for _, server := range seen.APIServers {
+		anyReady = anyReady || server.Ready
+		if server.Ready && semver.Compare(server.Version, v.Started) > 0 {
+			v.Started = server.Version
+		}
+	}
+	if !anyReady {
+		return v
+	}
+	if !slices.ContainsFunc(seen.APIServers, func(server APIServer) bool { return server.Version != v.Started }) {
+		v.Served = v.Started
+	}
+	v.Complete = cmp.Or(seen.ControllerManagerVersion, v.Complete)
+	return v
+}
+
 // upgrade takes the API servers, the controller manager and etcd to the spec's version, in that order.
 func (d *decision) upgrade(stopped error) Step {
-	d.noteVersions()
+	d.Versions = d.Versions.after(d.seen)
 	known, wanted := d.Versions, d.spec.Version
 	switch refusal := known.Allows(wanted); {
 	case refusal != nil:
@@ -62,53 +80,16 @@ func (d *decision) upgrade(stopped error) Step {
 	case d.seen.Outdated != nil:
 		return waitFor(d.seen.Outdated)
 	case known.Complete == wanted && stopped == nil:
-		return d.upgradeEtcd()
+		return d.etcd().upgrade(known.Complete)
 	case known.Complete == wanted:
 		return Step{}
-	case stopped != nil || known.Complete == "":
-		return waitFor(cmp.Or(stopped, report.Waiting("Starting", "waiting for the first start")))
+	case stopped != nil:
+		return waitFor(stopped)
+	case known.Complete == "":
+		return waitFor(report.Waiting("Starting", "waiting for the first start"))
 	case known.Served == wanted:
 		waiting := report.Waiting("UpgradingControllerManager", "the API servers run %s, and the controller manager follows", wanted)
 		return Step{Problem: waiting, Awaited: tenant.ControllerManager}
 	}
 	return Step{Problem: report.Waiting("UpgradingAPIServer", "going from %s to %s", known.Complete, wanted), Awaited: tenant.APIServer}
-}
-
-func (d *decision) noteVersions() {
-	known, servers := &d.Versions, d.seen.APIServers
-	for _, server := range servers {
-		if server.Ready && semver.Compare(server.Version, known.Started) > 0 {
-			known.Started = server.Version
-		}
-	}
-	anyReady := slices.ContainsFunc(servers, func(server APIServer) bool { return server.Ready })
-	if anyReady && !slices.ContainsFunc(servers, func(server APIServer) bool { return server.Version != known.Started }) {
-		known.Served = known.Started
-	}
-	if anyReady {
-		known.Complete = cmp.Or(d.seen.ControllerManagerVersion, known.Complete)
-	}
-}
-
-// upgradeEtcd takes the next step towards the etcd that goes with the cluster's Kubernetes. It comes last in
-// an upgrade, because etcd has no way back, and a Kubernetes version that has not started still does.
-func (d *decision) upgradeEtcd() Step {
-	// With ephemeral storage, another pod would have no data.
-	if d.isEphemeral() {
-		return Step{}
-	}
-	current := d.Etcd.Tag()
-	next := version.NextEtcd(current, version.Nearest(d.Versions.Complete).Etcd)
-	isBehind := func(member Member) bool { return EtcdState{Version: member.Version}.Tag() != current }
-	isSettled := d.seen.MembersUnknown == nil && d.allReady() && !slices.ContainsFunc(d.members(), isBehind)
-	switch {
-	case isSettled && next != current:
-		d.Etcd.Version, d.Etcd.Upgrading = next, true
-		return waitFor(report.Waiting("UpgradingEtcd", "etcd goes from %s to %s", current, next))
-	case isSettled:
-		d.Etcd.Upgrading = false
-	case next != current || d.Etcd.Upgrading:
-		return Step{Problem: report.Waiting("UpgradingEtcd", "not every member of etcd runs %s yet", current), Awaited: tenant.Etcd}
-	}
-	return Step{}
 }

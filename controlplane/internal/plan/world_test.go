@@ -53,10 +53,11 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) save(state State) {
-	var err error
-	if w.saved, err = json.Marshal(state); err != nil {
+	saved, err := json.Marshal(state)
+	if err != nil {
 		w.t.Fatal(err)
 	}
+	w.saved = saved
 }
 
 func (w *world) newUID() types.UID {
@@ -79,7 +80,8 @@ func (w *world) reconcile(crash bool) {
 		w.seen.Quorum = maps.Clone(w.members)
 	}
 	w.last = Decide(state, w.seen)
-	if w.save(w.last.State); crash {
+	w.save(w.last.State)
+	if crash {
 		return
 	}
 	for _, step := range []Step{w.last.Move, w.last.Restore, w.last.Etcd.Step, w.last.Members, w.last.Backup} {
@@ -128,7 +130,8 @@ func (w *world) do(action Action) {
 			delete(w.members, action.Ordinal)
 		}
 	case BlockMove:
-		if annotations[BlockMoveAnnotation] = action.Why.Error(); action.DropRequest {
+		annotations[BlockMoveAnnotation] = action.Why.Error()
+		if action.DropRequest {
 			delete(annotations, controlplanev1.PrepareMoveAnnotation)
 		}
 	case AllowMove:
@@ -145,7 +148,8 @@ func (w *world) runJob(action StartJob) Job {
 	case Restoring:
 		w.require(len(w.seen.NotStopped) == 0, "data is replaced only while nothing runs")
 		// A Job that is run again before anything was written does no harm.
-		if w.members = (map[int]etcd.Member{0: {}}); w.hasServed {
+		w.members = map[int]etcd.Member{0: {}}
+		if w.hasServed {
 			w.restores, w.hasServed = w.restores+1, false
 		}
 	case ForMove:
@@ -161,8 +165,9 @@ func (w *world) runPods() {
 	for ordinal := range w.seen.Members {
 		member := &w.seen.Members[ordinal]
 		_, isMember := w.members[ordinal]
-		if *member = (Member{Claim: member.Claim}); ordinal < int(w.last.Etcd.Pods) {
-			member.Pod, member.Ready, member.Version = "pod", isMember && member.Claim != "", state.Etcd.Tag()
+		*member = Member{Claim: member.Claim}
+		if ordinal < int(w.last.Etcd.Pods) {
+			member.Pod, member.Ready, member.Version = "pod", isMember && member.Claim != "", state.Etcd.Version
 			w.seen.NotStopped[tenant.Etcd] = running
 		}
 	}
