@@ -3,16 +3,16 @@ package controlplane
 import (
 	"context"
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
@@ -20,21 +20,21 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// etcd wakes no controller when a learner has caught up, or when it takes a change again.
+// No watch shows that a learner has caught up, or that etcd accepts a change of members again.
 const recheckMembers = 2 * time.Second
 
 // actor carries out a plan whose state has been saved, and reports how that goes.
 type actor struct {
 	*controlPlane
 	pass   *report.Pass
-	inputs inputs
+	inputs inputs.Copies
 	seen   plan.Observed
 	next   plan.Plan
 }
 
 func (a *actor) act(ctx context.Context) {
-	a.pass.Record(controlplanev1.MovableCondition, a.take(ctx, a.next.Move))
-	a.reportRestore(a.take(ctx, a.next.Restore))
+	a.pass.Record(controlplanev1.MovableCondition, a.runStep(ctx, a.next.Move))
+	a.reportRestore(a.runStep(ctx, a.next.Restore))
 	a.pass.Record(controlplanev1.RunningCondition, a.next.Stopped)
 
 	certificates, certificatesErr := a.ensureCertificates(ctx)
@@ -50,11 +50,11 @@ func (a *actor) act(ctx context.Context) {
 	)
 
 	if a.next.Etcd.Ready && a.next.Members.Problem != nil {
-		a.pass.RequeueAt(time.Now().Add(recheckMembers))
+		a.pass.RequeueAt(a.Host.Clock.Now().Add(recheckMembers))
 	}
-	a.pass.Record(controlplanev1.EtcdMembersReadyCondition, a.take(ctx, a.next.Members))
-	a.pass.Record(controlplanev1.EtcdSpaceAvailableCondition, a.tendEtcd(ctx))
-	a.pass.Record(controlplanev1.VersionCurrentCondition, a.take(ctx, a.next.Version))
+	a.pass.Record(controlplanev1.EtcdMembersReadyCondition, a.runStep(ctx, a.next.Members))
+	a.pass.Record(controlplanev1.EtcdSpaceAvailableCondition, a.maintainEtcd(ctx))
+	a.pass.Record(controlplanev1.VersionCurrentCondition, a.runStep(ctx, a.next.Version))
 	a.pass.Record(controlplanev1.BackedUpCondition, a.ensureBackups(ctx))
 	a.pass.Record(controlplanev1.CACurrentCondition, a.rotateCA(ctx, certificates))
 	a.pass.Record(controlplanev1.SigningKeyCurrentCondition, a.rotateSigningKey(ctx, certificates, apiServer, manager))
@@ -62,8 +62,8 @@ func (a *actor) act(ctx context.Context) {
 	a.reportState()
 }
 
-// take does a step's actions, and returns what its operation waits for then.
-func (a *actor) take(ctx context.Context, step plan.Step) error {
+// runStep takes a step's actions, and returns what its operation then waits for.
+func (a *actor) runStep(ctx context.Context, step plan.Step) error {
 	for _, action := range step.Actions {
 		if err := a.do(ctx, action); err != nil {
 			return err
@@ -80,7 +80,7 @@ func (a *actor) do(ctx context.Context, action plan.Action) error {
 	case plan.StartJob:
 		return a.startJob(ctx, action)
 	case plan.RemoveJobs:
-		return a.removeJobs(ctx, action.Purposes...)
+		return removeJobs(ctx, a.Set, action.Purposes...)
 	case plan.CreateKeys:
 		return certs.CreateAuthorities(ctx, a.Set, a.rotationRequests(), a.signingAlgorithm(), action.From)
 	case plan.CreateClaim:
@@ -92,30 +92,23 @@ func (a *actor) do(ctx context.Context, action plan.Action) error {
 	case plan.ChangeMember:
 		return a.changeMember(ctx, action)
 	case plan.BlockMove:
-		return a.annotate(ctx, func(annotations map[string]string) {
-			_, annotations[plan.BlockMoveAnnotation] = report.Explain(action.Why)
+		return a.editPlane(ctx, func(plane *controlplanev1.NestedControlPlane) {
+			_, why := report.Explain(action.Why)
+			metav1.SetMetaDataAnnotation(&plane.ObjectMeta, plan.BlockMoveAnnotation, why)
 			if action.DropRequest {
-				delete(annotations, controlplanev1.PrepareMoveAnnotation)
+				delete(plane.Annotations, controlplanev1.PrepareMoveAnnotation)
 			}
 		})
 	case plan.AllowMove:
-		return a.annotate(ctx, func(annotations map[string]string) { delete(annotations, plan.BlockMoveAnnotation) })
+		return a.editPlane(ctx, func(plane *controlplanev1.NestedControlPlane) { delete(plane.Annotations, plan.BlockMoveAnnotation) })
 	}
 	return fmt.Errorf("unknown action %T", action)
 }
 
-func (a *actor) annotate(ctx context.Context, change func(map[string]string)) error {
-	// The answer would overwrite the status gathered so far, so the patch goes to a copy.
-	changed := a.plane.DeepCopy()
-	changed.Annotations = labels.Merge(changed.Annotations, nil)
-	if change(changed.Annotations); maps.Equal(changed.Annotations, a.plane.Annotations) {
-		return nil
-	}
-	return a.Host.Patch(ctx, changed, client.MergeFrom(a.plane))
-}
-
-// roll applies a workload, whose pod gets its memory limits here. One that has to wait for its turn is observed as outdated.
-func (a *actor) roll(ctx context.Context, set owned.Set, component tenant.Component, wanted client.Object, pod *corev1.PodSpec) error {
+// applyWorkload gives a workload's pod its memory limits, and applies it. If it must wait for its turn, the next pass sees it as outdated.
+func (a *actor) applyWorkload(
+	ctx context.Context, set owned.Set, component tenant.Component, wanted client.Object, pod *corev1.PodSpec,
+) error {
 	if err := workload.LimitMemory(ctx, set, component, pod, a.next.Memory); err != nil {
 		return err
 	}

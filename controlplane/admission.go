@@ -89,9 +89,12 @@ func (r *reconciler) checkScale(ctx context.Context, scale, _ *autoscalingv1.Sca
 }
 
 func (r *reconciler) checkAgainstHost(ctx context.Context, path *field.Path, wanted string, verdict *admit.Verdict) error {
-	host, hostErr := platform.Version(ctx, r.options.Discovery)
+	host, err := platform.Version(ctx, r.options.Discovery)
+	if err != nil {
+		return err
+	}
 	moreRanges, err := clusters.MoreServiceRanges(ctx, r.host.Live)
-	if err := cmp.Or(hostErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	switch warning, refusal := version.CheckTenant(wanted, host, len(moreRanges) > 0); {
@@ -158,7 +161,7 @@ func (r *reconciler) stateOf(ctx context.Context, plane *controlplanev1.NestedCo
 	return plan.ParseState(record.Name, record.Data[statesecret.Key])
 }
 
-// checkMove refuses the pause with which clusterctl begins a move. One to a directory would not wait for the block.
+// checkMove refuses the pause with which clusterctl begins a move. A move to a directory does not wait for the block.
 func (r *reconciler) checkMove(ctx context.Context, cluster, _ *clusterv1.Cluster) (verdict admit.Verdict, _ error) {
 	plane := &controlplanev1.NestedControlPlane{}
 	err := r.host.Live.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Spec.ControlPlaneRef.Name}, plane)

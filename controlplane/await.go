@@ -43,8 +43,8 @@ func AwaitAPI(ctx context.Context, file string) error {
 	return err
 }
 
-// releaseExpired lets a tenant that wakes work at once. The controller manager trusts no clock but its own, and
-// waits out even a lease from last week. If this fails, it does just that.
+// releaseExpired frees an expired Lease, so that a tenant works at once when it wakes. The controller manager would wait for the
+// Lease's whole duration, however old it is. A failure here only costs that wait.
 func releaseExpired(ctx context.Context, leases coordinationv1client.LeaseInterface) {
 	lease, err := leases.Get(ctx, tenant.ControllerManagerLease, metav1.GetOptions{})
 	if err != nil || lease.Spec.RenewTime == nil {

@@ -35,7 +35,7 @@ func (c *controlPlane) cleanup(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.removeJobs(ctx, plan.Restoring); err != nil {
+	if err := removeJobs(ctx, c.Set, plan.Restoring); err != nil {
 		return err
 	}
 	// With ephemeral storage, etcd's pod is the data.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -28,10 +29,12 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/internal/admit"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/internal/remote"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/manager/policy"
@@ -41,12 +44,17 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
+// No watch shows a change of the inputs' sources.
+const recheckInputs = 30 * time.Second
+
 type reconciler struct {
 	host    *owned.Host
 	options Options
-	// These keep each reconcile from calling on etcd and on the agents.
-	spaceReports, activities *lru.Cache
+	recent  recent
 }
+
+// recent has the last answers of etcd and of the agents, by a control plane's UID, so that not every reconcile asks them.
+type recent struct{ spaceReports, activities *lru.Cache }
 
 // Options are the facts of one installation.
 type Options struct {
@@ -54,7 +62,7 @@ type Options struct {
 	Namespace string
 	// ImageRepository holds the official images, unless a spec names another.
 	ImageRepository string
-	// OwnImage runs backups and restores, and holds back a controller manager.
+	// OwnImage is Nestling's, for backups, restores and the controller manager's init container.
 	OwnImage   string
 	Gate       *rollout.Gate
 	Activators *sleep.Activators
@@ -67,7 +75,7 @@ type Options struct {
 
 // Register adds the controller to a manager.
 func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
-	r := &reconciler{host, options, lru.New(1 << 14), lru.New(1 << 14)}
+	r := &reconciler{host, options, recent{lru.New(1 << 14), lru.New(1 << 14)}}
 	if err := errors.Join(
 		admit.Register(manager, &controlplanev1.NestedControlPlane{}, r.check),
 		admit.Register(manager, &autoscalingv1.Scale{}, r.checkScale),
@@ -76,16 +84,16 @@ func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
 		return err
 	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&controlplanev1.NestedControlPlane{})
-	wake := clusters.Enqueue(host, controlplanev1.NestedControlPlaneKind)
+	enqueue := clusters.Enqueue(host, controlplanev1.NestedControlPlaneKind)
 	for _, kind := range []client.Object{
 		&clusterv1.Cluster{}, &appsv1.Deployment{}, &appsv1.StatefulSet{},
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{}, &corev1.Pod{},
 		&corev1.Namespace{}, &batchv1.Job{}, &batchv1.CronJob{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
 	} {
-		builder.Watches(kind, wake, ctrlbuilder.WithPredicates(predicate.NewPredicateFuncs(isNoWorkload)))
+		builder.Watches(kind, enqueue, ctrlbuilder.WithPredicates(predicate.NewPredicateFuncs(isNoWorkload)))
 	}
-	builder.Watches(&infrav1.NestedCluster{}, wake, clusters.IgnoreUsage)
-	builder.Watches(&addonsv1.NestedCredential{}, wake, ctrlbuilder.WithPredicates(predicate.AnnotationChangedPredicate{}))
+	builder.Watches(&infrav1.NestedCluster{}, enqueue, clusters.IgnoreUsage)
+	builder.Watches(&addonsv1.NestedCredential{}, enqueue, ctrlbuilder.WithPredicates(predicate.AnnotationChangedPredicate{}))
 	return policy.Watch(builder, host, &controlplanev1.NestedControlPlaneList{}).Complete(host.InScope(r))
 }
 
@@ -94,10 +102,11 @@ func isNoWorkload(object client.Object) bool {
 	return !strings.HasPrefix(object.GetNamespace(), tenant.ID(object.GetLabels()[tenant.Label]).Prefix())
 }
 
-// controlPlane is a NestedControlPlane with what holds for a whole reconcile. Only its status changes.
+// controlPlane is a NestedControlPlane with what stays the same for a whole reconcile. Only its status changes.
 type controlPlane struct {
 	owned.Set
-	*reconciler
+	options Options
+	recent  recent
 	plane   *controlplanev1.NestedControlPlane
 	cluster *clusterv1.Cluster
 	// settings are the spec's, with the manager's defaults and the policy's placement.
@@ -121,7 +130,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	settings := plane.Spec.NestedControlPlaneSettings
 	settings.ImageRepository = cmp.Or(settings.ImageRepository, meta.ImageRepository(r.options.ImageRepository))
 	settings.Placement = limits.PlaceControlPlane(settings.Placement)
-	c := &controlPlane{r.host.For(plane, owner), r, plane, cluster, settings, limits}
+	c := &controlPlane{r.host.For(plane, owner), r.options, r.recent, plane, cluster, settings, limits}
 	return r.host.Reporter.Reconcile(ctx, report.Lifecycle{
 		Object: plane, Cluster: cluster, Summary: clusterv1.AvailableCondition,
 		Ensure: c.ensure, Cleanup: c.cleanup, WhilePaused: c.narrowWhilePaused,
@@ -131,11 +140,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 func (c *controlPlane) ensure(ctx context.Context, pass *report.Pass) {
 	c.plane.Status.ObservedGeneration = c.plane.Generation
 	c.plane.Status.ExternalManagedControlPlane = new(true)
-	if err := c.whyIdle(); err != nil {
+	if err := c.whyNotStartable(); err != nil {
 		pass.Record(clusterv1.AvailableCondition, err)
 		return
 	}
-	if err := c.standAlone(ctx); err != nil {
+	if err := c.ensureOwnCluster(ctx); err != nil {
 		pass.Record(clusterv1.AvailableCondition, err)
 		return
 	}
@@ -144,11 +153,16 @@ func (c *controlPlane) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Sum(clusterv1.AvailableCondition, report.Outcome{Condition: controlplanev1.CertificatesAvailableCondition, Problem: err})
 		return
 	}
-	inputs, err := c.copyInputs(ctx, pass, saved.state)
-	if pass.Record(controlplanev1.InputsAvailableCondition, cmp.Or(err, inputs.problem)); err != nil {
+	copies, err := inputs.Copy(ctx, c.Set, c.plane.Spec, saved.state)
+	if len(copies.Wanted) > 0 {
+		pass.RequeueAt(c.Host.Clock.Now().Add(recheckInputs))
+	}
+	if err != nil {
+		pass.Record(controlplanev1.InputsAvailableCondition, err)
 		return
 	}
-	seen, err := c.observe(ctx, saved.state, inputs)
+	pass.Record(controlplanev1.InputsAvailableCondition, copies.Problem)
+	seen, err := c.observe(ctx, saved.state, copies)
 	if err != nil {
 		pass.Fail(err)
 		return
@@ -159,11 +173,11 @@ func (c *controlPlane) ensure(ctx context.Context, pass *report.Pass) {
 		pass.Record(clusterv1.AvailableCondition, err)
 		return
 	}
-	(&actor{c, pass, inputs, seen, next}).act(ctx)
+	(&actor{c, pass, copies, seen, next}).act(ctx)
 }
 
-// whyIdle returns nil if the Cluster is fit to be given keys and volumes.
-func (c *controlPlane) whyIdle() error {
+// whyNotStartable returns nil if keys and volumes may be made for the Cluster.
+func (c *controlPlane) whyNotStartable() error {
 	switch {
 	case c.cluster == nil:
 		return clusters.ErrNoOwner
@@ -173,4 +187,10 @@ func (c *controlPlane) whyIdle() error {
 		return report.Waiting("WaitingForFinalizer", "waiting for the Cluster to get the finalizer %s", report.Finalizer)
 	}
 	return nil
+}
+
+// editPlane patches a copy of the NestedControlPlane, since the answer would overwrite the status gathered so far.
+func (c *controlPlane) editPlane(ctx context.Context, change func(*controlplanev1.NestedControlPlane)) error {
+	plane := c.plane.DeepCopy()
+	return patch.Edit(ctx, c.Host, plane, func() { change(plane) })
 }

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
-	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -33,7 +33,7 @@ func (a *actor) ensureEtcd(ctx context.Context, certificates certificates) error
 		return errNoCertificates
 	}
 	wanted, known := a.next.Etcd, a.next.State.Etcd
-	if err := a.take(ctx, plan.Step{Actions: wanted.Actions}); err != nil {
+	if err := a.runStep(ctx, plan.Step{Actions: wanted.Actions}); err != nil {
 		return err
 	}
 	peers, clients := etcd.Services(a.Set)
@@ -44,11 +44,11 @@ func (a *actor) ensureEtcd(ctx context.Context, certificates certificates) error
 	if err := a.Apply(ctx, peers, clients); err != nil {
 		return err
 	}
-	members, owner := etcd.StatefulSet(a.Set, a.settings, certificates.authorities, known.Version, wanted.Pods, a.next.Size), a.Set
+	members, owner := etcd.StatefulSet(a.Set, a.settings, certificates.Authorities, known.Version, wanted.Pods, a.next.Size), a.Set
 	if a.isEphemeral() {
 		owner = a.HeldBy(a.cluster) // Its pod is the data, and must outlast the NestedControlPlane.
 	}
-	if err := a.roll(ctx, owner, tenant.Etcd, members, &members.Spec.Template.Spec); err != nil {
+	if err := a.applyWorkload(ctx, owner, tenant.Etcd, members, &members.Spec.Template.Spec); err != nil {
 		return err
 	}
 	if wanted.Ready || wanted.Problem != nil {
@@ -95,7 +95,7 @@ func (a *actor) removeClaim(ctx context.Context, action plan.RemoveClaim) error 
 }
 
 func (a *actor) changeMember(ctx context.Context, action plan.ChangeMember) error {
-	connection, err := a.dialMembers(ctx, a.seen)
+	connection, err := dialMembers(ctx, a.Set, a.seen)
 	if err != nil {
 		return err
 	}
@@ -110,25 +110,21 @@ func (a *actor) changeMember(ctx context.Context, action plan.ChangeMember) erro
 }
 
 // dialMembers dials the ready ones by their own addresses.
-func (c *controlPlane) dialMembers(ctx context.Context, seen plan.Observed) (*etcd.Client, error) {
+func dialMembers(ctx context.Context, set owned.Set, seen plan.Observed) (*etcd.Client, error) {
 	var addresses []string
 	for _, member := range seen.Members {
 		if member.Ready {
 			addresses = append(addresses, net.JoinHostPort(member.IP, strconv.Itoa(tenant.EtcdPort)))
 		}
 	}
-	return c.dialEtcd(ctx, addresses...)
+	return etcd.Connect(ctx, set, addresses...)
 }
 
-func (c *controlPlane) dialEtcd(ctx context.Context, addresses ...string) (*etcd.Client, error) {
-	authorities, err := certs.LoadAuthorities(ctx, c.Set)
+func askQuorum(ctx context.Context, set owned.Set, seen plan.Observed) (map[int]etcd.Member, error) {
+	connection, err := dialMembers(ctx, set, seen)
 	if err != nil {
 		return nil, err
 	}
-	pair := &corev1.Secret{ObjectMeta: c.Meta(certs.EtcdClient.Secret(c.Cluster))}
-	if _, err := c.Host.Find(ctx, pair); err != nil {
-		return nil, err
-	}
-	trust := []byte(authorities.Trust(certs.EtcdCA))
-	return etcd.Dial(c.Cluster, addresses, pair.Data[corev1.TLSCertKey], pair.Data[corev1.TLSPrivateKeyKey], trust)
+	defer connection.Close()
+	return connection.Members(ctx)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +11,7 @@ import (
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/controlplane/internal/backup"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/controlplane/internal/revoke"
 	"nestling.example/nestling/internal/grant"
@@ -47,10 +47,10 @@ func (a *actor) revokeBeforeStart(ctx context.Context) error {
 		return plan.ErrNoEtcd
 	}
 	var revoked []string
-	connection, err := a.dialMembers(ctx, a.seen)
+	connection, err := dialMembers(ctx, a.Set, a.seen)
 	if err == nil {
 		defer connection.Close()
-		revoked, err = revoke.Ended(ctx, connection, a.inputs.copies[encryptionInput], a.Host.Live, a.Cluster)
+		revoked, err = revoke.Ended(ctx, connection, a.inputs.Files[inputs.Encryption], a.Host.Live, a.Cluster)
 	}
 	for _, name := range revoked {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: grant.NamePrefix + name}}
@@ -59,7 +59,7 @@ func (a *actor) revokeBeforeStart(ctx context.Context) error {
 		})
 	}
 	if err != nil {
-		a.pass.RequeueAt(time.Now().Add(recheckMembers))
+		a.pass.RequeueAt(a.Host.Clock.Now().Add(recheckMembers))
 		return report.Waiting("RevokingAccess", "it starts once the manager has removed from etcd any access that has ended: %v", err)
 	}
 	return nil

@@ -9,58 +9,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/controlplane/internal/plan"
-	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/tenant"
 )
 
-const issuerFlag = "service-account-issuer"
-
-func (c *controlPlane) ownIssuer() string {
-	return "https://kubernetes.default.svc." + clusters.ServiceDomain(c.cluster)
-}
-
-// withIssuers returns the user's flags with every issuer that the API server is to accept. The first one signs.
-func (a *actor) withIssuers(extra []controlplanev1.Arg) []controlplanev1.Arg {
-	state := a.next.State.Issuers
-	if len(state.Accepted) == 0 {
-		return extra
-	}
-	isIssuer := func(arg controlplanev1.Arg) bool { return arg.Name == issuerFlag }
-	issuers := []string{state.Signing}
-	for _, arg := range extra {
-		if isIssuer(arg) {
-			issuers = append(issuers, arg.Value)
-		}
-	}
-	args := slices.DeleteFunc(slices.Clone(extra), isIssuer)
-	for _, issuer := range slices.Concat(issuers, []string{a.ownIssuer()}, state.Accepted) {
-		if arg := (controlplanev1.Arg{Name: issuerFlag, Value: issuer}); issuer != "" && !slices.Contains(args, arg) {
-			args = append(args, arg)
-		}
-	}
-	return args
-}
-
-func issuersOf(apiServer *corev1.Pod) (issuers []string) {
-	for _, container := range apiServer.Spec.Containers {
-		for _, arg := range container.Args {
-			if issuer, found := strings.CutPrefix(arg, "--"+issuerFlag+"="); found {
-				issuers = append(issuers, issuer)
-			}
-		}
-	}
-	return issuers
+// issuerRecord names the ConfigMap from which the issuer's server reads a tenant's URLs and keys.
+func (c *controlPlane) issuerRecord() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: c.options.Namespace, Name: c.Cluster.ID().IssuerConfigMap()}}
 }
 
 // publishIssuer hands the public keys to the issuer's server. An earlier issuer stays published while the policy allows it.
 func (a *actor) publishIssuer(ctx context.Context, certificates certificates) error {
-	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.options.Namespace, Name: a.Cluster.ID().IssuerConfigMap()}}
+	record := a.issuerRecord()
 	var urls []string
 	for _, address := range a.policy.Issuers(a.Cluster) {
 		if url := a.next.State.Issuers.URL(address); slices.Contains(a.next.State.Issuers.Accepted, url) {
@@ -75,7 +41,7 @@ func (a *actor) publishIssuer(ctx context.Context, certificates certificates) er
 	}
 	record.Labels = map[string]string{owned.ElsewhereLabel: "true"}
 	record.Data = map[string]string{
-		tenant.IssuerURLsKey: strings.Join(urls, "\n"), tenant.IssuerKeysKey: certificates.signingKey.Accepted(),
+		tenant.IssuerURLsKey: strings.Join(urls, "\n"), tenant.IssuerKeysKey: certificates.SigningKey.Accepted(),
 	}
 	return a.Apply(ctx, record)
 }
@@ -101,10 +67,32 @@ func (a *actor) reportIssuer(problem error) {
 	a.pass.Record(condition, problem)
 }
 
-// signingAlgorithm is that of a new key. Azure trusts no other than RSA, whose signatures cost each pod's start more.
+// signingAlgorithm is for a new key. Azure accepts only RSA from a published issuer. Otherwise ECDSA lets pods start faster.
 func (c *controlPlane) signingAlgorithm() x509.PublicKeyAlgorithm {
 	if c.settings.APIServer.ServiceAccountIssuer != nil {
 		return x509.RSA
 	}
 	return x509.ECDSA
+}
+
+// narrowWhilePaused stops publishing the issuers that the policy no longer allows, or an owner could keep one by pausing.
+func (c *controlPlane) narrowWhilePaused(ctx context.Context, _ *report.Pass) error {
+	record := c.issuerRecord()
+	if err := c.Host.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil || c.cluster == nil {
+		return client.IgnoreNotFound(err)
+	}
+	published := strings.Fields(record.Data[tenant.IssuerURLsKey])
+	allowed := slices.DeleteFunc(slices.Clone(published), func(url string) bool {
+		return !slices.ContainsFunc(c.policy.IssuerURLs, func(base meta.HTTPSURL) bool {
+			return strings.HasPrefix(url, strings.TrimSuffix(string(base), "/")+"/")
+		})
+	})
+	switch len(allowed) {
+	case len(published):
+		return nil
+	case 0:
+		return c.Uncached().Remove(ctx, record)
+	}
+	record.Data[tenant.IssuerURLsKey] = strings.Join(allowed, "\n")
+	return c.Host.Update(ctx, record)
 }

@@ -14,7 +14,9 @@ import (
 
 	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/controlplane/internal/backup"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/manager/teardown"
 	"nestling.example/nestling/tenant"
 )
@@ -28,26 +30,26 @@ func RunBackupTask(ctx context.Context, task, root string, log io.Writer) error 
 
 func purposeOf(job *batchv1.Job) plan.Purpose { return plan.Purpose(job.Labels[purposeLabel]) }
 
-func (c *controlPlane) jobLabels(purpose plan.Purpose) labels.Set {
-	return labels.Merge(c.Cluster.Selector(tenant.Backup), labels.Set{purposeLabel: string(purpose)})
+func jobLabels(cluster tenant.Cluster, purpose plan.Purpose) labels.Set {
+	return labels.Merge(cluster.Selector(tenant.Backup), labels.Set{purposeLabel: string(purpose)})
 }
 
 func (a *actor) jobSpec(purpose plan.Purpose, grants *backup.Grants) batchv1.JobSpec {
-	state, restore, encryption := a.next.State, a.next.State.Restore, a.inputs.copies[encryptionInput]
+	state, restore, encryption := a.next.State, a.next.State.Restore, a.inputs.Files[inputs.Encryption]
 	switch purpose {
 	case plan.Verifying:
-		return a.jobsWith(restoreStore(state)).Verify(restore.Backup)
+		return a.jobsWith(inputs.RestoreKey(state)).Verify(restore.Backup)
 	case plan.Restoring:
 		tokens := backup.Tokens{Remove: restore.OtherSigningKey, Grants: grants}
 		if encryption != nil {
-			tokens.EncryptionEntry = encryptionInput
+			tokens.EncryptionEntry = inputs.Encryption
 		}
-		return a.jobsWith(restoreStore(state)).Restore(restore.Backup, restore.Etcd, restore.Bump, tokens)
+		return a.jobsWith(inputs.RestoreKey(state)).Restore(restore.Backup, restore.Etcd, restore.Bump, tokens)
 	default:
 		writing, _ := apiconfig.KeyHashes(encryption)
-		return a.jobsWith(backupInput).Save(state.SeriesID, backup.Contents{
-			KubernetesVersion: cmp.Or(state.Versions.Started, a.plane.Spec.Version), EtcdVersion: state.Etcd.Version, EncryptionKeys: writing,
-			HasDedicatedNodes: state.HasDedicatedNodes, IssuerID: state.Issuers.ID,
+		return a.jobsWith(inputs.Backup).Save(state.SeriesID, backup.Contents{
+			KubernetesVersion: cmp.Or(state.Versions.Started, a.plane.Spec.Version), EtcdVersion: state.Etcd.Version,
+			EncryptionKeys: writing, HasDedicatedNodes: state.HasDedicatedNodes, IssuerID: state.Issuers.ID,
 		})
 	}
 }
@@ -55,7 +57,7 @@ func (a *actor) jobSpec(purpose plan.Purpose, grants *backup.Grants) batchv1.Job
 func (a *actor) jobsWith(store string) backup.Jobs {
 	return backup.Jobs{
 		Set: a.Set, Settings: a.settings, Image: a.options.OwnImage, Proxy: a.policy.Enforce.Proxy,
-		StoreSecret: a.inputsName(), StoreEntry: store, ServiceAccount: a.inputs.store(store).ServiceAccount,
+		StoreSecret: inputs.SecretName(a.Cluster), StoreEntry: store, ServiceAccount: a.inputs.Store(store).ServiceAccount,
 	}
 }
 
@@ -64,34 +66,35 @@ func (a *actor) startJob(ctx context.Context, action plan.StartJob) error {
 	if found, err := a.Load(ctx, job); found || err != nil {
 		return err
 	}
-	if err := a.removeJobs(ctx, action.Purpose); err != nil {
+	if err := removeJobs(ctx, a.Set, action.Purpose); err != nil {
 		return err
 	}
 	var grants *backup.Grants
 	if action.Purpose == plan.Restoring && !a.next.State.Restore.IsOnArrival() {
-		var err error
-		if grants, err = currentGrants(ctx, a.Host.Live, a.Cluster); err != nil {
+		current, err := currentGrants(ctx, a.Host.Live, a.Cluster)
+		if err != nil {
 			return err
 		}
+		grants = current
 		if err := teardown.RetainUntilSynced(ctx, a.Set); err != nil {
 			return err
 		}
 	}
-	job.Labels, job.Spec = a.jobLabels(action.Purpose), a.jobSpec(action.Purpose, grants)
+	job.Labels, job.Spec = jobLabels(a.Cluster, action.Purpose), a.jobSpec(action.Purpose, grants)
 	return a.Save(ctx, job)
 }
 
-func (c *controlPlane) listJobs(ctx context.Context) ([]batchv1.Job, error) {
+func listJobs(ctx context.Context, set owned.Set) ([]batchv1.Job, error) {
 	var jobs batchv1.JobList
-	err := c.Host.List(ctx, &jobs, client.InNamespace(c.Cluster.Namespace), client.MatchingLabels(c.Cluster.Selector(tenant.Backup)))
+	err := set.Host.List(ctx, &jobs, client.InNamespace(set.Cluster.Namespace), client.MatchingLabels(set.Cluster.Selector(tenant.Backup)))
 	return jobs.Items, err
 }
 
-func (c *controlPlane) removeJobs(ctx context.Context, purposes ...plan.Purpose) error {
-	jobs, err := c.listJobs(ctx)
+func removeJobs(ctx context.Context, set owned.Set, purposes ...plan.Purpose) error {
+	jobs, err := listJobs(ctx, set)
 	for _, job := range jobs {
 		if slices.Contains(purposes, purposeOf(&job)) {
-			err = errors.Join(err, c.Remove(ctx, &job))
+			err = errors.Join(err, set.Remove(ctx, &job))
 		}
 	}
 	return err
@@ -99,8 +102,12 @@ func (c *controlPlane) removeJobs(ctx context.Context, purposes ...plan.Purpose)
 
 // ensureBackups answers a request even if the host refuses the schedule.
 func (a *actor) ensureBackups(ctx context.Context) error {
-	scheduleErr, problem := a.ensureSchedule(ctx), a.take(ctx, a.next.Backup)
-	return cmp.Or(scheduleErr, problem)
+	scheduleErr := a.ensureSchedule(ctx)
+	problem := a.runStep(ctx, a.next.Backup)
+	if scheduleErr != nil {
+		return scheduleErr
+	}
+	return problem
 }
 
 // ensureSchedule leaves the timing to the host, so that backups go on while the manager is down.
@@ -111,11 +118,11 @@ func (a *actor) ensureSchedule(ctx context.Context) error {
 	}
 	schedule.Spec = batchv1.CronJobSpec{
 		Schedule: a.settings.Backup.Schedule, TimeZone: new("Etc/UTC"), ConcurrencyPolicy: batchv1.ForbidConcurrent,
-		// Its pruning could take away the backup that is being restored. One that a sleep has put off must wait for etcd.
+		// Its pruning could take away the backup that is being restored. A backup that was missed during a sleep must wait for etcd.
 		Suspend:                    new(a.next.Stopped != nil || a.next.State.Restore != nil || !a.next.Etcd.Ready),
 		SuccessfulJobsHistoryLimit: new(int32(1)), FailedJobsHistoryLimit: new(int32(1)),
 		JobTemplate: batchv1.JobTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(a.Labels(), a.jobLabels(plan.Scheduled))},
+			ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(a.Labels(), jobLabels(a.Cluster, plan.Scheduled))},
 			Spec:       a.jobSpec(plan.Scheduled, nil),
 		},
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +18,7 @@ import (
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/tenant"
 )
 
 // harmToNodes says what the operation that an annotation asks for would do to joined nodes.
@@ -32,7 +32,7 @@ var harmToNodes = map[string]string{
 func (r *reconciler) checkJoinedNodes(
 	ctx context.Context, plane, old *controlplanev1.NestedControlPlane, state plan.State,
 ) (problems field.ErrorList) {
-	now := time.Now()
+	now := r.host.Clock.Now()
 	noConsent := state.Abandon.Allows(plane, old, now)
 	if noConsent == nil {
 		return nil

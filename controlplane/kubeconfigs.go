@@ -9,50 +9,45 @@ import (
 
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/kubeconfig"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/tenant"
 )
 
 // publishKubeconfigs writes the admin's kubeconfig for Cluster API, and one for outside the host.
-func (a *actor) publishKubeconfigs(ctx context.Context, certificates certificates, admin pki.Pair) error {
-	internal := certificates.nested.Spec.ControlPlaneEndpoint
-	if certificates.nested.IsDedicated() {
+func publishKubeconfigs(ctx context.Context, set owned.Set, certificates certificates, admin pki.Pair) error {
+	internal := certificates.Nested.Spec.ControlPlaneEndpoint
+	if certificates.Nested.IsDedicated() {
 		// The endpoint is the nodes', which the host's own pods need not reach.
-		internal = clusterv1.APIEndpoint{Host: a.Cluster.ServiceHost(tenant.APIServer), Port: tenant.APIPort}
+		internal = clusterv1.APIEndpoint{Host: set.Cluster.ServiceHost(tenant.APIServer), Port: tenant.APIPort}
 	}
-	name := kubeconfig.SecretName(a.Cluster.Name)
-	if err := a.publishKubeconfig(ctx, name, internal, certificates.trustFor(internal), admin); err != nil {
+	name := kubeconfig.SecretName(set.Cluster.Name)
+	if err := publishKubeconfig(ctx, set, name, internal, certificates.trustFor(internal), admin); err != nil {
 		return err
 	}
-	external := &corev1.Secret{ObjectMeta: a.Meta(kubeconfig.ExternalSecretName(a.Cluster.Name))}
-	if endpoints := certificates.nested.Status.ExternalEndpoints; len(endpoints) > 0 {
-		return a.publishKubeconfig(ctx, external.Name, endpoints[0], certificates.trustFor(endpoints[0]), admin)
+	external := &corev1.Secret{ObjectMeta: set.Meta(kubeconfig.ExternalSecretName(set.Cluster.Name))}
+	if endpoints := certificates.Nested.Status.ExternalEndpoints; len(endpoints) > 0 {
+		return publishKubeconfig(ctx, set, external.Name, endpoints[0], certificates.trustFor(endpoints[0]), admin)
 	}
-	return a.Remove(ctx, external)
+	return set.Remove(ctx, external)
 }
 
-func (a *actor) publishKubeconfig(ctx context.Context, name string, endpoint clusterv1.APIEndpoint, trust []byte, admin pki.Pair) error {
-	content, err := kubeconfig.Write(a.Cluster.Name, a.Cluster.Name+"-admin",
+func publishKubeconfig(
+	ctx context.Context, set owned.Set, name string, endpoint clusterv1.APIEndpoint, trust []byte, admin pki.Pair,
+) error {
+	content, err := kubeconfig.Write(set.Cluster.Name, set.Cluster.Name+"-admin",
 		clientcmdapi.Cluster{Server: "https://" + endpoint.String(), CertificateAuthorityData: trust},
 		clientcmdapi.AuthInfo{ClientCertificateData: admin.CertPEM, ClientKeyData: admin.KeyPEM})
 	if err != nil {
 		return err
 	}
 	data := map[string][]byte{kubeconfig.SecretKey: content}
-	return a.Apply(ctx, &corev1.Secret{ObjectMeta: a.Meta(name), Type: clusterv1.ClusterSecretType, Data: data})
+	return set.Apply(ctx, &corev1.Secret{ObjectMeta: set.Meta(name), Type: clusterv1.ClusterSecretType, Data: data})
 }
 
 func (c certificates) trustFor(endpoint clusterv1.APIEndpoint) []byte {
-	if c.external != nil && endpoint.Host == c.external.hostname {
-		return c.external.ca // Without one, a client uses its system's roots.
+	if c.ExternalHostname != "" && endpoint.Host == c.ExternalHostname {
+		return c.externalCA // Without one, a client uses its system's roots.
 	}
-	return []byte(c.authorities.Trust(certs.ClusterCA))
-}
-
-// kubeconfigWithFiles is for a pod of the control plane. It names files, so that a renewed certificate needs no restart.
-func kubeconfigWithFiles(server string, user certs.Name) string {
-	content, _ := kubeconfig.Write("tenant", string(user), // It has nothing but text.
-		clientcmdapi.Cluster{Server: server, CertificateAuthority: certs.ClusterCA.TrustPath()},
-		clientcmdapi.AuthInfo{ClientCertificate: user.CertPath(), ClientKey: user.KeyPath()})
-	return string(content)
+	return []byte(c.Authorities.Trust(certs.ClusterCA))
 }

@@ -1,17 +1,14 @@
 package controlplane
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,8 +18,11 @@ import (
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/controlplane/internal/backup"
+	"nestling.example/nestling/controlplane/internal/components"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/manager/sleep"
@@ -31,40 +31,42 @@ import (
 )
 
 // observe reads all that the next decision needs. It fails only if the host's objects cannot be read at all.
-func (c *controlPlane) observe(ctx context.Context, state plan.State, inputs inputs) (plan.Observed, error) {
+func (c *controlPlane) observe(ctx context.Context, state plan.State, copies inputs.Copies) (plan.Observed, error) {
 	seen := plan.Observed{
-		Now: time.Now(), RandomID: rand.Text(), Cluster: c.Cluster, Plane: c.plane,
-		NoBackupStore: inputs.requireStore(backupInput), NoRestoreStore: inputs.requireStore(restoreStore(state)),
-		StoreHash:  tenant.Hash(string(inputs.copies[backupInput])),
+		Now: c.Host.Clock.Now(), RandomID: rand.Text(), Cluster: c.Cluster, Plane: c.plane,
+		NoBackupStore: copies.RequireStore(inputs.Backup), NoRestoreStore: copies.RequireStore(inputs.RestoreKey(state)),
+		StoreHash:  tenant.Hash(string(copies.Files[inputs.Backup])),
 		NotStopped: map[tenant.Component]error{}, MemoryCeiling: c.policy.ControlPlane.Resources.Memory().Value(),
 	}
 	if asked := c.settings.APIServer.ServiceAccountIssuer; asked != nil {
 		seen.Issuer = c.policy.Issuer(c.Cluster, *asked)
 	}
-	_, seen.EncryptionKeys = apiconfig.KeyHashes(inputs.copies[encryptionInput])
+	_, seen.EncryptionKeys = apiconfig.KeyHashes(copies.Files[inputs.Encryption])
 	for _, component := range []tenant.Component{tenant.Agent, tenant.ControllerManager, tenant.APIServer, tenant.Etcd} {
 		seen.NotStopped[component] = workload.AwaitStopped(ctx, c.Set, component)
 	}
 	for ordinal := range seen.Members {
-		var err error
-		seen.Members[ordinal], err = c.observeMember(ctx, ordinal, ordinal < state.Etcd.PodCount())
-		seen.MembersUnknown = cmp.Or(seen.MembersUnknown, err)
+		member, err := c.observeMember(ctx, ordinal, ordinal < state.Etcd.PodCount())
+		seen.Members[ordinal] = member
+		if seen.MembersUnknown == nil {
+			seen.MembersUnknown = err
+		}
 	}
 	if plan.NeedsQuorum(state, seen) {
-		seen.Quorum, seen.NoQuorum = c.askQuorum(ctx, seen)
+		seen.Quorum, seen.NoQuorum = askQuorum(ctx, c.Set, seen)
 	}
 	if c.plane.Annotations[controlplanev1.PrepareMoveAnnotation] != "" {
-		seen.BoundClaims, seen.NotVacated = c.requireNoClaims(ctx), c.awaitVacated(ctx)
+		seen.BoundClaims, seen.NotVacated = requireNoClaims(ctx, c.Set), awaitVacated(ctx, c.Set)
 	}
-	var err error
-	if seen.Jobs, err = c.observeJobs(ctx, state, inputs); err != nil {
+	jobs, err := c.observeJobs(ctx, state, copies)
+	if err != nil {
 		return seen, err
 	}
 	nested, err := clusters.Infrastructure(ctx, c.Host.Client, c.cluster)
 	if err != nil && !report.IsWaiting(err) {
 		return seen, err
 	}
-	seen.WantsDedicatedNodes = nested.IsDedicated()
+	seen.Jobs, seen.WantsDedicatedNodes = jobs, nested.IsDedicated()
 	c.observeActivity(ctx, state, nested, &seen)
 	err = c.observeVersions(ctx, &seen)
 	return seen, err
@@ -76,14 +78,14 @@ func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, ne
 		return
 	}
 	seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNoWaking(ctx, c.Cluster, nested)
-	if cached, found := c.activities.Get(c.plane.UID); found && !state.Asleep {
+	if cached, found := c.recent.activities.Get(c.plane.UID); found && !state.Asleep {
 		seen.Activity = cached.(plan.Activity)
 	}
 	if plan.NeedsActivity(state, *seen) {
 		seen.Activity = plan.Activity{AskedAt: seen.Now}
 		seen.Activity.Activity, seen.Activity.Unknown = sleep.AskAgents(ctx, c.Set)
 	}
-	c.activities.Add(c.plane.UID, seen.Activity)
+	c.recent.activities.Add(c.plane.UID, seen.Activity)
 }
 
 func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse bool) (plan.Member, error) {
@@ -109,21 +111,12 @@ func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse b
 	case member.Ready:
 		found, err = c.Load(ctx, claim)
 	default:
-		found, err = c.Uncached().Load(ctx, claim) // A stale claim would pass for a lost one.
+		found, err = c.Uncached().Load(ctx, claim) // A claim that the cache lacks would look lost.
 	}
 	if found {
 		member.Claim, member.ClaimDeleted = claim.UID, claim.DeletionTimestamp != nil
 	}
 	return member, err
-}
-
-func (c *controlPlane) askQuorum(ctx context.Context, seen plan.Observed) (map[int]etcd.Member, error) {
-	connection, err := c.dialMembers(ctx, seen)
-	if err != nil {
-		return nil, err
-	}
-	defer connection.Close()
-	return connection.Members(ctx)
 }
 
 func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed) error {
@@ -133,7 +126,7 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 	}
 	for _, pod := range pods {
 		server := plan.APIServer{Version: pod.Annotations[workload.VersionAnnotation], Ready: workload.IsReady(&pod)}
-		server.Issuers = issuersOf(&pod)
+		server.Issuers = components.IssuersOf(&pod)
 		seen.APIServers = append(seen.APIServers, server)
 	}
 	manager := &appsv1.Deployment{}
@@ -141,10 +134,11 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 		tenant.Etcd: &appsv1.StatefulSet{}, tenant.APIServer: &appsv1.Deployment{}, tenant.ControllerManager: manager,
 	} {
 		err := c.Host.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: c.Cluster.ObjectName(component)}, object)
-		if err == nil {
-			seen.Outdated = cmp.Or(seen.Outdated, c.options.Gate.Outdated(object))
-		} else if !apierrors.IsNotFound(err) {
+		if client.IgnoreNotFound(err) != nil {
 			return err
+		}
+		if err == nil && seen.Outdated == nil {
+			seen.Outdated = c.options.Gate.Outdated(object)
 		}
 	}
 	if manager.Status.ReadyReplicas > 0 && workload.RolledOut(manager) {
@@ -153,8 +147,8 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 	return nil
 }
 
-func (c *controlPlane) observeJobs(ctx context.Context, state plan.State, inputs inputs) ([]plan.Job, error) {
-	jobs, err := c.listJobs(ctx)
+func (c *controlPlane) observeJobs(ctx context.Context, state plan.State, copies inputs.Copies) ([]plan.Job, error) {
+	jobs, err := listJobs(ctx, c.Set)
 	var seen []plan.Job
 	for _, job := range jobs {
 		controller := metav1.GetControllerOf(&job)
@@ -164,7 +158,7 @@ func (c *controlPlane) observeJobs(ctx context.Context, state plan.State, inputs
 		}
 		found := plan.Job{Name: job.Name, Purpose: purposeOf(&job), Outcome: workload.OutcomeOf(ctx, c.Host, &job)}
 		if found.Purpose == plan.Verifying && found.Pod != "" && state.Restore.IsUnverified() {
-			found.Verified = c.readVerified(ctx, found.Pod, inputs.store(restoreStore(state)))
+			found.Verified = c.readVerified(ctx, found.Pod, copies.Store(inputs.RestoreKey(state)))
 		}
 		seen = append(seen, found)
 	}
@@ -182,19 +176,20 @@ func (c *controlPlane) readVerified(ctx context.Context, pod string, store backu
 		return &plan.VerifiedBackup{Unknown: err, OtherPassphrase: true}
 	}
 	found := &plan.VerifiedBackup{Contents: contents}
-	if found.HasKeys, found.Unknown = certs.HasAuthorities(ctx, c.Set); found.HasKeys {
+	found.HasKeys, found.Unknown = certs.HasAuthorities(ctx, c.Set)
+	if found.HasKeys {
 		key, err := certs.LoadTokenKey(ctx, c.Set)
 		found.OtherSigningKey, found.Unknown = err == nil && !key.AcceptsAllOf(contents.Keys), err
 	}
 	return found
 }
 
-func (c *controlPlane) requireNoClaims(ctx context.Context) error {
-	namespaces, err := teardown.HostNamespaces(ctx, c.Set)
+func requireNoClaims(ctx context.Context, set owned.Set) error {
+	namespaces, err := teardown.HostNamespaces(ctx, set)
 	if err != nil {
 		return err
 	}
-	stored, err := clusters.AllStoredData(ctx, c.Set, namespaces)
+	stored, err := clusters.AllStoredData(ctx, set, namespaces)
 	if len(stored) > 0 {
 		return report.Waiting(controlplanev1.BoundClaimsReason,
 			"its claims' volumes, shared resources and snapshots would be lost, among them %s; save their data and delete them first",
@@ -203,13 +198,13 @@ func (c *controlPlane) requireNoClaims(ctx context.Context) error {
 	return err
 }
 
-func (c *controlPlane) awaitVacated(ctx context.Context) error {
+func awaitVacated(ctx context.Context, set owned.Set) error {
 	var (
 		namespaces corev1.NamespaceList
 		bindings   rbacv1.ClusterRoleBindingList
 	)
-	marked := client.MatchingLabels(c.Labels())
-	err := errors.Join(c.Host.List(ctx, &namespaces, marked), c.Host.List(ctx, &bindings, marked))
+	marked := client.MatchingLabels(set.Labels())
+	err := errors.Join(set.Host.List(ctx, &namespaces, marked), set.Host.List(ctx, &bindings, marked))
 	if len(namespaces.Items)+len(bindings.Items) > 0 {
 		return report.Waiting("Vacating", "waiting for the tenant's pods and namespaces to leave this host")
 	}

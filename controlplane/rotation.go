@@ -1,7 +1,6 @@
 package controlplane
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,10 +23,10 @@ func (c *controlPlane) rotationRequests() map[certs.Name]string {
 }
 
 func (a *actor) rotateCA(ctx context.Context, certificates certificates) error {
-	if certificates.authorities == nil {
+	if certificates.Authorities == nil {
 		return errNoCertificates
 	}
-	return certificates.authorities.Rotate(ctx, a.Set, a.rotationRequests()[certs.ClusterCA], func() error {
+	return certificates.Authorities.Rotate(ctx, a.Set, a.rotationRequests()[certs.ClusterCA], func() error {
 		if a.next.Stopped != nil {
 			return a.next.Stopped
 		}
@@ -42,7 +41,7 @@ func (a *actor) rotateCA(ctx context.Context, certificates certificates) error {
 				return err
 			}
 			stamp := deployment.Spec.Template.Annotations[workload.AuthorityAnnotation]
-			if !found || stamp != certificates.authorities.Stamp() || !workload.RolledOut(deployment) {
+			if !found || stamp != certificates.Authorities.Stamp() || !workload.RolledOut(deployment) {
 				return fmt.Errorf("waiting for the %s to restart with this step's certificates", component)
 			}
 		}
@@ -54,16 +53,19 @@ func (a *actor) rotateSigningKey(ctx context.Context, certificates certificates,
 	if !certificates.areIssued {
 		return errNoCertificates
 	}
-	return certificates.signingKey.Rotate(ctx, a.Set, a.rotationRequests()[certs.SigningKey], a.signingAlgorithm(), func() error {
-		if err := cmp.Or(a.next.Stopped, a.seen.Outdated); err != nil {
-			return err
+	return certificates.SigningKey.Rotate(ctx, a.Set, a.rotationRequests()[certs.SigningKey], a.signingAlgorithm(), func() error {
+		if a.next.Stopped != nil {
+			return a.next.Stopped
 		}
-		// One that is shutting down still signs.
+		if a.seen.Outdated != nil {
+			return a.seen.Outdated
+		}
+		// An API server that is shutting down still signs.
 		restarted := manager != nil && workload.RolledOut(apiServer) && workload.RolledOut(manager)
 		if !restarted || len(a.seen.APIServers) != int(a.next.Replicas) {
 			return errors.New("waiting for the API server and the controller manager to restart with this step's keys")
 		}
-		nested := certificates.nested
+		nested := certificates.Nested
 		hasAgent := conditions.IsTrue(nested, infrav1.AgentAvailableCondition) && conditions.IsTrue(nested, infrav1.AgentCurrentCondition)
 		if !hasAgent && !nested.IsDedicated() {
 			return errors.New("waiting for the agent, which replaces the pods' tokens")

@@ -1,7 +1,6 @@
 package controlplane
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 )
 
@@ -22,41 +22,48 @@ const (
 
 const quotaAlarm, nearlyFull = "QuotaAlarm", "NearlyFull"
 
-// spaceReport is the last look at one etcd's size.
+// spaceReport is the outcome of measuring one etcd.
 type spaceReport struct {
 	due     time.Time
 	problem error
 }
 
-// tendEtcd keeps etcd small, and says when it is full or nearly so.
-func (a *actor) tendEtcd(ctx context.Context) error {
-	if !a.next.Etcd.Ready {
-		return cmp.Or(a.next.Stopped, plan.ErrNoEtcd)
+// maintainEtcd keeps etcd small, and says when it is full or nearly so.
+func (a *actor) maintainEtcd(ctx context.Context) error {
+	if !a.next.Etcd.Ready && a.next.Stopped != nil {
+		return a.next.Stopped
 	}
-	cached, _ := a.spaceReports.Get(a.plane.UID)
+	if !a.next.Etcd.Ready {
+		return plan.ErrNoEtcd
+	}
+	cached, _ := a.recent.spaceReports.Get(a.plane.UID)
 	last, known := cached.(spaceReport)
 	reason := conditions.GetReason(a.plane, controlplanev1.EtcdSpaceAvailableCondition)
 	if !known && reason != quotaAlarm && reason != nearlyFull {
-		last.due = time.Now().Add(wait.Jitter(recheckSpace/2, 1)) // A new manager does not call on every tenant at once.
+		last.due = a.Host.Clock.Now().Add(wait.Jitter(recheckSpace/2, 1)) // A new manager does not ask every tenant at once.
 	}
-	if !time.Now().Before(last.due) {
-		last = a.measureEtcd(ctx)
+	if !a.Host.Clock.Now().Before(last.due) {
+		space, err := measureEtcd(ctx, a.Set, a.seen, a.next.Size.Quota)
+		last = judgeSpace(space, err, a.next.Size.Quota, a.Host.Clock.Now())
 	}
-	a.spaceReports.Add(a.plane.UID, last)
+	a.recent.spaceReports.Add(a.plane.UID, last)
 	a.pass.RequeueAt(last.due)
 	return last.problem
 }
 
-func (a *actor) measureEtcd(ctx context.Context) spaceReport {
-	quota := a.next.Size.Quota
-	limit := resource.NewQuantity(quota, resource.BinarySI)
-	connection, err := a.dialMembers(ctx, a.seen)
-	var space etcd.Space
-	if err == nil {
-		defer connection.Close()
-		space, err = connection.Maintain(ctx, quota)
+func measureEtcd(ctx context.Context, set owned.Set, seen plan.Observed, quota int64) (etcd.Space, error) {
+	connection, err := dialMembers(ctx, set, seen)
+	if err != nil {
+		return etcd.Space{}, err
 	}
-	soon, later := time.Now().Add(recheckFull), time.Now().Add(recheckSpace)
+	defer connection.Close()
+	return connection.Maintain(ctx, quota)
+}
+
+// judgeSpace says what is wrong with etcd's size, and when to measure it again.
+func judgeSpace(space etcd.Space, err error, quota int64, now time.Time) spaceReport {
+	limit := resource.NewQuantity(quota, resource.BinarySI)
+	soon, later := now.Add(recheckFull), now.Add(recheckSpace)
 	switch {
 	case err != nil:
 		return spaceReport{soon, report.Waiting("Unknown", "etcd does not say how full it is: %v", err)}

@@ -9,15 +9,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/manager/teardown"
 )
 
-// standAlone gives a control plane over another provider's infrastructure the NestedCluster that exposes it, unless the user has
-// made one, and tells Cluster API the endpoint.
-func (c *controlPlane) standAlone(ctx context.Context) error {
+// ensureOwnCluster is for a Cluster with another provider's infrastructure. It makes the NestedCluster that exposes the control
+// plane, unless the user has made one, and tells Cluster API the endpoint.
+func (c *controlPlane) ensureOwnCluster(ctx context.Context) error {
 	if !clusters.StandsAlone(c.cluster) {
 		return nil
 	}
@@ -45,23 +47,21 @@ func (c *controlPlane) standAlone(ctx context.Context) error {
 			nested.Name, clusterv1.ClusterNameLabel, c.Cluster.Name)
 	}
 	if owner.Name == "" {
-		before := nested.DeepCopy()
-		if err := controllerutil.SetOwnerReference(c.cluster, nested, c.Host.Scheme()); err != nil {
+		adopted := nested.DeepCopy()
+		if err := controllerutil.SetOwnerReference(c.cluster, adopted, c.Host.Scheme()); err != nil {
 			return err
 		}
-		return c.Host.Patch(ctx, nested, client.MergeFrom(before))
+		return patch.Edit(ctx, c.Host, nested, func() { nested.OwnerReferences = adopted.OwnerReferences })
 	}
 	return c.publishEndpoint(ctx, nested.Spec.ControlPlaneEndpoint)
 }
 
 func (c *controlPlane) publishEndpoint(ctx context.Context, endpoint clusterv1.APIEndpoint) error {
-	if !endpoint.IsValid() || c.plane.Spec.ControlPlaneEndpoint == endpoint {
+	if !endpoint.IsValid() {
 		return nil
 	}
-	// The answer would overwrite the status gathered so far, so the patch goes to a copy.
-	changed := c.plane.DeepCopy()
-	changed.Spec.ControlPlaneEndpoint = endpoint
-	if err := c.Host.Patch(ctx, changed, client.MergeFrom(c.plane)); err != nil {
+	err := c.editPlane(ctx, func(plane *controlplanev1.NestedControlPlane) { plane.Spec.ControlPlaneEndpoint = endpoint })
+	if err != nil {
 		return fmt.Errorf("set spec.controlPlaneEndpoint: %w", err)
 	}
 	return nil

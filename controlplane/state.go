@@ -12,26 +12,21 @@ import (
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/controlplane/statesecret"
 	"nestling.example/nestling/internal/fence"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/version"
-	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
 // savedState is the state with the Secret that keeps it, because backup tools and clusterctl move carry no status.
-// That the Secret exists at all says that the tenant must get no new keys.
+// Once that Secret exists, the tenant must get no new keys.
 type savedState struct {
 	secret *corev1.Secret
 	state  plan.State
-}
-
-func readState(ctx context.Context, set owned.Set) (saved savedState, found bool, err error) {
-	saved.state, saved.secret, err = statesecret.Read(ctx, set)
-	return saved, saved.secret.UID != "", err
 }
 
 // loadState takes charge of the keys and volumes, and reads the state or begins one.
@@ -48,11 +43,11 @@ func (c *controlPlane) loadState(ctx context.Context) (savedState, error) {
 	if err := c.Edit(ctx, owned.Keep, c.lastingSecrets()...); err != nil {
 		return savedState{}, err
 	}
-	saved, found, err := readState(ctx, c.Set)
-	if err == nil && !found {
-		saved.state, err = c.beginState(ctx)
+	state, secret, err := statesecret.Read(ctx, c.Set)
+	if err == nil && secret.UID == "" {
+		state, err = c.beginState(ctx)
 	}
-	return saved, err
+	return savedState{secret, state}, err
 }
 
 // beginState gives a new tenant its keys, which must be there before its state is.
@@ -82,8 +77,8 @@ func (c *controlPlane) beginState(ctx context.Context) (plan.State, error) {
 	return state, err
 }
 
-// findEtcd is for a control plane without a state. If that was lost, its members still say what they run, and
-// a volume shows that the tenant has run.
+// findEtcd is for a control plane without a state. If the state was lost, the StatefulSet still has etcd's version, and
+// a claim shows that the tenant has run.
 func (c *controlPlane) findEtcd(ctx context.Context) (plan.EtcdState, error) {
 	left := plan.EtcdState{Version: version.Nearest(c.plane.Spec.Version).Etcd}
 	members := &appsv1.StatefulSet{ObjectMeta: c.Meta(c.Cluster.ObjectName(tenant.Etcd))}
@@ -136,7 +131,7 @@ func (c *controlPlane) saveState(ctx context.Context, saved savedState, next pla
 // lastingSecrets are those without which the volumes are of no use.
 func (c *controlPlane) lastingSecrets() []client.Object {
 	return append(certs.KeySecrets(c.Set),
-		&corev1.Secret{ObjectMeta: c.Meta(etcd.StateSecret(c.Cluster))}, &corev1.Secret{ObjectMeta: c.Meta(c.inputsName())})
+		&corev1.Secret{ObjectMeta: c.Meta(etcd.StateSecret(c.Cluster))}, &corev1.Secret{ObjectMeta: c.Meta(inputs.SecretName(c.Cluster))})
 }
 
 func (c *controlPlane) claims() (claims []client.Object) {
@@ -146,7 +141,7 @@ func (c *controlPlane) claims() (claims []client.Object) {
 	return claims
 }
 
-// whyRetained holds a cluster up until all that an earlier one of its name has left is gone, or is handed to it.
+// whyRetained returns an error while an earlier cluster of this name has left data that is not handed to this one.
 func (c *controlPlane) whyRetained(ctx context.Context) error {
 	for i, left := range append(c.claims(), c.lastingSecrets()...) {
 		switch exists := c.Host.Get(ctx, client.ObjectKeyFromObject(left), left) == nil; {

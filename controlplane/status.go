@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/mod/semver"
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +14,8 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	"nestling.example/nestling/api/meta"
+	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/internal/backup"
 	"nestling.example/nestling/tenant"
 )
@@ -46,7 +49,8 @@ func (a *actor) reportActivity() {
 
 func (a *actor) reportVersions() {
 	status, state := &a.plane.Status, a.next.State
-	if status.Version = cmp.Or(state.Versions.Complete, state.Versions.Served); status.Version == "" && state.Asleep {
+	status.Version = cmp.Or(state.Versions.Complete, state.Versions.Served)
+	if status.Version == "" && state.Asleep {
 		status.Version = a.plane.Spec.Version
 	}
 	counts := map[string]int32{}
@@ -70,12 +74,20 @@ func (a *actor) reportRestore(problem error) {
 	a.pass.Record(controlplanev1.RestoredCondition, problem)
 }
 
-func (a *actor) reportReplicas(observed appsv1.DeploymentStatus) {
-	status := &a.plane.Status
-	status.Selector = labels.Set(a.Cluster.Selector(tenant.APIServer)).String()
+func reportReplicas(status *controlplanev1.NestedControlPlaneStatus, cluster tenant.Cluster, observed appsv1.DeploymentStatus) {
+	status.Selector = labels.Set(cluster.Selector(tenant.APIServer)).String()
 	status.Replicas, status.ReadyReplicas = &observed.Replicas, &observed.ReadyReplicas
 	status.AvailableReplicas, status.UpToDateReplicas = &observed.AvailableReplicas, &observed.UpdatedReplicas
 	if observed.ReadyReplicas > 0 {
 		status.Initialization.ControlPlaneInitialized = new(true)
+	}
+}
+
+func reportExpiry(status *controlplanev1.NestedControlPlaneStatus, cluster tenant.Cluster, expiry map[certs.Name]time.Time) {
+	status.Certificates = nil
+	for _, name := range slices.Sorted(maps.Keys(expiry)) {
+		status.Certificates = append(status.Certificates, controlplanev1.CertificateStatus{
+			SecretName: meta.ObjectName(name.Secret(cluster)), ExpirationTime: metav1.NewTime(expiry[name]),
+		})
 	}
 }

@@ -11,8 +11,11 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
 
+	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/tenant"
 )
 
@@ -43,6 +46,20 @@ func Dial(cluster tenant.Cluster, addresses []string, certPEM, keyPEM, trustPEM 
 		TLS:         &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, Certificates: []tls.Certificate{pair}},
 	})
 	return &Client{connection, cluster}, err
+}
+
+// Connect is Dial for the manager, which reads the keys from their Secrets.
+func Connect(ctx context.Context, set owned.Set, addresses ...string) (*Client, error) {
+	authorities, err := certs.LoadAuthorities(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	pair := &corev1.Secret{ObjectMeta: set.Meta(certs.EtcdClient.Secret(set.Cluster))}
+	if _, err := set.Host.Find(ctx, pair); err != nil {
+		return nil, err
+	}
+	trust := []byte(authorities.Trust(certs.EtcdCA))
+	return Dial(set.Cluster, addresses, pair.Data[corev1.TLSCertKey], pair.Data[corev1.TLSPrivateKeyKey], trust)
 }
 
 // Members returns the members as a quorum knows them.

@@ -1,8 +1,7 @@
-package controlplane
+package components
 
 import (
 	"cmp"
-	"context"
 	"path"
 	"slices"
 	"strconv"
@@ -11,78 +10,51 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/etcd"
-	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/tenant"
 )
 
-// ensureAPIServer returns the Deployment if that has been applied, even along with a problem.
-func (a *actor) ensureAPIServer(ctx context.Context, certificates certificates) (*appsv1.Deployment, error) {
-	if !certificates.areIssued {
-		return nil, errNoCertificates
-	}
-	if a.next.Stopped == nil {
-		// An API server exits when etcd does not answer soon, and would start its life in a crash loop.
-		if !a.next.Etcd.Ready && !a.next.Etcd.Starting && ptr.Deref(a.plane.Status.Replicas, 0) == 0 {
-			return nil, plan.ErrNoEtcd
-		}
-		if err := a.inputs.require(authenticationInput, auditInput, encryptionInput); err != nil {
-			return nil, err
-		}
-		if err := a.revokeBeforeStart(ctx); err != nil {
-			return nil, err
-		}
-	}
-	plugins := a.admissionPlugins(certificates.nested)
-	deployment := a.apiServerDeployment(certificates, plugins)
-	if err := a.Apply(ctx, plugins); err != nil {
-		return nil, err
-	}
-	if err := a.roll(ctx, a.Set, tenant.APIServer, deployment, &deployment.Spec.Template.Spec); err != nil {
-		return nil, err
-	}
-	a.reportReplicas(deployment.Status)
-	if a.next.Stopped != nil {
-		return deployment, a.next.Stopped
-	}
-	return deployment, workload.Available(ctx, a.Set, tenant.APIServer, deployment)
-}
-
-func (a *actor) apiServerDeployment(certificates certificates, plugins *corev1.ConfigMap) *appsv1.Deployment {
-	settings, flags := a.settings, a.apiServerFlags(certificates.serviceRanges)
-	kubernetes := a.next.State.Versions.ForAPIServer(a.plane.Spec.Version)
+// APIServer returns its Deployment, and the ConfigMap that the pods mount.
+func (p ControlPlane) APIServer() (*appsv1.Deployment, *corev1.ConfigMap) {
+	plugins := p.admissionPlugins()
+	settings, flags := p.Settings, p.apiServerFlags()
+	kubernetes := p.State.Versions.ForAPIServer(p.Version)
 	pairs := []certs.Name{certs.APIServerChain, certs.EtcdClient, certs.KubeletClient, certs.FrontProxyClient, certs.SigningKey}
-	if certificates.external != nil {
+	if p.Certificates.ExternalHostname != "" {
 		pairs = append(pairs, certs.External)
-		flags["tls-sni-cert-key"] = certs.External.CertPath() + "," + certs.External.KeyPath() + ":" + certificates.external.hostname
+		flags["tls-sni-cert-key"] = certs.External.CertPath() + "," + certs.External.KeyPath() + ":" + p.Certificates.ExternalHostname
 	}
-	files := append(certs.Files(a.Cluster, pairs...), workload.ConfigFiles(plugins.Name))
+	files := append(certs.Files(p.Set.Cluster, pairs...), workload.ConfigFiles(plugins.Name))
 	// A new address should work now, and not when the kubelet next looks at the pod's Secrets.
-	inputs := []string{certificates.authorities.Trust(certs.EtcdCA), certificates.signingKey.Accepted(), plugins.Data[admissionFile]}
-	inputs = append(inputs, certificates.apiHosts...)
+	restartOn := append([]string{
+		p.Certificates.Authorities.Trust(certs.EtcdCA), p.Certificates.SigningKey.Accepted(), plugins.Data[admissionFile],
+	}, p.APIHosts...)
 	for _, file := range []struct{ key, flag string }{
-		{authenticationInput, "authentication-config"}, {auditInput, "audit-policy-file"}, {encryptionInput, "encryption-provider-config"},
+		{inputs.Authentication, "authentication-config"}, {inputs.Audit, "audit-policy-file"},
+		{inputs.Encryption, "encryption-provider-config"},
 	} {
-		if content := a.inputs.copies[file.key]; content != nil {
-			files, inputs = append(files, workload.SecretFile(a.inputsName(), file.key, file.key)), append(inputs, string(content))
+		if content := p.Inputs.Files[file.key]; content != nil {
+			files = append(files, workload.SecretFile(inputs.SecretName(p.Set.Cluster), file.key, file.key))
+			restartOn = append(restartOn, string(content))
 			flags[file.flag] = path.Join(workload.FilesPath, file.key)
 		}
 	}
-	if a.inputs.copies[auditInput] != nil {
+	if p.Inputs.Files[inputs.Audit] != nil {
 		flags["audit-log-path"] = "-"
 	}
-	if certificates.nested.Spec.Lifecycle.DependsOnActivity() {
-		a.auditToAgent(flags, plugins)
+	if p.Nested.Spec.Lifecycle.DependsOnActivity() {
+		p.auditToAgent(flags, plugins)
 	}
-	extra := a.withIssuers(settings.APIServer.ExtraArgs)
-	if certificates.nested.IsDedicated() {
+	extra := p.withIssuers(settings.APIServer.ExtraArgs)
+	if p.Nested.IsDedicated() {
 		// The konnectivity server reads its certificate only once.
-		extra, inputs = a.serveNodes(flags, plugins, extra), append(inputs, string(certificates.serving.CertPEM))
+		extra, restartOn = serveNodes(flags, plugins, extra), append(restartOn, string(p.Certificates.Serving.CertPEM))
 	}
 	container := corev1.Container{
 		Image:   workload.Image(settings, "kube-apiserver", kubernetes),
@@ -95,33 +67,33 @@ func (a *actor) apiServerDeployment(certificates certificates, plugins *corev1.C
 		Component: tenant.APIServer,
 		// Restarting the API server does not mend etcd.
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, tenant.APIServerPort, "/readyz", "/livez?exclude=etcd"),
-		Files:     files, Inputs: inputs,
-		Authority:     certificates.authorities.Stamp(),
+		Files:     files, Inputs: restartOn,
+		Authority:     p.Certificates.Authorities.Stamp(),
 		BindsLowPorts: true,
 	}
-	if proxy := a.policy.Enforce.Proxy; proxy != nil && settings.APIServer.Authentication != nil {
+	if proxy := p.Policy.Enforce.Proxy; proxy != nil && settings.APIServer.Authentication != nil {
 		// It dials Services and pods by their addresses, which need not be private ones.
 		pod.Proxy = proxy.DeepCopy()
-		pod.Proxy.NoProxy = slices.Concat(proxy.NoProxy, certificates.serviceRanges, policy.Allowing(a.policy.Enforce.ClosedRanges))
+		pod.Proxy.NoProxy = slices.Concat(proxy.NoProxy, p.Network.Services, policy.Allowing(p.Policy.Enforce.ClosedRanges))
 	}
-	template := pod.Template(a.Set, settings)
+	template := pod.Template(p.Set, settings)
 	template.Annotations[workload.VersionAnnotation] = kubernetes
-	if certificates.nested.IsDedicated() {
-		a.addNodeServices(&template.Spec, certificates.serviceRanges, plugins.Name)
+	if p.Nested.IsDedicated() {
+		p.addNodeServices(&template.Spec, plugins.Name)
 	}
-	deployment := workload.Deployment(a.Set, tenant.APIServer, a.next.Replicas, template)
+	deployment := workload.Deployment(p.Set, tenant.APIServer, p.Replicas, template)
 	// No old server goes before a new one is ready, so a version that does not start takes nothing down.
 	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{
 		MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1)),
 	}
-	return deployment
+	return deployment, plugins
 }
 
-func (a *actor) apiServerFlags(serviceRanges []string) map[string]string {
+func (p ControlPlane) apiServerFlags() map[string]string {
 	return map[string]string{
 		"advertise-address":             "$(POD_IP)",
 		"secure-port":                   strconv.Itoa(tenant.APIServerPort),
-		"service-cluster-ip-range":      strings.Join(serviceRanges, ","),
+		"service-cluster-ip-range":      strings.Join(p.Network.Services, ","),
 		"authorization-mode":            "RBAC",
 		"profiling":                     "false",
 		"admission-control-config-file": path.Join(workload.FilesPath, admissionFile),
@@ -138,7 +110,7 @@ func (a *actor) apiServerFlags(serviceRanges []string) map[string]string {
 		"tls-cert-file":        certs.APIServerChain.CertPath(),
 		"tls-private-key-file": certs.APIServerChain.KeyPath(),
 
-		"etcd-servers":  "https://" + etcd.ClientAddress(a.Cluster),
+		"etcd-servers":  "https://" + etcd.ClientAddress(p.Set.Cluster),
 		"etcd-cafile":   certs.EtcdCA.TrustPath(),
 		"etcd-certfile": certs.EtcdClient.CertPath(),
 		"etcd-keyfile":  certs.EtcdClient.KeyPath(),
@@ -156,12 +128,52 @@ func (a *actor) apiServerFlags(serviceRanges []string) map[string]string {
 		"requestheader-group-headers":        "X-Remote-Group",
 		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
 
-		issuerFlag:                         a.ownIssuer(),
+		issuerFlag:                         p.ownIssuer(),
 		"service-account-key-file":         certs.SigningKey.CertPath(),
 		"service-account-signing-key-file": certs.SigningKey.KeyPath(),
 		// By default it has the pod's address, which no certificate covers.
-		"service-account-jwks-uri": cmp.Or(a.next.State.Issuers.Signing, a.ownIssuer()) + tenant.KeysPath,
+		"service-account-jwks-uri": cmp.Or(p.State.Issuers.Signing, p.ownIssuer()) + tenant.KeysPath,
 		// Otherwise a pod's token of an hour would silently last a year.
 		"service-account-extend-token-expiration": "false",
 	}
+}
+
+const issuerFlag = "service-account-issuer"
+
+func (p ControlPlane) ownIssuer() string {
+	return "https://kubernetes.default.svc." + p.ServiceDomain
+}
+
+// withIssuers returns the user's flags with every issuer that the API server is to accept. The first one signs.
+func (p ControlPlane) withIssuers(extra []controlplanev1.Arg) []controlplanev1.Arg {
+	state := p.State.Issuers
+	if len(state.Accepted) == 0 {
+		return extra
+	}
+	isIssuer := func(arg controlplanev1.Arg) bool { return arg.Name == issuerFlag }
+	issuers := []string{state.Signing}
+	for _, arg := range extra {
+		if isIssuer(arg) {
+			issuers = append(issuers, arg.Value)
+		}
+	}
+	args := slices.DeleteFunc(slices.Clone(extra), isIssuer)
+	for _, issuer := range slices.Concat(issuers, []string{p.ownIssuer()}, state.Accepted) {
+		if arg := (controlplanev1.Arg{Name: issuerFlag, Value: issuer}); issuer != "" && !slices.Contains(args, arg) {
+			args = append(args, arg)
+		}
+	}
+	return args
+}
+
+// IssuersOf returns the issuers that a pod of the API server accepts, the signing one first.
+func IssuersOf(apiServer *corev1.Pod) (issuers []string) {
+	for _, container := range apiServer.Spec.Containers {
+		for _, arg := range container.Args {
+			if issuer, found := strings.CutPrefix(arg, "--"+issuerFlag+"="); found {
+				issuers = append(issuers, issuer)
+			}
+		}
+	}
+	return issuers
 }

@@ -1,7 +1,6 @@
-package controlplane
+package inputs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,15 +16,19 @@ import (
 )
 
 // storeFile returns the input that tells a Job all that it needs to use a store.
-func (c *controlPlane) storeFile(spec controlplanev1.BackupStore) func(context.Context) ([]byte, error) {
+func (r reader) storeFile(spec controlplanev1.BackupStore) func(context.Context) ([]byte, error) {
 	return func(ctx context.Context) ([]byte, error) {
-		store, storeErr := c.bucketOf(ctx, spec.S3)
-		ref := spec.PassphraseSecretKeyRef
-		keys, err := c.values(ctx, ref.Name, &corev1.Secret{})
-		if err := cmp.Or(storeErr, err); err != nil {
+		store, err := r.bucketOf(ctx, spec.S3)
+		if err != nil {
 			return nil, err
 		}
-		if store.Key = trimmed(keys[ref.Key]); len(store.Key) < backup.MinKeyLength || !utf8.ValidString(store.Key) {
+		ref := spec.PassphraseSecretKeyRef
+		keys, err := r.values(ctx, ref.Name, &corev1.Secret{})
+		if err != nil {
+			return nil, err
+		}
+		store.Key = trimmed(keys[ref.Key])
+		if len(store.Key) < backup.MinKeyLength || !utf8.ValidString(store.Key) {
 			return nil, fmt.Errorf("%q in the Secret %q must be text of at least %d characters; make it with `openssl rand -base64 32`",
 				ref.Key, ref.Name, backup.MinKeyLength)
 		}
@@ -33,10 +36,11 @@ func (c *controlPlane) storeFile(spec controlplanev1.BackupStore) func(context.C
 	}
 }
 
-func (c *controlPlane) bucketOf(ctx context.Context, spec controlplanev1.S3) (store backup.Store, err error) {
+func (r reader) bucketOf(ctx context.Context, spec controlplanev1.S3) (store backup.Store, err error) {
 	var access map[string][]byte
 	if name := spec.CredentialsSecretRef.Name; name != "" {
-		if access, err = c.values(ctx, name, &corev1.Secret{}); err != nil {
+		access, err = r.values(ctx, name, &corev1.Secret{})
+		if err != nil {
 			return store, err
 		}
 	}
@@ -44,10 +48,10 @@ func (c *controlPlane) bucketOf(ctx context.Context, spec controlplanev1.S3) (st
 	if ref := spec.ServiceAccountRef; ref != nil {
 		var account corev1.ServiceAccount
 		store.ServiceAccount = ref.Name
-		if err := c.Host.Live.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: ref.Name}, &account); err != nil {
+		if err := r.live.Get(ctx, client.ObjectKey{Namespace: r.cluster.Namespace, Name: ref.Name}, &account); err != nil {
 			return store, err
 		}
-		return store, clusters.RequireReleased("ServiceAccount", &account, c.Cluster)
+		return store, clusters.RequireReleased("ServiceAccount", &account, r.cluster)
 	}
 	store.AccessKeyID, store.SecretAccessKey = trimmed(access["AWS_ACCESS_KEY_ID"]), trimmed(access["AWS_SECRET_ACCESS_KEY"])
 	if store.AccessKeyID == "" || store.SecretAccessKey == "" {

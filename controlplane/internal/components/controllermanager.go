@@ -1,7 +1,6 @@
-package controlplane
+package components
 
 import (
-	"context"
 	"path"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,46 +18,19 @@ const (
 	tenantControllers = "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-persistentvolume-expander,-attachdetach,-ttl"
 )
 
-// ensureControllerManager returns the Deployment once that has been applied and has an API server to talk to.
-func (a *actor) ensureControllerManager(
-	ctx context.Context, certificates certificates, apiServer *appsv1.Deployment,
-) (*appsv1.Deployment, error) {
-	if apiServer == nil {
-		return nil, workload.ErrNoAPIServer
-	}
-	server := "https://" + a.Cluster.ServiceHost(tenant.APIServer)
+// ControllerManager returns its Deployment, and the ConfigMap that the pods mount.
+func (p ControlPlane) ControllerManager() (*appsv1.Deployment, *corev1.ConfigMap) {
+	server := "https://" + p.Set.Cluster.ServiceHost(tenant.APIServer)
 	config := &corev1.ConfigMap{
-		ObjectMeta: a.Meta(a.Cluster.ObjectName(tenant.ControllerManager)),
+		ObjectMeta: p.Set.Meta(p.Set.Cluster.ObjectName(tenant.ControllerManager)),
 		Data:       map[string]string{kubeconfigFile: kubeconfigWithFiles(server, certs.ControllerManager)},
 	}
-	if certificates.nested.IsDedicated() {
-		config.Data[schedulerKubeconfig] = kubeconfigWithFiles(server, certs.Scheduler)
-	}
-	deployment := a.controllerManagerDeployment(certificates, config.Name)
-	if err := a.Apply(ctx, config); err != nil {
-		return nil, err
-	}
-	if err := a.roll(ctx, a.Set, tenant.ControllerManager, deployment, &deployment.Spec.Template.Spec); err != nil {
-		return nil, err
-	}
-	if a.next.Stopped != nil {
-		return nil, a.next.Stopped
-	}
-	if apiServer.Status.ReadyReplicas == 0 {
-		return nil, workload.ErrNoAPIServer
-	}
-	if err := workload.Available(ctx, a.Set, tenant.ControllerManager, deployment); err != nil {
-		return deployment, err
-	}
-	return deployment, workload.RunsSteadily(ctx, a.Set, tenant.ControllerManager)
-}
-
-func (a *actor) controllerManagerDeployment(certificates certificates, config string) *appsv1.Deployment {
-	settings, kubernetes := a.settings, a.next.State.Versions.ForControllerManager(a.plane.Spec.Version)
-	flags := controllerManagerFlags(certificates.authorities)
+	settings, kubernetes := p.Settings, p.State.Versions.ForControllerManager(p.Version)
+	flags := controllerManagerFlags(p.Certificates.Authorities)
 	pairs := []certs.Name{certs.ControllerManager, certs.ClusterCA, certs.SigningKey}
-	if certificates.nested.IsDedicated() {
-		controlNodes(flags, certificates.addresses)
+	if p.Nested.IsDedicated() {
+		controlNodes(flags, p.Network)
+		config.Data[schedulerKubeconfig] = kubeconfigWithFiles(server, certs.Scheduler)
 		pairs = append(pairs, certs.Scheduler)
 	}
 	container := corev1.Container{
@@ -70,24 +42,24 @@ func (a *actor) controllerManagerDeployment(certificates certificates, config st
 	pod := workload.Pod{
 		Component: tenant.ControllerManager,
 		Container: workload.Probed(container, corev1.URISchemeHTTPS, controllerManagerPort, "/healthz", "/healthz"),
-		Files:     append(certs.Files(a.Cluster, pairs...), workload.ConfigFiles(config)),
-		Inputs:    []string{certificates.signingKey.Signer()},
-		Authority: certificates.authorities.Stamp(),
+		Files:     append(certs.Files(p.Set.Cluster, pairs...), workload.ConfigFiles(config.Name)),
+		Inputs:    []string{p.Certificates.SigningKey.Signer()},
+		Authority: p.Certificates.Authorities.Stamp(),
 	}
-	template := pod.Template(a.Set, settings)
+	template := pod.Template(p.Set, settings)
 	template.Annotations[workload.VersionAnnotation] = kubernetes
-	if certificates.nested.IsDedicated() {
-		a.addScheduler(&template.Spec, kubernetes)
+	if p.Nested.IsDedicated() {
+		p.addScheduler(&template.Spec, kubernetes)
 	}
 	// It exits when no API server answers within ten seconds. So its pod starts beside theirs, and waits here.
 	template.Spec.InitContainers = []corev1.Container{workload.Restricted(corev1.Container{
-		Name: "await-api", Image: a.options.OwnImage, Args: []string{"await", path.Join(workload.FilesPath, kubeconfigFile)},
+		Name: "await-api", Image: p.OwnImage, Args: []string{"await", path.Join(workload.FilesPath, kubeconfigFile)},
 		Resources: container.Resources, VolumeMounts: template.Spec.Containers[0].VolumeMounts,
 	})}
-	deployment := workload.Deployment(a.Set, tenant.ControllerManager, a.next.Replicas, template)
+	deployment := workload.Deployment(p.Set, tenant.ControllerManager, p.Replicas, template)
 	// The new one could do nothing while the old one has the lease.
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
-	return deployment
+	return deployment, config
 }
 
 func controllerManagerFlags(authorities certs.Authorities) map[string]string {
@@ -109,7 +81,7 @@ func controllerManagerFlags(authorities certs.Authorities) map[string]string {
 	})
 }
 
-// withLease is for a lone replica too: its predecessor may live on, on a node that the host has lost.
+// withLease applies to a single replica too, since its predecessor may still run on a node that the host has lost.
 func withLease(flags map[string]string) map[string]string {
 	flags["leader-elect-lease-duration"] = "20s"
 	flags["leader-elect-renew-deadline"] = "15s"

@@ -1,4 +1,4 @@
-package controlplane
+package components
 
 import (
 	"maps"
@@ -8,6 +8,7 @@ import (
 
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/internal/apiconfig"
+	"nestling.example/nestling/controlplane/internal/inputs"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
@@ -15,9 +16,9 @@ import (
 const activityPolicy, activityWebhook = "activity-policy.json", "activity.kubeconfig"
 
 // auditToAgent has the API server tell the agent of each request, with two more files in its ConfigMap.
-func (a *actor) auditToAgent(flags map[string]string, files *corev1.ConfigMap) {
-	files.Data[activityPolicy] = string(apiconfig.WithActivity(a.inputs.copies[auditInput], a.Cluster.ID()))
-	files.Data[activityWebhook] = kubeconfigWithFiles("https://"+a.agentAddress()+tenant.AuditPath, certs.KubeletClient)
+func (p ControlPlane) auditToAgent(flags map[string]string, files *corev1.ConfigMap) {
+	files.Data[activityPolicy] = string(apiconfig.WithActivity(p.Inputs.Files[inputs.Audit], p.Set.Cluster.ID()))
+	files.Data[activityWebhook] = kubeconfigWithFiles("https://"+p.agentAddress()+tenant.AuditPath, certs.KubeletClient)
 	maps.Copy(flags, map[string]string{
 		"audit-policy-file":            path.Join(workload.FilesPath, activityPolicy),
 		"audit-webhook-config-file":    path.Join(workload.FilesPath, activityWebhook),

@@ -1,4 +1,4 @@
-package controlplane
+package components
 
 import (
 	"fmt"
@@ -13,6 +13,7 @@ import (
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
+	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -36,8 +37,8 @@ egressSelections:
   - {name: controlplane, connection: {proxyProtocol: GRPC, transport: {uds: {udsName: %[1]q}}}}
 `
 
-// serveNodes changes the API server's flags for dedicated nodes, and returns the user's with what they must not replace.
-func (a *actor) serveNodes(flags map[string]string, files *corev1.ConfigMap, extra []controlplanev1.Arg) []controlplanev1.Arg {
+// serveNodes changes the API server's flags for dedicated nodes, and returns the user's flags with NodeRestriction added.
+func serveNodes(flags map[string]string, files *corev1.ConfigMap, extra []controlplanev1.Arg) []controlplanev1.Arg {
 	files.Data[egressFile] = fmt.Sprintf(egressConfig, socketPath)
 	port := strconv.Itoa(tenant.InnerAPIServerPort)
 	files.Data[nodeServicesKubeconfig] = kubeconfigWithFiles("https://127.0.0.1:"+port, certs.NodeServices)
@@ -57,20 +58,20 @@ func (a *actor) serveNodes(flags map[string]string, files *corev1.ConfigMap, ext
 
 // addNodeServices gives the API server's pod the front and the konnectivity server. Both face the outside, so they
 // get none of its other keys.
-func (a *actor) addNodeServices(pod *corev1.PodSpec, serviceRanges []string, config string) {
+func (p ControlPlane) addNodeServices(pod *corev1.PodSpec, config string) {
 	const filesVolume = "node-services"
 	socket := corev1.VolumeMount{Name: socketVolume, MountPath: socketDir}
-	files := append(certs.Files(a.Cluster, certs.APIServerChain, certs.NodeServices), workload.ConfigFiles(config))
+	files := append(certs.Files(p.Set.Cluster, certs.APIServerChain, certs.NodeServices), workload.ConfigFiles(config))
 	pod.Volumes = append(pod.Volumes, workload.FilesVolume(filesVolume, files),
 		corev1.Volume{Name: socketVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
 	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, socket)
 	kubeconfig := path.Join(workload.FilesPath, nodeServicesKubeconfig)
-	front := corev1.Container{Name: "front", Image: a.options.OwnImage, Args: append([]string{"front"}, workload.Args(map[string]string{
+	front := corev1.Container{Name: "front", Image: p.OwnImage, Args: append([]string{"front"}, workload.Args(map[string]string{
 		"tls-cert": certs.APIServerChain.CertPath(), "tls-key": certs.APIServerChain.KeyPath(),
-		"kubeconfig": kubeconfig, "service-ranges": strings.Join(serviceRanges, ","),
+		"kubeconfig": kubeconfig, "service-ranges": strings.Join(p.Network.Services, ","),
 	}, nil)...)}
 	konnectivity := corev1.Container{
-		Name: "konnectivity", Image: workload.Image(a.settings, version.KonnectivityServer, version.Konnectivity),
+		Name: "konnectivity", Image: workload.Image(p.Settings, version.KonnectivityServer, version.Konnectivity),
 		Command: []string{"/proxy-server"}, VolumeMounts: []corev1.VolumeMount{socket},
 		Args: workload.Args(map[string]string{
 			"mode": "grpc", "uds-name": socketPath, "delete-existing-uds-file": "true", "server-port": "0",
@@ -93,21 +94,21 @@ func (a *actor) addNodeServices(pod *corev1.PodSpec, serviceRanges []string, con
 }
 
 // controlNodes changes the controller manager's flags for dedicated nodes.
-func controlNodes(flags map[string]string, network addresses) {
+func controlNodes(flags map[string]string, network clusters.Network) {
 	maps.Copy(flags, map[string]string{
 		"controllers":              "*,bootstrapsigner,tokencleaner",
 		"allocate-node-cidrs":      "true",
-		"cluster-cidr":             strings.Join(network.podRanges, ","),
-		"service-cluster-ip-range": strings.Join(network.serviceRanges, ","),
+		"cluster-cidr":             strings.Join(network.Pods, ","),
+		"service-cluster-ip-range": strings.Join(network.Services, ","),
 		// It must be there, and hold no plugin.
 		"flex-volume-plugin-dir": path.Join(workload.FilesPath, string(certs.Scheduler)),
 	})
 }
 
 // addScheduler runs it in the controller manager's pod, whose start, version and restarts it shares.
-func (a *actor) addScheduler(pod *corev1.PodSpec, kubernetes string) {
+func (p ControlPlane) addScheduler(pod *corev1.PodSpec, kubernetes string) {
 	scheduler := corev1.Container{
-		Name: "scheduler", Image: workload.Image(a.settings, "kube-scheduler", kubernetes),
+		Name: "scheduler", Image: workload.Image(p.Settings, "kube-scheduler", kubernetes),
 		Command: []string{"/usr/local/bin/kube-scheduler"}, VolumeMounts: pod.Containers[0].VolumeMounts,
 		Args: workload.Args(withLease(map[string]string{
 			"kubeconfig": path.Join(workload.FilesPath, schedulerKubeconfig), "profiling": "false",

@@ -1,4 +1,4 @@
-package controlplane
+package components
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
@@ -39,17 +38,17 @@ users:
     user: {client-certificate: %q, client-key: %q}
 `
 
-func (a *actor) admissionPlugins(nested *infrav1.NestedCluster) *corev1.ConfigMap {
-	level := a.policy.SecurityLevel(nested.Spec.Workloads.PodSecurity)
-	if nested.IsDedicated() {
+func (p ControlPlane) admissionPlugins() *corev1.ConfigMap {
+	level := p.Policy.SecurityLevel(p.Nested.Spec.Workloads.PodSecurity)
+	if p.Nested.IsDedicated() {
 		level = "privileged"
 	}
-	return &corev1.ConfigMap{ObjectMeta: a.Meta(a.Cluster.ObjectName(tenant.APIServer)), Data: map[string]string{
+	return &corev1.ConfigMap{ObjectMeta: p.Set.Meta(p.Set.Cluster.ObjectName(tenant.APIServer)), Data: map[string]string{
 		admissionFile: fmt.Sprintf(admissionConfig, path.Join(workload.FilesPath, webhookUsers), level),
-		webhookUsers:  fmt.Sprintf(webhookKubeconfig, a.agentAddress(), certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath()),
+		webhookUsers:  fmt.Sprintf(webhookKubeconfig, p.agentAddress(), certs.KubeletClient.CertPath(), certs.KubeletClient.KeyPath()),
 	}}
 }
 
-func (c *controlPlane) agentAddress() string {
-	return net.JoinHostPort(c.Cluster.ServiceHost(tenant.Agent), strconv.Itoa(tenant.AgentPort))
+func (p ControlPlane) agentAddress() string {
+	return net.JoinHostPort(p.Set.Cluster.ServiceHost(tenant.Agent), strconv.Itoa(tenant.AgentPort))
 }

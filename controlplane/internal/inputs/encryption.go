@@ -1,4 +1,4 @@
-package controlplane
+package inputs
 
 import (
 	"context"
@@ -11,13 +11,14 @@ import (
 	"nestling.example/nestling/controlplane/etcd"
 	"nestling.example/nestling/controlplane/internal/apiconfig"
 	"nestling.example/nestling/controlplane/internal/plan"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
-// requireKeysInUse refuses an EncryptionConfiguration that drops a key which is written with, or which stored data
+// requireKeysInUse refuses an EncryptionConfiguration that drops the key for writing, or a key that stored data
 // needs. The last copy may be the only place that still has it.
-func (c *controlPlane) requireKeysInUse(ctx context.Context, state plan.State, last, next []byte) error {
+func requireKeysInUse(ctx context.Context, set owned.Set, state plan.State, last, next []byte) error {
 	dropped := apiconfig.DroppedKeys(last, next)
 	hasData := state.Etcd.HasServed && !state.AwaitsFirstBackup()
 	if len(dropped) == 0 || !hasData || len(last) == 0 && state.Versions.Started == "" {
@@ -27,7 +28,7 @@ func (c *controlPlane) requireKeysInUse(ctx context.Context, state plan.State, l
 		return fmt.Errorf("it lacks the key %q, with which the API server writes; keep that key, after the new one", dropped[i].Name)
 	}
 	for _, key := range dropped {
-		switch object, err := c.findStored(ctx, key); {
+		switch object, err := findStored(ctx, set, key); {
 		case err != nil:
 			return fmt.Errorf("it lacks the key %q, and stored data may need that: %w", key.Name, err)
 		case object != "":
@@ -39,12 +40,12 @@ func (c *controlPlane) requireKeysInUse(ctx context.Context, state plan.State, l
 }
 
 // findStored names an object that needs a dropped key, once no API server can write another.
-func (c *controlPlane) findStored(ctx context.Context, key apiconfig.DroppedKey) (string, error) {
-	servers := &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(tenant.APIServer))}
-	if found, err := c.Uncached().Load(ctx, servers); !found || *servers.Spec.Replicas == 0 || !workload.RolledOut(servers) {
+func findStored(ctx context.Context, set owned.Set, key apiconfig.DroppedKey) (string, error) {
+	servers := &appsv1.Deployment{ObjectMeta: set.Meta(set.Cluster.ObjectName(tenant.APIServer))}
+	if found, err := set.Uncached().Load(ctx, servers); !found || *servers.Spec.Replicas == 0 || !workload.RolledOut(servers) {
 		return "", errors.Join(err, errors.New("the API servers do not all run with the last file yet"))
 	}
-	connection, err := c.dialEtcd(ctx, etcd.ClientAddress(c.Cluster))
+	connection, err := etcd.Connect(ctx, set, etcd.ClientAddress(set.Cluster))
 	if err != nil {
 		return "", err
 	}
