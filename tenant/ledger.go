@@ -18,12 +18,12 @@ type Entry string
 const (
 	// Wanted is the agent's request for a host namespace. Its value is the tenant namespace's UID.
 	Wanted Entry = "wanted"
-	// Released is the agent's word that the tenant has deleted the namespace with this UID. Nothing
+	// Released is the agent's report that the tenant has deleted the namespace with this UID. Nothing
 	// else makes the manager delete a host namespace while its Cluster lives.
 	Released Entry = "released"
-	// Missing is the agent's word that the tenant no longer has the namespace with this UID, and never deleted it.
+	// Missing is the agent's report that the tenant no longer has the namespace with this UID, and never deleted it.
 	Missing Entry = "missing"
-	// Discarded is the agent's word that a volume has no claim in the tenant, and the policy Delete. Its value is the volume's
+	// Discarded is the agent's report that a volume has no claim in the tenant, and the policy Delete. Its value is the volume's
 	// name, and its key has a hash of that in the namespace's place.
 	Discarded Entry = "discarded"
 	// Rebind is the agent's request to give a retained volume to a new claim. Its value is a Rebinding, and its key is as
@@ -35,11 +35,11 @@ const (
 	Granted Entry = "granted"
 	// Refused is the manager's reason for granting nothing.
 	Refused Entry = "refused"
-	// Absent is the manager's word that no host namespace stands for the one with this UID, so nothing of it runs.
+	// Absent is the manager's answer that no host namespace stands for the one with this UID, so nothing of it runs.
 	Absent Entry = "absent"
 	// Kept is the manager's note that a released namespace stays for the sake of its volumes.
 	Kept Entry = "kept"
-	// KindVersion is the agent's word on the version in which the tenant has a published kind. Its value is the name of the
+	// KindVersion is the agent's report of the version in which the tenant has a published kind. Its value is the name of the
 	// CRD, a slash and the version, and its key has a hash of that name. The manager answers in Limits.KindVersions.
 	KindVersion Entry = "version"
 )
@@ -47,7 +47,7 @@ const (
 // Key returns the ledger key of this entry for a tenant namespace.
 func (e Entry) Key(namespace string) string { return string(e) + "." + namespace }
 
-// Has reports whether the ledger holds the entry for exactly this incarnation of a namespace.
+// Has reports whether the ledger holds the entry for the namespace with this name and UID.
 func (l Ledger) Has(entry Entry, namespace string, uid types.UID) bool {
 	return uid != "" && l[entry.Key(namespace)] == string(uid)
 }

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/syncerror"
@@ -35,10 +36,34 @@ const (
 	// remove deletes a host claim that has no data, and rename moves one that has some out of a new claim's way.
 	remove action = "remove"
 	rename action = "rename"
-	// refuse keeps a new claim waiting, since an empty volume would pass for the data that was left.
+	// refuse keeps a new claim waiting, since an empty volume could be mistaken for the data that was left.
 	refuse action = "refuse"
 )
 
+func hasFinalizer(inTenant metav1.Object) bool {
+	return slices.Contains(inTenant.GetFinalizers(), objects.HostFinalizer)
+}
+
+// wasBound reports whether a claim has ever had its volume, and does not just ask for it.
+func wasBound(source claim) bool {
+	return source.Spec.VolumeName != "" && metav1.HasAnnotation(source.ObjectMeta, storagehelpers.AnnBindCompleted)
+}
+
+// hadVolume reports whether the agent has bound a claim. One from an export of a cluster may only look bound.
+func hadVolume(source claim) bool { return hasFinalizer(source) && wasBound(source) }
+
+// needsResize reports whether a host claim is to get its source's request. One that has taken over a volume asks for what the
+// earlier claim did, which does no harm while the volume is large enough for both.
+func needsResize(source, host claim) bool {
+	wanted, asked, has := source.Spec.Resources.Requests.Storage(), host.Spec.Resources.Requests.Storage(), host.Status.Capacity.Storage()
+	return !wanted.Equal(*asked) && (wanted.Cmp(*has) > 0 || asked.Cmp(*has) > 0)
+}
+
+func isHeldBy(volume *corev1.PersistentVolume, source claim) bool {
+	return volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID == source.UID
+}
+
+// isOffered reports whether the tenant's admin has opened a volume to new claims, by removing its claimRef or the UID in that.
 func isOffered(volume *corev1.PersistentVolume) bool {
 	return volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == ""
 }
@@ -49,7 +74,7 @@ func isFree(volume *corev1.PersistentVolume) bool {
 
 // forVolume decides on a volume whose claim is gone.
 func forVolume(volume *corev1.PersistentVolume) action {
-	held, deleted := controllerutil.ContainsFinalizer(volume, objects.HostFinalizer), volume.DeletionTimestamp != nil
+	held, deleted := hasFinalizer(volume), volume.DeletionTimestamp != nil
 	wasFree := isFree(volume)
 	deletes := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 	switch {
@@ -80,6 +105,12 @@ type unclaimed struct {
 
 func (u unclaimed) isReleased() bool { return tenant.IsReleasedSince(u.host, u.restored) }
 
+func (u unclaimed) isVolumeDiscarded() bool { return u.volume != nil && forVolume(u.volume) == discard }
+
+func notesDelete(host claim) bool {
+	return host.Annotations[tenant.ReclaimAnnotation] == string(corev1.PersistentVolumeReclaimDelete)
+}
+
 func hasNoData(host claim) bool {
 	return host.Spec.VolumeName == "" || host.Status.Phase == corev1.ClaimLost
 }
@@ -93,7 +124,7 @@ func (u unclaimed) next() action {
 		return wait
 	case !u.isReleased():
 		return show
-	case u.host.Annotations[tenant.ReclaimAnnotation] == string(corev1.PersistentVolumeReclaimDelete):
+	case notesDelete(u.host):
 		return discard
 	}
 	return wait
@@ -104,7 +135,7 @@ func (u unclaimed) forNamesake(hasChosen bool) action {
 	switch {
 	case hasNoData(u.host):
 		return remove
-	case u.next() == discard, u.volume != nil && forVolume(u.volume) == discard:
+	case u.next() == discard, u.isVolumeDiscarded():
 		return wait
 	case hasChosen || u.isReleased():
 		return rename
@@ -112,8 +143,8 @@ func (u unclaimed) forNamesake(hasChosen bool) action {
 	return refuse
 }
 
-// awaitRenamings keeps a new claim from the quota's share of a volume that is, or is about to be, between two host claims.
-// One that the manager cannot move keeps its share for as long as a host claim has it.
+// awaitRenamings holds a new claim back while the manager moves a volume from one host claim to another. In between the volume
+// does not count for the quota, and the new claim could take its share. One that stays with its host claim goes on counting.
 func awaitRenamings(refusals map[string]string, onHost []claim) error {
 	for _, volume := range slices.Sorted(maps.Keys(refusals)) {
 		why := refusals[volume]

@@ -9,9 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
 
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/tenant"
+	_ "nestling.example/nestling/test/seeded"
 )
 
 const keeps, deletes = corev1.PersistentVolumeReclaimRetain, corev1.PersistentVolumeReclaimDelete
@@ -155,4 +157,23 @@ func TestANewClaimWaitsOnlyForAVolumeWhoseShareOfTheQuotaItCouldTake(t *testing.
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
+}
+
+func TestNoStateOfAVolumeDiscardsItsDataWithoutDeleteAndASign(t *testing.T) {
+	phases := []corev1.PersistentVolumePhase{corev1.VolumePending, corev1.VolumeBound, corev1.VolumeReleased, corev1.VolumeAvailable}
+	policies := []corev1.PersistentVolumeReclaimPolicy{keeps, deletes, corev1.PersistentVolumeReclaimRecycle, ""}
+	changes := []func(*corev1.PersistentVolume){held, deleted, freed, sawDeletionOf("last"), sawDeletionOf("first")}
+	rapid.Check(t, func(t *rapid.T) {
+		policy := rapid.SampledFrom(policies).Draw(t, "policy")
+		volume := volumeIn(rapid.SampledFrom(phases).Draw(t, "phase"), policy)
+		for _, i := range rapid.SliceOf(rapid.IntRange(0, len(changes)-1)).Draw(t, "changes") {
+			changes[i](volume)
+		}
+		// The agent gives a released volume its finalizer only under Retain, so it is the tenant who has set Delete since.
+		hasSign := volume.DeletionTimestamp != nil || volume.Annotations[deletedClaimAnnotation] == "last" ||
+			isFree(volume) && hasFinalizer(volume)
+		if forVolume(volume) == discard && (policy != deletes || !hasSign) {
+			t.Fatalf("discarded: %v", volume)
+		}
+	})
 }

@@ -2,6 +2,7 @@ package claims
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,35 +17,14 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const volumeIndex, reservedIndex, holderIndex = "volume", "reserved", "holder"
-
-func holderUID(volume *corev1.PersistentVolume) []string {
-	if isOffered(volume) {
-		return nil
-	}
-	return []string{string(volume.Spec.ClaimRef.UID)}
-}
-
-// reservedFor returns the claim for which the tenant's admin keeps a volume, by naming it without a UID.
-func reservedFor(volume *corev1.PersistentVolume) []string {
-	if held := volume.Spec.ClaimRef; held != nil && held.UID == "" && objects.IsMirror(volume) {
-		return []string{cache.NewObjectName(held.Namespace, held.Name).String()}
-	}
-	return nil
-}
-
-func isHeldBy(volume *corev1.PersistentVolume, source claim) bool {
-	return volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID == source.UID
-}
-
 // askedVolume names the volume that a claim without a copy is to have in place of an empty one, if there is any.
-// The host may have left an earlier claim of its name.
-func (c *controller) askedVolume(source claim, left *unclaimed) string {
+// left is the host's earlier claim of that name, or nil.
+func (c *claimController) askedVolume(source claim, left *unclaimed) string {
 	name := source.Spec.VolumeName
 	// A claim from an export of this cluster looks bound too, but its volume does not.
-	if volume := c.volumes.Get("", name); hadVolume(source) && (volume == nil || isHeldBy(volume, source)) {
+	if volume := c.tenant.volumes.Get("", name); hadVolume(source) && (volume == nil || isHeldBy(volume, source)) {
 		// A restore has brought back a claim whose volume has gone to another since.
-		if holder := c.holderOf(name); volume != nil && holder != nil && !c.hasSource(holder) {
+		if holder := c.host.holderOf(name); volume != nil && holder != nil && !c.volumes.hasSource(holder) {
 			return name
 		}
 		return ""
@@ -52,7 +32,7 @@ func (c *controller) askedVolume(source claim, left *unclaimed) string {
 	if name != "" {
 		return name
 	}
-	if reserved := c.volumes.By(reservedIndex, cache.MetaObjectToName(source).String()); len(reserved) > 0 {
+	if reserved := c.tenant.volumes.By(reservedIndex, cache.MetaObjectToName(source).String()); len(reserved) > 0 {
 		return reserved[0].Name
 	}
 	if left != nil && left.volume != nil && left.volume.Spec.ClaimRef == nil {
@@ -61,68 +41,79 @@ func (c *controller) askedVolume(source claim, left *unclaimed) string {
 	return ""
 }
 
-// isOfAnotherClass keeps a claim of a class that encrypts, for instance, from a volume of one that does not.
-func (c *controller) isOfAnotherClass(volume *corev1.PersistentVolume, source claim) bool {
-	asked, has := c.classOf(source), c.classes.Get("", volume.Spec.StorageClassName)
-	onHost := c.hostClasses.All()
-	return asked != nil && has != nil && translate.HostClass(asked, onHost) != translate.HostClass(has, onHost)
-}
-
-// rebind gives a claim a volume that has outlasted another. Each write in the tenant brings the next sync.
-func (c *controller) rebind(ctx context.Context, hostNS *hostcache.Namespace, source, host claim, left *unclaimed) error {
+// rebind gives a claim the volume that an earlier one has left. Each write in the tenant brings the next sync.
+func (c *claimController) rebind(ctx context.Context, hostNS *hostcache.Namespace, source, host claim, left *unclaimed) error {
 	name := c.askedVolume(source, left)
-	retained := c.volumes.Get("", name)
+	retained := c.tenant.volumes.Get("", name)
 	if retained == nil || !objects.IsMirror(retained) {
 		return syncerror.Refused(&translate.Refusal{
 			Field: "spec.volumeName", Advice: "it must name a PersistentVolume that an earlier claim of this cluster has left; remove it",
 		})
 	}
-	why := translate.WhyNotBindable(source, retained)
-	if c.hasLivingClaim(retained) && !isHeldBy(retained, source) {
-		why = "another claim has it"
-	}
-	if why == "" && !isHeldBy(retained, source) && c.isOfAnotherClass(retained, source) {
-		why = "its class stands for another class of the host than the claim's does"
-	}
-	if why != "" {
+	asked, has := c.tenant.classOf(source), c.tenant.classes.Get("", retained.Spec.StorageClassName)
+	if why := whyNotBindable(source, retained, c.tenant.hasClaimOf(retained), differOnHost(asked, has, c.host.classes.All())); why != "" {
 		return syncerror.New("WaitingForVolume", "waiting for the PersistentVolume %q: %s", name, why)
 	}
 	if host != nil && host.Spec.VolumeName != name && host.DeletionTimestamp == nil {
-		if !c.shared.Settings().ID.Owns(host) {
-			return syncerror.NameTaken(c.claims.Name, source.Name)
+		if !c.host.id.Owns(host) {
+			return syncerror.NameTaken(claimKind, source.Name)
 		}
 		return c.freeName(ctx, hostNS, left, true)
 	}
-	asking := source.DeepCopy()
-	if controllerutil.AddFinalizer(asking, objects.HostFinalizer) || source.Spec.VolumeName == "" || translate.WasBound(source) {
-		asking.Spec.VolumeName = name
-		delete(asking.Annotations, storagehelpers.AnnBindCompleted)
-		return objects.Patch(ctx, c.claims.TenantAPI(source.Namespace), source, asking)
+	if !hasFinalizer(source) || source.Spec.VolumeName == "" || wasBound(source) {
+		return objects.Patch(ctx, c.tenant.claimAPI(source.Namespace), source, askingFor(source, name))
 	}
-	if err := c.hold(ctx, retained, source); err != nil {
+	if err := c.volumes.giveTo(ctx, retained, source); err != nil {
 		return err
 	}
-	return c.namespaces.RebindVolume(ctx, tenant.Rebinding{Volume: name, Namespace: source.Namespace, Claim: source.Name, UID: source.UID})
+	wanted := tenant.Rebinding{Volume: name, Namespace: source.Namespace, Claim: source.Name, UID: source.UID}
+	return c.manager.rebind(ctx, c.shared.Settings(), wanted)
 }
 
-// hold writes against the volume's version, so that two claims never both get it.
-func (c *controller) hold(ctx context.Context, retained *corev1.PersistentVolume, source claim) (err error) {
+// askingFor returns a claim that names a volume and is not bound to it yet. It gets the finalizer in the same write,
+// or it would count as lost in between.
+func askingFor(source claim, volume string) claim {
+	asking := source.DeepCopy()
+	controllerutil.AddFinalizer(asking, objects.HostFinalizer)
+	asking.Spec.VolumeName = volume
+	delete(asking.Annotations, storagehelpers.AnnBindCompleted)
+	return asking
+}
+
+// whyNotBindable explains why a claim may not have a retained volume. As in a plain cluster, it takes the right to edit volumes
+// to move one into another namespace. isInUse says that the volume's claim exists.
+func whyNotBindable(source claim, retained *corev1.PersistentVolume, isInUse, isOfOtherClass bool) string {
+	switch ref := retained.Spec.ClaimRef; {
+	case isInUse && !isHeldBy(retained, source):
+		return "another claim has it"
+	case retained.DeletionTimestamp != nil:
+		return "it is being deleted"
+	case isHeldBy(retained, source):
+		return ""
+	case !isFree(retained):
+		return "another claim has it"
+	case ref != nil && (ref.Namespace != source.Namespace || ref.UID == "" && ref.Name != source.Name):
+		return fmt.Sprintf("it is kept for %s/%s; remove its spec.claimRef", ref.Namespace, ref.Name)
+	case retained.Spec.Capacity.Storage().Cmp(*source.Spec.Resources.Requests.Storage()) < 0:
+		return "it is smaller than the claim's request"
+	case !storagehelpers.CheckAccessModes(source, retained) || storagehelpers.CheckVolumeModeMismatches(&source.Spec, &retained.Spec):
+		return "it has other access modes, or another volume mode"
+	case isOfOtherClass:
+		// One of the classes may encrypt, for instance.
+		return "its class stands for another class of the host than the claim's does"
+	}
+	return ""
+}
+
+// giveTo binds a retained volume in the tenant. The update fails if the volume has changed, so two claims never both get it.
+func (v *volumeController) giveTo(ctx context.Context, retained *corev1.PersistentVolume, source claim) (err error) {
 	if !isHeldBy(retained, source) {
 		retained = retained.DeepCopy()
-		retained.Spec.ClaimRef = translate.ClaimRef(source)
-		if retained, err = c.volumeAPI.Update(ctx, retained, metav1.UpdateOptions{}); err != nil {
+		retained.Spec.ClaimRef = claimRef(source)
+		retained, err = v.tenant.volumeAPI.Update(ctx, retained, metav1.UpdateOptions{})
+		if err != nil {
 			return err
 		}
 	}
-	return c.setPhase(ctx, retained, corev1.VolumeBound)
-}
-
-// hasLivingClaim does not go by the volume's phase, which is written after its claim.
-func (c *controller) hasLivingClaim(volume *corev1.PersistentVolume) bool {
-	held := volume.Spec.ClaimRef
-	if held == nil {
-		return false
-	}
-	source := c.claims.InTenant.Get(held.Namespace, held.Name)
-	return source != nil && source.UID == held.UID
+	return v.tenant.setPhase(ctx, retained, corev1.VolumeBound)
 }

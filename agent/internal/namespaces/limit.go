@@ -7,40 +7,52 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/tenant"
 )
 
-// servedIndex has the namespaces for which the agent has begun to ask, under its own name.
-const servedIndex = "served"
+// begunIndex has, under its own name, the namespaces for which the agent has begun to ask.
+const begunIndex = "begun"
 
-func served(source *corev1.Namespace) []string {
-	if controllerutil.ContainsFinalizer(source, objects.HostFinalizer) {
-		return []string{servedIndex}
+func begun(source *corev1.Namespace) []string {
+	if hasFinalizer(source) {
+		return []string{begunIndex}
 	}
 	return nil
 }
 
 // Admit refuses a new namespace that would get no host namespace.
-func (n *Controller) Admit(name string) error {
-	if slices.Contains(seldomUsed, name) {
+func (c *Controller) Admit(name string) error {
+	if isSeldomUsed(name) {
 		return nil
 	}
-	counted := slices.DeleteFunc(n.InTenant.All(), func(source *corev1.Namespace) bool {
-		return slices.Contains(seldomUsed, source.Name) && served(source) == nil
+	counted := slices.DeleteFunc(c.InTenant.All(), func(source *corev1.Namespace) bool {
+		return isSeldomUsed(source.Name) && !hasFinalizer(source)
 	})
-	return checkLimit(name, counted, n.ledger(), n.shared.Settings().Limits)
+	return checkLimit(name, counted, c.Ledger.Read(), c.settings().Limits)
+}
+
+// WhyNoHostNamespace explains a namespace that is refused. Otherwise its host namespace is on its way.
+func (c *Controller) WhyNoHostNamespace(namespace string) error {
+	source, ledger := c.InTenant.Get("", namespace), c.Ledger.Read()
+	switch reason := ledger[tenant.Refused.Key(namespace)]; {
+	case reason != "":
+		return syncerror.New("NoHostNamespace", "%s", reason)
+	case source == nil:
+		return nil
+	case source.DeletionTimestamp != nil && !isAskedFor(source, ledger):
+		return syncerror.New("NoHostNamespace", "the namespace is being deleted")
+	}
+	return c.checkRoom(source, ledger)
 }
 
 // checkRoom keeps a namespace out of the ledger that has got past admission, in a race or while the agent was down.
-func (n *Controller) checkRoom(source *corev1.Namespace, ledger tenant.Ledger) error {
+func (c *Controller) checkRoom(source *corev1.Namespace, ledger tenant.Ledger) error {
 	if isAskedFor(source, ledger) {
 		return nil
 	}
-	return checkLimit(source.Name, n.InTenant.By(servedIndex, servedIndex), ledger, n.shared.Settings().Limits)
+	return checkLimit(source.Name, c.InTenant.By(begunIndex, begunIndex), ledger, c.settings().Limits)
 }
 
 // checkLimit counts the given namespaces, those that the ledger asks for, and those that the host still keeps for their data.

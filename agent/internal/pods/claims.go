@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	volumeclaims "nestling.example/nestling/agent/internal/claims"
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/syncerror"
@@ -41,7 +42,7 @@ func (c claims) checkOnHost(namespace, name string) error {
 func (c claims) checkMountable(source *corev1.Pod) error {
 	for _, name := range referredNames(source, translate.Claim) {
 		if claim := c.kind.InTenant.Get(source.Namespace, name); claim != nil {
-			if why := translate.WhyNotMountable(source, claim); why != "" {
+			if why := volumeclaims.WhyNotMountable(source, claim); why != "" {
 				return syncerror.New(corev1.PodReasonUnschedulable, "the PersistentVolumeClaim %q %s", name, why)
 			}
 		}

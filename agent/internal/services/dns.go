@@ -7,16 +7,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/internal/hostcache"
+	"nestling.example/nestling/agent/internal/translate"
 )
 
 // DNSIP returns the address of the tenant's DNS, if it has one yet.
 func (c *Controller) DNSIP() string {
-	hostNS := c.shared.HostNamespaces.Get(DNSService.Namespace)
+	hostNS := c.host.namespaces.Get(DNSService.Namespace)
 	if hostNS == nil {
 		return ""
 	}
-	host := c.services.OnHost.Get(hostNS, DNSService.Name)
-	if host == nil || !c.shared.Settings().ID.Owns(host) || host.Spec.ClusterIP == corev1.ClusterIPNone {
+	host := c.host.services.Get(hostNS, DNSService.Name)
+	if host == nil || !c.host.id.Owns(host) || host.Spec.ClusterIP == corev1.ClusterIPNone {
 		return ""
 	}
 	return host.Spec.ClusterIP
@@ -24,7 +25,7 @@ func (c *Controller) DNSIP() string {
 
 // OnDNSChange calls back when DNSIP may have changed.
 func (c *Controller) OnDNSChange(changed func()) {
-	c.services.OnHost.OnChange(func(hostNS *hostcache.Namespace, host *corev1.Service) {
+	c.host.services.OnChange(func(hostNS *hostcache.Namespace, host *corev1.Service) {
 		if hostNS.Key(host.Name) == DNSService {
 			changed()
 		}
@@ -32,13 +33,14 @@ func (c *Controller) OnDNSChange(changed func()) {
 }
 
 // reserveDNS takes the address ahead of the DNS addon, so that a new tenant's first pods need not wait for that.
-func (c *Controller) reserveDNS(ctx context.Context, hostNS *hostcache.Namespace) error {
-	reservation, err := c.shared.Settings().Service(&corev1.Service{
+func (c *Controller) reserveDNS(ctx context.Context, t translate.Tenant, hostNS *hostcache.Namespace) error {
+	reservation, err := hostService(t, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: DNSService.Namespace, Name: DNSService.Name},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Ports: []corev1.ServicePort{{Port: 53}}},
 	})
-	if err == nil {
-		_, err = c.services.HostAPI(hostNS).Create(ctx, reservation, metav1.CreateOptions{})
+	if err != nil {
+		return err
 	}
+	_, err = c.host.api(hostNS).Create(ctx, reservation, metav1.CreateOptions{})
 	return err
 }

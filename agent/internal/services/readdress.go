@@ -17,7 +17,7 @@ const formerSpecAnnotation = tenant.Domain + "/former-spec"
 // giveUpAddress is for a restored Service whose address or ports this host cannot give it. Only a change of
 // type frees an address, and unlike a deletion, that loses nothing if the agent stops halfway.
 func (c *Controller) giveUpAddress(ctx context.Context, source *corev1.Service) error {
-	former, err := json.Marshal(translate.Unaddressed(source.Spec))
+	former, err := json.Marshal(unaddressed(source.Spec))
 	if err != nil {
 		return err
 	}
@@ -25,14 +25,15 @@ func (c *Controller) giveUpAddress(ctx context.Context, source *corev1.Service) 
 	parked.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: translate.Nowhere}
 	parked.Status = corev1.ServiceStatus{}
 	metav1.SetMetaDataAnnotation(&parked.ObjectMeta, formerSpecAnnotation, string(former))
-	if _, err = c.services.TenantAPI(source.Namespace).Update(ctx, parked, metav1.UpdateOptions{}); err == nil {
-		c.shared.Recorder.Eventf(source, corev1.EventTypeWarning, "Readdressed",
-			"after the restore it gets a new address and node ports, since the host cannot give it %s as it was", source.Spec.ClusterIP)
+	if _, err := c.tenant.api(source.Namespace).Update(ctx, parked, metav1.UpdateOptions{}); err != nil {
+		return err
 	}
-	return err
+	c.shared.Recorder.Eventf(source, corev1.EventTypeWarning, "Readdressed",
+		"after the restore it gets a new address and node ports, since the host cannot give it %s as it was", source.Spec.ClusterIP)
+	return nil
 }
 
-// takeNewAddress has admission reserve what the Service needs.
+// takeNewAddress puts the former spec back, for which admission reserves a new address and ports.
 func (c *Controller) takeNewAddress(ctx context.Context, parked *corev1.Service) error {
 	restored := parked.DeepCopy()
 	restored.Spec = corev1.ServiceSpec{}
@@ -40,6 +41,6 @@ func (c *Controller) takeNewAddress(ctx context.Context, parked *corev1.Service)
 	if err := json.Unmarshal([]byte(parked.Annotations[formerSpecAnnotation]), &restored.Spec); err != nil {
 		return err
 	}
-	_, err := c.services.TenantAPI(parked.Namespace).Update(ctx, restored, metav1.UpdateOptions{})
+	_, err := c.tenant.api(parked.Namespace).Update(ctx, restored, metav1.UpdateOptions{})
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/storage/names"
@@ -19,7 +18,6 @@ import (
 	"nestling.example/nestling/agent/internal/queue"
 	"nestling.example/nestling/agent/internal/syncerror"
 	"nestling.example/nestling/agent/internal/translate"
-	"nestling.example/nestling/tenant"
 )
 
 const (
@@ -30,19 +28,20 @@ const (
 // Reserve has the host allocate what a Service needs that is being created, or changed from old, and writes
 // it into the Service. The request can still fail, so it only ever adds to the host.
 func (c *Controller) Reserve(ctx context.Context, service, old *corev1.Service, dryRun bool) error {
+	t := c.shared.Settings()
 	if cache.MetaObjectToName(service) == APIService {
-		service.Spec.ClusterIP, service.Spec.ClusterIPs = c.shared.Settings().APIServerIP, []string{c.shared.Settings().APIServerIP}
+		service.Spec.ClusterIP, service.Spec.ClusterIPs = t.APIServerIP, []string{t.APIServerIP}
 		return nil
 	}
 	if !dryRun {
 		complete(service, old)
 	}
-	wanted, err := c.shared.Settings().Service(service)
+	wanted, err := hostService(t, service)
 	if err != nil {
 		return err
 	}
 	// On a dry run the host would answer with an address that the tenant rejects.
-	if err := c.checkAnnotations(service, old, wanted); err != nil || dryRun {
+	if err := admitBalancer(t, service, old, wanted); err != nil || dryRun {
 		return err
 	}
 	// The tenant will refuse it in its own words. One bad name can stall the host's allocator for minutes.
@@ -56,7 +55,7 @@ func (c *Controller) Reserve(ctx context.Context, service, old *corev1.Service, 
 	if old == nil {
 		return c.reserveNew(ctx, hostNS, service, wanted)
 	}
-	return c.reserveMore(ctx, hostNS, service, wanted, old.Spec)
+	return c.reserveMore(ctx, t, hostNS, service, wanted, old.Spec)
 }
 
 // complete fills in what the API server would only after admission: a generated name, and what an update leaves open.
@@ -65,23 +64,15 @@ func complete(service, old *corev1.Service) {
 		service.Name = names.SimpleNameGenerator.GenerateName(service.GenerateName)
 	}
 	if old != nil {
-		translate.Inherit(&service.Spec, old.Spec)
+		inherit(&service.Spec, old.Spec)
 	}
-}
-
-// checkAnnotations lets a load balancer keep those that it had, which the sync holds against its copy.
-func (c *Controller) checkAnnotations(service, old, wanted *corev1.Service) error {
-	if old != nil && old.Spec.Type == corev1.ServiceTypeLoadBalancer && !translate.HasOwnBalancer(old.Spec) {
-		return c.shared.Settings().DroppedFromBalancer(service, labels.Merge(old.Annotations, wanted.Annotations))
-	}
-	return c.shared.Settings().DroppedFromBalancer(service, wanted.Annotations)
 }
 
 // awaitHostNamespace is for a Service that comes right after its namespace, as with helm install --create-namespace.
 func (c *Controller) awaitHostNamespace(ctx context.Context, namespace string) (found *hostcache.Namespace, err error) {
 	c.namespaces.Need(namespace)
 	err = wait.PollUntilContextCancel(ctx, awaitInterval, true, func(context.Context) (bool, error) {
-		found = c.shared.HostNamespaces.Get(namespace)
+		found = c.host.namespaces.Get(namespace)
 		return found != nil, nil
 	})
 	if err != nil {
@@ -94,10 +85,10 @@ func (c *Controller) awaitHostNamespace(ctx context.Context, namespace string) (
 }
 
 func (c *Controller) reserveNew(ctx context.Context, hostNS *hostcache.Namespace, service, wanted *corev1.Service) error {
-	if _, err := c.services.TenantAPI(hostNS.Name).Get(ctx, service.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+	if _, err := c.tenant.api(hostNS.Name).Get(ctx, service.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err // If it exists, the tenant will say so.
 	}
-	c.shared.Settings().ID.Mark(&wanted.ObjectMeta, service.Name, "")
+	c.host.id.Mark(&wanted.ObjectMeta, service.Name, "")
 	var reserved *corev1.Service
 	err := wait.PollUntilContextCancel(ctx, awaitInterval, true, func(ctx context.Context) (done bool, err error) {
 		reserved, err = c.tryToReserve(ctx, hostNS, wanted)
@@ -107,68 +98,66 @@ func (c *Controller) reserveNew(ctx context.Context, hostNS *hostcache.Namespace
 		return errors.New("the host is still removing an earlier Service of this name; try again")
 	}
 	if err == nil {
-		translate.Inherit(&service.Spec, reserved.Spec)
+		inherit(&service.Spec, reserved.Spec)
 	}
 	return err
 }
 
 // tryToReserve returns nil while an earlier host Service of the name is in the way.
 func (c *Controller) tryToReserve(ctx context.Context, hostNS *hostcache.Namespace, wanted *corev1.Service) (*corev1.Service, error) {
-	onHost := c.services.HostAPI(hostNS)
-	current, err := onHost.Get(ctx, wanted.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
+	earlier, err := c.host.api(hostNS).Get(ctx, wanted.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
 		// Until the tenant has stored the Service, it must lead to no pod: the tenant's own admission may still refuse it.
 		reservation := wanted.DeepCopy()
 		reservation.Spec.Selector = nil
-		current, err = c.create(ctx, hostNS, reservation)
-	case err != nil:
-	case !c.shared.Settings().ID.Owns(current) || tenant.IsOperators(current):
-		return nil, syncerror.NameTaken("Service", wanted.Name)
-	case current.DeletionTimestamp != nil:
-		return nil, nil
-	case isReusable(hostNS, current) && fits(wanted.Spec, current.Spec):
-		reused := current.DeepCopy()
-		reused.Spec = translate.OnHost(wanted.Spec, current.Spec)
-		translate.Inherit(&reused.Spec, current.Spec)
-		current, err = onHost.Update(ctx, reused, metav1.UpdateOptions{})
-	default:
-		// The tenant has just said that it has no Service of this name.
-		return nil, c.services.RemoveOrphan(ctx, hostNS, current)
+		return c.reserved(c.create(ctx, hostNS, reservation))
 	}
+	if err != nil {
+		return c.reserved(nil, err)
+	}
+	switch forEarlier(c.host.id, hostNS.Key(wanted.Name), earlier, wanted.Spec) {
+	case reportTaken:
+		return nil, syncerror.NameTaken("Service", wanted.Name)
+	case release:
+		return nil, c.kind.RemoveOrphan(ctx, hostNS, earlier)
+	case write:
+		reused := earlier.DeepCopy()
+		reused.Spec = updatedSpec(wanted.Spec, earlier.Spec)
+		inherit(&reused.Spec, earlier.Spec)
+		return c.reserved(c.host.api(hostNS).Update(ctx, reused, metav1.UpdateOptions{}))
+	}
+	return nil, nil
+}
+
+// reserved turns the host's answer into that of tryToReserve. A write that has lost a race is tried again.
+func (c *Controller) reserved(host *corev1.Service, err error) (*corev1.Service, error) {
 	if queue.IsStale(err) {
 		return nil, nil
-	} else if err != nil {
-		return nil, c.shared.HostRefusal(err)
 	}
-	return current, nil
+	return host, c.shared.HostRefusal(err)
 }
 
-// fits reports whether a reservation can be changed into what is wanted, which its address cannot.
-func fits(wanted, reserved corev1.ServiceSpec) bool {
-	return wanted.ClusterIP == reserved.ClusterIP || wanted.ClusterIP == "" && reserved.ClusterIP != corev1.ClusterIPNone
-}
-
+// reserveMore reserves in a hold what a changed Service lacks.
 func (c *Controller) reserveMore(
-	ctx context.Context, hostNS *hostcache.Namespace, service, wanted *corev1.Service, old corev1.ServiceSpec,
+	ctx context.Context, t translate.Tenant, hostNS *hostcache.Namespace, service, wanted *corev1.Service, old corev1.ServiceSpec,
 ) error {
-	if err := c.services.CheckQuota(ctx, wanted); err != nil {
+	if err := c.kind.CheckQuota(ctx, wanted); err != nil {
 		return err
 	}
-	hold := c.shared.Settings().Hold(service, old)
+	hold := holdFor(t, service, old)
 	if hold == nil {
 		return nil
 	}
-	held, err := c.services.HostAPI(hostNS).Get(ctx, hold.Name, metav1.GetOptions{})
+	held, err := c.host.api(hostNS).Get(ctx, hold.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		held, err = c.create(ctx, hostNS, hold)
 	}
 	if err != nil {
 		return c.shared.HostRefusal(err)
 	}
-	if !c.shared.Settings().ID.Owns(held) || len(held.Spec.Ports) != len(hold.Spec.Ports) {
+	if !c.host.id.Owns(held) || len(held.Spec.Ports) != len(hold.Spec.Ports) {
 		return syncerror.NameTaken("Service", hold.Name)
 	}
-	translate.TakeFromHold(&service.Spec, old, held.Spec)
+	takeFromHold(&service.Spec, old, held.Spec)
 	return nil
 }

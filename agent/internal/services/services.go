@@ -1,4 +1,5 @@
-// Package services gives the tenant's Services the addresses and node ports of their copies on the host.
+// Package services gives the tenant's Services the addresses and node ports of their copies on the host. Admission has
+// the host allocate them, and the controller changes and releases them.
 package services
 
 import (
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/agent/internal/hostcache"
@@ -38,30 +40,46 @@ var (
 	DNSService = queue.Key{Namespace: metav1.NamespaceSystem, Name: "kube-dns"}
 )
 
-// Controller gives each of the tenant's Services a host Service with the same addresses. Reserve has the host
-// allocate them during admission, and the syncs change and release them.
+// Controller gives each of the tenant's Services a host Service with the same addresses.
 type Controller struct {
 	shared     *kinds.Shared
-	services   *kinds.Kind[*corev1.Service]
-	slices     objects.View[*discoveryv1.EndpointSlice]
+	kind       *kinds.Kind[*corev1.Service]
+	tenant     tenantSide
+	host       hostSide
 	namespaces *namespaces.Controller
 	queue      *queue.Queue
 }
 
+type tenantSide struct {
+	services objects.View[*corev1.Service]
+	slices   objects.View[*discoveryv1.EndpointSlice]
+	api      func(namespace string) typedcorev1.ServiceInterface
+}
+
+type hostSide struct {
+	id         tenant.ID
+	namespaces *hostcache.Namespaces
+	services   *hostcache.Cache[*corev1.Service]
+	api        func(*hostcache.Namespace) objects.API[*corev1.Service]
+}
+
 // New returns a controller that syncs once the queues run.
 func New(
-	shared *kinds.Shared, services *kinds.Kind[*corev1.Service], tenantCache informers.SharedInformerFactory,
-	granted *namespaces.Controller,
+	shared *kinds.Shared, kind *kinds.Kind[*corev1.Service], tenantCache informers.SharedInformerFactory, granted *namespaces.Controller,
 ) *Controller {
-	c := &Controller{shared: shared, services: services, namespaces: granted}
-	c.queue = c.shared.Queues.New("services", 4, c.sync)
-	c.slices = objects.ViewOf[*discoveryv1.EndpointSlice](tenantCache.Discovery().V1().EndpointSlices().Informer())
-	c.slices.OnDelete(func(slice *discoveryv1.EndpointSlice) {
+	endpointSlices := objects.ViewOf[*discoveryv1.EndpointSlice](tenantCache.Discovery().V1().EndpointSlices().Informer())
+	c := &Controller{
+		shared: shared, kind: kind, namespaces: granted,
+		tenant: tenantSide{kind.InTenant, endpointSlices, shared.TenantClient.CoreV1().Services},
+		host:   hostSide{shared.Settings().ID, shared.HostNamespaces, kind.OnHost, kind.HostAPI},
+	}
+	c.queue = shared.Queues.New("services", 4, c.sync)
+	kind.OnSource(c.queue.AddObject)
+	c.tenant.slices.OnDelete(func(slice *discoveryv1.EndpointSlice) {
 		c.queue.Add(queue.Key{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]})
 	})
-	services.OnSource(c.queue.AddObject)
-	services.OnHost.OnChange(func(hostNS *hostcache.Namespace, host *corev1.Service) { c.queue.Add(hostNS.Key(host.Name)) })
-	c.shared.HostNamespaces.OnOpen(func(hostNS *hostcache.Namespace) {
+	c.host.services.OnChange(func(hostNS *hostcache.Namespace, host *corev1.Service) { c.queue.Add(hostNS.Key(host.Name)) })
+	c.host.namespaces.OnOpen(func(hostNS *hostcache.Namespace) {
 		if hostNS.Name == DNSService.Namespace {
 			c.queue.Add(DNSService)
 		}
@@ -69,102 +87,76 @@ func New(
 	return c
 }
 
-// ReviewAll syncs every Service, also where no host namespace opens.
-func (c *Controller) ReviewAll() {
-	for _, source := range c.services.InTenant.All() {
-		c.queue.AddObject(source)
-	}
-}
+// EnqueueAll syncs every Service, also where no host namespace opens.
+func (c *Controller) EnqueueAll() { queue.AddAll(c.queue, c.tenant.services.All()) }
 
 func (c *Controller) sync(ctx context.Context, name queue.Key) error {
-	source, hostNS := c.services.InTenant.Get(name.Namespace, name.Name), c.shared.HostNamespaces.Get(name.Namespace)
+	t, source, hostNS := c.shared.Settings(), c.tenant.services.Get(name.Namespace, name.Name), c.host.namespaces.Get(name.Namespace)
 	if name == APIService {
-		return c.correctAPIService(ctx, source)
+		return c.correctAPIService(ctx, source, t.APIServerIP)
 	}
 	if hostNS == nil {
 		return nil
 	}
 	if source != nil || name == DNSService {
-		if err := c.services.OnHost.Watch(ctx, hostNS); err != nil {
+		if err := c.host.services.Watch(ctx, hostNS); err != nil {
 			return err
 		}
 	}
-	host := c.services.OnHost.Get(hostNS, name.Name)
-	switch {
-	case host != nil && tenant.IsOperators(host) && source == nil:
-		return nil
-	case host != nil && tenant.IsOperators(host):
+	host := c.host.services.Get(hostNS, name.Name)
+	switch decide(t, name, source, host) {
+	case reportTaken:
 		return c.report(ctx, source, source.Status.LoadBalancer, syncerror.NameTaken("Service", name.Name))
-	case host != nil && c.shared.Settings().ID.Owns(host) && (source == nil || !c.mayStandFor(host, source)):
+	case release:
 		return c.release(ctx, hostNS, host)
-	case source == nil && host == nil && name == DNSService:
-		return c.reserveDNS(ctx, hostNS)
-	case source == nil:
-		return nil
-	case source.Annotations[formerSpecAnnotation] != "" && c.shared.PredatesRestore(source):
+	case reserveDNS:
+		return c.reserveDNS(ctx, t, hostNS)
+	case readdress:
 		return c.takeNewAddress(ctx, source)
-	case host != nil && !c.shared.Settings().ID.Owns(host):
-		return c.report(ctx, source, source.Status.LoadBalancer, syncerror.NameTaken("Service", name.Name))
+	case write:
+		return c.report(ctx, source, balancerStatus(source, host), c.write(ctx, t, hostNS, source, host))
 	}
-	var balancer corev1.LoadBalancerStatus
-	if translate.HasOwnBalancer(source.Spec) {
-		balancer = source.Status.LoadBalancer
-	} else if host != nil && source.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		balancer = host.Status.LoadBalancer
-	}
-	return c.report(ctx, source, balancer, c.write(ctx, hostNS, source, host))
+	return nil
 }
 
 // correctAPIService replaces a default/kubernetes that the API server made before admission could give it the real
 // address. The API server would make it again only at its next look, and for ten seconds the name would not resolve.
-func (c *Controller) correctAPIService(ctx context.Context, source *corev1.Service) error {
-	if source == nil || source.Spec.ClusterIP == c.shared.Settings().APIServerIP {
+func (c *Controller) correctAPIService(ctx context.Context, source *corev1.Service, address string) error {
+	if source == nil || source.Spec.ClusterIP == address {
 		return nil
 	}
-	if err := objects.Remove(ctx, c.services.TenantAPI(source.Namespace), source, nil); err != nil {
+	if err := objects.Remove(ctx, c.tenant.api(source.Namespace), source, nil); err != nil {
 		return err
 	}
 	corrected := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name, Labels: source.Labels}}
 	corrected.Spec = source.Spec
-	corrected.Spec.ClusterIP, corrected.Spec.ClusterIPs = c.shared.Settings().APIServerIP, []string{c.shared.Settings().APIServerIP}
-	_, err := c.services.TenantAPI(source.Namespace).Create(ctx, corrected, metav1.CreateOptions{})
+	corrected.Spec.ClusterIP, corrected.Spec.ClusterIPs = address, []string{address}
+	_, err := c.tenant.api(source.Namespace).Create(ctx, corrected, metav1.CreateOptions{})
 	return client.IgnoreAlreadyExists(err)
 }
 
-func isReservation(host *corev1.Service) bool { return tenant.SourceUID(host) == "" }
-
-// isReusable also holds for the DNS Service, which keeps its address because running pods cannot learn another.
-func isReusable(hostNS *hostcache.Namespace, host *corev1.Service) bool {
-	return isReservation(host) || hostNS.Key(host.Name) == DNSService
-}
-
-func (c *Controller) mayStandFor(host, source *corev1.Service) bool {
-	return c.shared.StandsFor(host, source) || host.Spec.ClusterIP == source.Spec.ClusterIP && !translate.IsHold(host.Name)
-}
-
 func (c *Controller) release(ctx context.Context, hostNS *hostcache.Namespace, host *corev1.Service) error {
-	name := hostNS.Key(host.Name)
-	if name == DNSService && c.services.InTenant.Get(name.Namespace, name.Name) == nil {
+	name, isHold := hostNS.Key(host.Name), translate.IsHold(host.Name)
+	// The DNS Service may have been deleted since the decision.
+	if name == DNSService && c.tenant.services.Get(name.Namespace, name.Name) == nil {
 		return nil
 	}
-	left := reservationLifetime - time.Since(host.CreationTimestamp.Time)
-	if left > 0 && (isReservation(host) || translate.IsHold(host.Name)) {
+	if left := reservationLifetime - c.shared.Clock.Since(host.CreationTimestamp.Time); left > 0 && (isReservation(host) || isHold) {
 		c.queue.AddAfter(name, left)
 		return nil
 	}
-	if translate.IsHold(host.Name) {
-		return objects.Remove(ctx, c.services.HostAPI(hostNS), host, nil)
+	if !isHold {
+		// The cache may not show the Service for which this was reserved.
+		source, err := c.tenant.api(hostNS.Name).Get(ctx, host.Name, metav1.GetOptions{})
+		if client.IgnoreNotFound(err) != nil || err == nil && mayStandFor(host, source) || host.DeletionTimestamp != nil {
+			return client.IgnoreNotFound(err)
+		}
 	}
-	// The cache may not show the Service for which this was reserved.
-	source, err := c.services.TenantAPI(hostNS.Name).Get(ctx, host.Name, metav1.GetOptions{})
-	if client.IgnoreNotFound(err) != nil || err == nil && c.mayStandFor(host, source) || host.DeletionTimestamp != nil {
-		return client.IgnoreNotFound(err)
-	}
-	return objects.Remove(ctx, c.services.HostAPI(hostNS), host, nil)
+	return objects.Remove(ctx, c.host.api(hostNS), host, nil)
 }
 
-func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Service) error {
-	wanted, err := c.shared.Settings().Service(source)
+func (c *Controller) write(ctx context.Context, t translate.Tenant, hostNS *hostcache.Namespace, source, host *corev1.Service) error {
+	wanted, err := hostService(t, source)
 	if err != nil {
 		return syncerror.Refused(err)
 	}
@@ -172,32 +164,14 @@ func (c *Controller) write(ctx context.Context, hostNS *hostcache.Namespace, sou
 		wanted.Spec.Selector = nil
 	}
 	// A load balancer is taken away rather than left open to more callers than it asks for.
-	if refusal := c.checkBalancer(source, wanted, host); refusal != nil {
-		c.shared.Settings().WithholdBalancer(&wanted.Spec)
-		return errors.Join(syncerror.Refused(refusal), c.send(ctx, hostNS, source, wanted, host))
+	if refusal := checkBalancer(t, source, wanted, host); refusal != nil {
+		withholdBalancer(&wanted.Spec, t.Limits.ServiceTypes)
+		return errors.Join(syncerror.Refused(refusal), c.send(ctx, t, hostNS, source, wanted, host))
 	}
 	if wanted.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		c.shared.WarnOfDropped(source, wanted, c.shared.Settings().Limits.Source+" allows only those in its limits.serviceAnnotations")
+		c.shared.WarnOfDropped(source, wanted, t.Limits.Source+" allows only those in its limits.serviceAnnotations")
 	}
-	return c.send(ctx, hostNS, source, wanted, host)
-}
-
-// checkBalancer refuses a load balancer that would lack a restriction.
-func (c *Controller) checkBalancer(source, wanted, host *corev1.Service) error {
-	if source.Spec.Type != corev1.ServiceTypeLoadBalancer {
-		return nil
-	}
-	passed := wanted.ObjectMeta
-	if host != nil {
-		passed = *host.ObjectMeta.DeepCopy()
-		translate.PassAnnotations(&passed, source.Annotations, c.shared.Settings().Limits.ServiceAnnotations)
-	}
-	// Admission refuses all that may restrict. For what it has not seen, only a certain case is worth a running balancer's address.
-	refusal := c.shared.Settings().DroppedFromBalancer(translate.WithCertainRestrictions(source), passed.Annotations)
-	if refusal == nil && (host == nil || host.Spec.Type != corev1.ServiceTypeLoadBalancer) {
-		return c.shared.Settings().DroppedFromBalancer(source, passed.Annotations)
-	}
-	return refusal
+	return c.send(ctx, t, hostNS, source, wanted, host)
 }
 
 // hasLostItsSlices reports whether a Service that a finalizer holds leads nowhere. Kubernetes makes it no new EndpointSlice.
@@ -205,56 +179,61 @@ func (c *Controller) hasLostItsSlices(source *corev1.Service) bool {
 	isSelected := func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Labels[discoveryv1.LabelServiceName] == source.Name && slice.Labels[discoveryv1.LabelManagedBy] == SelectorController
 	}
-	return source.DeletionTimestamp != nil && !slices.ContainsFunc(c.slices.In(source.Namespace), isSelected)
+	return source.DeletionTimestamp != nil && !slices.ContainsFunc(c.tenant.slices.In(source.Namespace), isSelected)
 }
 
-func (c *Controller) send(ctx context.Context, hostNS *hostcache.Namespace, source, wanted, host *corev1.Service) error {
-	for _, hold := range c.services.OnHost.Named(hostNS, translate.IsHold) {
-		if c.shared.StandsFor(hold, source) && translate.Holds(hold.Spec, wanted.Spec) {
-			if err := objects.Remove(ctx, c.services.HostAPI(hostNS), hold, nil); err != nil {
+func (c *Controller) send(
+	ctx context.Context, t translate.Tenant, hostNS *hostcache.Namespace, source, wanted, host *corev1.Service,
+) error {
+	for _, hold := range c.host.services.Named(hostNS, translate.IsHold) {
+		if c.shared.StandsFor(hold, source) && holds(hold.Spec, wanted.Spec) {
+			if err := objects.Remove(ctx, c.host.api(hostNS), hold, nil); err != nil {
 				return err
 			}
-			c.services.Uncount(hold) // Its node ports must not count twice.
+			c.kind.Uncount(hold) // Its node ports must not count twice.
 		}
 	}
 	if host == nil {
 		// Admission has most likely just made it, and the cache is behind.
-		if _, err := c.services.HostAPI(hostNS).Get(ctx, source.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		if _, err := c.host.api(hostNS).Get(ctx, source.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return err
 		}
 		_, err := c.create(ctx, hostNS, wanted)
-		if apierrors.IsInvalid(err) && c.shared.PredatesRestore(source) && translate.IsAddressRefusal(err) {
+		if isAddressRefusal(err) && c.shared.PredatesRestore(source) {
 			return c.giveUpAddress(ctx, source)
 		}
 		return c.shared.HostRefusal(err)
 	}
 	updated := host.DeepCopy()
-	updated.Spec = translate.OnHost(wanted.Spec, host.Spec)
-	c.shared.Settings().ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
-	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, c.shared.Settings().Limits.ServiceAnnotations)
+	updated.Spec = updatedSpec(wanted.Spec, host.Spec)
+	t.ID.Mark(&updated.ObjectMeta, source.Name, source.UID)
+	translate.PassAnnotations(&updated.ObjectMeta, source.Annotations, t.Limits.ServiceAnnotations)
 	if equality.Semantic.DeepEqual(updated, host) {
 		return nil
 	}
-	_, err := c.services.HostAPI(hostNS).Update(ctx, updated, metav1.UpdateOptions{})
+	_, err := c.host.api(hostNS).Update(ctx, updated, metav1.UpdateOptions{})
 	return c.shared.HostRefusal(err)
 }
 
-// report passes up the load balancer's address, and shows a SyncError as a condition. It returns err.
-func (c *Controller) report(ctx context.Context, source *corev1.Service, balancer corev1.LoadBalancerStatus, err error) error {
-	updated := source.DeepCopy()
-	updated.Status.LoadBalancer = balancer
-	if problem, ok := errors.AsType[*syncerror.SyncError](err); ok {
-		meta.SetStatusCondition(&updated.Status.Conditions, metav1.Condition{
-			Type: string(translate.SyncedCondition), Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message,
-		})
-	} else if err == nil {
-		meta.RemoveStatusCondition(&updated.Status.Conditions, string(translate.SyncedCondition))
-	}
-	if equality.Semantic.DeepEqual(updated.Status, source.Status) {
+// report passes up the load balancer's address, and shows a SyncError as a condition and, if that is new, as an Event.
+// It returns the problem.
+func (c *Controller) report(ctx context.Context, source *corev1.Service, balancer corev1.LoadBalancerStatus, problem error) error {
+	stored, err := objects.SetStatus(ctx, c.tenant.api(source.Namespace), source, func(changed *corev1.Service) {
+		changed.Status.LoadBalancer = balancer
+		if shown, ok := errors.AsType[*syncerror.SyncError](problem); ok {
+			meta.SetStatusCondition(&changed.Status.Conditions, metav1.Condition{
+				Type: string(translate.SyncedCondition), Status: metav1.ConditionFalse, Reason: shown.Reason, Message: shown.Message,
+				LastTransitionTime: metav1.NewTime(c.shared.Clock.Now()),
+			})
+		} else if problem == nil {
+			meta.RemoveStatusCondition(&changed.Status.Conditions, string(translate.SyncedCondition))
+		}
+	})
+	if err != nil {
 		return err
 	}
-	if _, err := c.shared.TenantClient.CoreV1().Services(source.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{}); err != nil {
-		return err
+	if stored == source {
+		return problem
 	}
-	return c.shared.Warn(source, err)
+	return c.shared.Warn(source, problem)
 }

@@ -4,6 +4,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/client-go/informers"
 
+	"nestling.example/nestling/agent/internal/claims"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/mirror"
 	"nestling.example/nestling/agent/internal/objects"
@@ -20,6 +21,6 @@ func startClasses(shared *kinds.Shared, tenantCache, hostCache informers.SharedI
 	}, mirror.Rules[storageClass]{
 		InTenant:  objects.ViewOf[storageClass](tenantCache.Storage().V1().StorageClasses().Informer()),
 		TenantAPI: func(string) objects.API[storageClass] { return shared.TenantClient.StorageV1().StorageClasses() },
-		Fill:      func(class, host storageClass) { *class = *shared.Settings().StorageClass(host, class) },
+		Fill:      func(class, host storageClass) { *class = *claims.MirroredClass(shared.Settings(), host, class) },
 	})
 }

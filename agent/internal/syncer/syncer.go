@@ -144,7 +144,7 @@ func (s *Syncer) Run(ctx context.Context, prepare func()) {
 	defer s.live.stopParts()
 	s.shared.Queues.Run(ctx, func() {
 		s.Pods.EnqueueWaiting()
-		s.Services.ReviewAll()
+		s.Services.EnqueueAll()
 	})
 }
 

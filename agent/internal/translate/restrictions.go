@@ -83,14 +83,6 @@ func (t Tenant) DroppedFromBalancer(source *corev1.Service, host map[string]stri
 	return t.firstDropped(asked, host, loadBalancers, "serviceAnnotations")
 }
 
-// sourceRanges returns who may call a load balancer. As in Kubernetes, the field comes before the annotation.
-func sourceRanges(source *corev1.Service) []string {
-	if len(source.Spec.LoadBalancerSourceRanges) > 0 || source.Spec.Type != corev1.ServiceTypeLoadBalancer {
-		return source.Spec.LoadBalancerSourceRanges
-	}
-	return strings.Fields(strings.ReplaceAll(source.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey], ",", " "))
-}
-
 // DroppedFromIngress refuses an Ingress whose copy would lack a restriction: its own, or one that a backend asks the controller for.
 func (t Tenant) DroppedFromIngress(source, host *networkingv1.Ingress, service func(name string) *corev1.Service) error {
 	if err := t.firstDropped(source.Annotations, host.Annotations, ingressControllers, "ingressAnnotations"); err != nil {

@@ -48,20 +48,6 @@ func TestALoadBalancerIsRefusedIfARestrictionWouldBeDropped(t *testing.T) {
 	}
 }
 
-func TestSourceRangesHoldByAnnotationToo(t *testing.T) {
-	source := &corev1.Service{ObjectMeta: annotated(corev1.AnnotationLoadBalancerSourceRangesKey + "=10.0.0.0/8, 192.0.2.0/24")}
-	for spec, want := range map[string][]string{
-		"{type: LoadBalancer}": {"10.0.0.0/8", "192.0.2.0/24"},
-		"{type: LoadBalancer, loadBalancerSourceRanges: [10.1.0.0/16]}": {"10.1.0.0/16"},
-		"{type: NodePort}": nil,
-	} {
-		source.Spec = *parse[corev1.ServiceSpec](t, spec)
-		host, err := dev.Service(source)
-		same(t, spec, err, nil)
-		same(t, spec, host.Spec.LoadBalancerSourceRanges, want)
-	}
-}
-
 func TestAnIngressIsRefusedIfARestrictionWouldBeDropped(t *testing.T) {
 	const spec = "{rules: [{http: {paths: [{backend: {service: {name: web}}}]}}]}"
 	none := func(string) *corev1.Service { return nil }

@@ -53,8 +53,8 @@ func ServiceUsage(service *corev1.Service) corev1.ResourceList {
 	if spec.Type == corev1.ServiceTypeLoadBalancer {
 		usage[corev1.ResourceServicesLoadBalancers] = Count(1)
 	}
-	if hasNodePorts(spec) {
-		unallocated := func(port corev1.ServicePort) bool { return port.NodePort == 0 && !allocatesNodePorts(spec) }
+	if HasNodePorts(spec) {
+		unallocated := func(port corev1.ServicePort) bool { return port.NodePort == 0 && !AllocatesNodePorts(spec) }
 		usage[corev1.ResourceServicesNodePorts] = Count(len(slices.DeleteFunc(slices.Clone(spec.Ports), unallocated)))
 	}
 	return usage

@@ -1,19 +1,14 @@
-package translate
+package services
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
 )
-
-const holdPrefix = "nestling-hold-"
-
-// IsHold reports whether a host Service only keeps addresses for another.
-func IsHold(name string) bool { return strings.HasPrefix(name, holdPrefix) }
 
 // openPorts returns the node ports that a changed spec needs and the old one does not have: zero for any,
 // or the one that the user has asked for.
@@ -28,8 +23,8 @@ func openPorts(spec *corev1.ServiceSpec, old corev1.ServiceSpec) (open []*int32)
 		}
 	}
 	for i := range spec.Ports {
-		if hasNodePorts(*spec) {
-			need(&spec.Ports[i].NodePort, allocatesNodePorts(*spec))
+		if translate.HasNodePorts(*spec) {
+			need(&spec.Ports[i].NodePort, translate.AllocatesNodePorts(*spec))
 		}
 	}
 	if hasHealthPort(*spec) {
@@ -43,9 +38,9 @@ func needsAddress(spec, old corev1.ServiceSpec) bool {
 	return leavesExternalName && spec.ClusterIP != corev1.ClusterIPNone
 }
 
-// Hold returns a host Service that reserves what a changed Service needs beyond what it had, or nil if that
+// holdFor returns a host Service that reserves what a changed Service needs beyond what it had, or nil if that
 // is nothing. The change can still fail after admission, so the live host Service must stay as it is.
-func (t Tenant) Hold(source *corev1.Service, old corev1.ServiceSpec) *corev1.Service {
+func holdFor(t translate.Tenant, source *corev1.Service, old corev1.ServiceSpec) *corev1.Service {
 	open := openPorts(&source.Spec, old)
 	if len(open) == 0 && !needsAddress(source.Spec, old) {
 		return nil
@@ -62,22 +57,15 @@ func (t Tenant) Hold(source *corev1.Service, old corev1.ServiceSpec) *corev1.Ser
 		identity += fmt.Sprint(" ", *port)
 	}
 	// The same change gets the same name, so that a retry reuses it.
-	return &corev1.Service{ObjectMeta: t.Meta(source, holdPrefix+tenant.Hash(identity)), Spec: spec}
+	return &corev1.Service{ObjectMeta: t.Meta(source, translate.HoldPrefix+tenant.Hash(identity)), Spec: spec}
 }
 
-// TakeFromHold writes what a Hold has reserved into the spec that it was made for.
-func TakeFromHold(spec *corev1.ServiceSpec, old, held corev1.ServiceSpec) {
+// takeFromHold writes what a hold has reserved into the spec that it was made for.
+func takeFromHold(spec *corev1.ServiceSpec, old, held corev1.ServiceSpec) {
 	if needsAddress(*spec, old) {
 		spec.ClusterIP, spec.ClusterIPs = held.ClusterIP, held.ClusterIPs
 	}
 	for i, port := range openPorts(spec, old) {
 		*port = held.Ports[i].NodePort
 	}
-}
-
-// Holds reports whether one Service has an address or a node port that another asks for.
-func Holds(held, spec corev1.ServiceSpec) bool {
-	inSpec := func(port int32) bool { return slices.Contains(nodePorts(spec), port) }
-	hasAddress := held.ClusterIP != "" && held.ClusterIP != corev1.ClusterIPNone
-	return hasAddress && held.ClusterIP == spec.ClusterIP || slices.ContainsFunc(nodePorts(held), inSpec)
 }

@@ -1,21 +1,16 @@
-package translate
+package claims
 
 import (
-	"errors"
-	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/agent/internal/translate/translatetest"
 )
 
-func fieldAtFault(err error) string {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal.Field
-	}
-	return fmt.Sprint(err)
+func mirrorOf(host *storagev1.StorageClass) *storagev1.StorageClass {
+	return MirroredClass(dev, host, nil)
 }
 
 func TestAClassThatAsksForProtectionIsRefusedUnlessTheHostsGivesIt(t *testing.T) {
@@ -40,12 +35,12 @@ func TestAClassThatAsksForProtectionIsRefusedUnlessTheHostsGivesIt(t *testing.T)
 	} {
 		own := parse[storagev1.StorageClass](t, "{metadata: {name: gp2}, "+c.own+"}")
 		host := parse[storagev1.StorageClass](t, "{metadata: {name: standard}, "+c.host+"}")
-		_, err := dev.Claim(parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: gp2}"), own, host)
+		_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: gp2}"), own, host)
 		want := "<nil>"
 		if c.refused != "" {
 			want = c.refused + ` of the StorageClass "gp2"`
 		}
-		same(t, c.own+" on "+c.host, fieldAtFault(err), want)
+		same(t, c.own+" on "+c.host, translatetest.FieldAtFault(err), want)
 	}
 }
 
@@ -57,7 +52,7 @@ func TestAClaimGetsItsHostClassAndRetainsIfEitherClassDoes(t *testing.T) {
 	own := func(fields string) *storagev1.StorageClass {
 		return parse[storagev1.StorageClass](t, "{metadata: {name: own}, "+fields+"}")
 	}
-	vault, copied := dev.StorageClass(onHost[1], nil), dev.StorageClass(onHost[1], nil)
+	vault, copied := mirrorOf(onHost[1]), mirrorOf(onHost[1])
 	copied.Name = "own"
 	const named = "spec: {storageClassName: own}"
 	for _, c := range []struct {
@@ -74,56 +69,40 @@ func TestAClaimGetsItsHostClassAndRetainsIfEitherClassDoes(t *testing.T) {
 		{named, copied, "vault Retain"},
 	} {
 		source := parse[corev1.PersistentVolumeClaim](t, c.claim)
-		host, err := dev.Claim(source, c.class, HostClass(c.class, onHost))
+		host, err := hostClaim(dev, source, c.class, hostClassFor(c.class, onHost))
 		if err != nil {
 			t.Fatal(err)
 		}
-		same(t, c.claim, *host.Spec.StorageClassName+" "+string(dev.Volume(source, host).Spec.PersistentVolumeReclaimPolicy), c.want)
+		same(t, c.claim, *host.Spec.StorageClassName+" "+string(volumeFor(dev.ID, source, host).Spec.PersistentVolumeReclaimPolicy), c.want)
 	}
-	_, err := dev.Claim(parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {px/secure: 'true'}}"), nil, nil)
-	same(t, "a claim that asks for encryption", fieldAtFault(err), "the annotation px/secure")
+	_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {px/secure: 'true'}}"), nil, nil)
+	same(t, "a claim that asks for encryption", translatetest.FieldAtFault(err), "the annotation px/secure")
 }
 
 func TestAMirroredClassKeepsWhatTheTenantHasSet(t *testing.T) {
 	host := parse[storagev1.StorageClass](t, "metadata: {name: standard, annotations: {"+defaultClassAnnotation+": 'true'}}")
-	edited := dev.StorageClass(host, nil)
+	edited := MirroredClass(dev, host, nil)
 	same(t, "the default at first", edited.Annotations[defaultClassAnnotation], "true")
 	edited.Annotations[defaultClassAnnotation], edited.Labels["team"], edited.MountOptions = "false", "shop", []string{"noexec"}
-	same(t, "after an edit", dev.StorageClass(host, edited), edited)
-	_, err := dev.Claim(parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: standard}"), edited, host)
-	same(t, "a claim of it", fieldAtFault(err), `"noexec" in mountOptions of the StorageClass "standard"`)
-	first := dev.StorageClass(host, nil)
+	same(t, "after an edit", MirroredClass(dev, host, edited), edited)
+	_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: standard}"), edited, host)
+	same(t, "a claim of it", translatetest.FieldAtFault(err), `"noexec" in mountOptions of the StorageClass "standard"`)
+	first := MirroredClass(dev, host, nil)
 	host.Annotations = nil
-	same(t, "the default after the host's change", dev.StorageClass(host, first).Annotations[defaultClassAnnotation], "")
+	same(t, "the default after the host's change", MirroredClass(dev, host, first).Annotations[defaultClassAnnotation], "")
 }
 
-func TestARestrictionThatIsAddedToAVolumeKeepsNewPodsFromIt(t *testing.T) {
-	host := parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: [ReadWriteOnce]}")
-	for _, c := range []struct{ mode, volume, want string }{
-		{"ReadWriteOnce", "mountOptions: [noatime]", "<nil>"},
-		{"ReadWriteOnce", "mountOptions: [ro]", `"ro" in mountOptions of the PersistentVolume "disk"`},
-		{"ReadWriteOnce", "nodeAffinity: {}", `spec.nodeAffinity of the PersistentVolume "disk"`},
-		{"ReadWriteOncePod", "", `ReadWriteOncePod in spec.accessModes of the PersistentVolume "disk"`},
-	} {
-		source := parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: ["+c.mode+"]}")
-		err := CheckVolume(source, host, parse[corev1.PersistentVolume](t, "{metadata: {name: disk}, spec: {"+c.volume+"}}"), nil)
-		same(t, c.mode+" "+c.volume, fieldAtFault(err), c.want)
+func TestOfSeveralDefaultClassesTheNewestCounts(t *testing.T) {
+	class := func(name, year, marked string) *storagev1.StorageClass {
+		return parse[storagev1.StorageClass](t, "metadata: {name: "+name+", creationTimestamp: '"+year+"-01-01T00:00:00Z', "+
+			"annotations: {"+defaultClassAnnotation+": '"+marked+"'}}")
 	}
-}
-
-func TestANewPodGetsNoClaimThatTheSchedulerWouldRefuse(t *testing.T) {
-	pod := podWith(t, "volumes: [{name: scratch, ephemeral: {}}, {name: data, persistentVolumeClaim: {claimName: data}}]")
-	const refused = "status: {conditions: [{type: " + tenant.Domain + "/Synced, status: 'False', message: why}]}"
-	const owned = "ownerReferences: [{uid: uid-1, controller: true}]"
-	for claim, want := range map[string]string{
-		"metadata: {name: data}": "",
-		"metadata: {name: data, deletionTimestamp: '2026-01-01T00:00:00Z'}": "is being deleted",
-		"{metadata: {name: data}, status: {phase: Lost}}":                   "has lost its volume",
-		"{metadata: {name: data}, spec: {volumeName: disk}}":                "is not bound yet; if this lasts, see its Events",
-		"metadata: {namespace: shop, name: web-scratch}":                    "was not created for this pod",
-		"metadata: {namespace: shop, name: web-scratch, " + owned + "}":     "",
-		refused: "is refused: why",
-	} {
-		same(t, claim, WhyNotMountable(pod, parse[corev1.PersistentVolumeClaim](t, claim)), want)
+	onHost := []*storagev1.StorageClass{
+		class("a", "2020", "true"), class("c", "2021", "true"), class("b", "2021", "true"), class("d", "2022", "false"),
 	}
+	own := parse[storagev1.StorageClass](t, "metadata: {name: own}")
+	same(t, "the default", hostClassFor(nil, onHost).Name, "b")
+	same(t, "its own class and the default differ", differOnHost(own, mirrorOf(onHost[2]), onHost), false)
+	same(t, "its own class and another differ", differOnHost(own, mirrorOf(onHost[0]), onHost), true)
+	same(t, "a missing class and another differ", differOnHost(nil, mirrorOf(onHost[0]), onHost), false)
 }
