@@ -18,8 +18,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// briefly is more than it takes a host that answers to give the Lease, or to take it back.
-const briefly = 2 * time.Second
+// leaseTimeout is ample for a host that answers to grant the Lease, or to take it back.
+const leaseTimeout = 2 * time.Second
 
 // election lets only one agent sync. Its Lease is on the host, where the tenant's admin cannot make two leaders.
 type election struct {
@@ -30,7 +30,6 @@ type election struct {
 
 // newElection calls lost when this agent can no longer be sure that it leads.
 func newElection(host *rest.Config, config tenant.Config, podIP string, lost func()) (*election, error) {
-	// The syncer's rate limit must not hold up a renewal.
 	leases, err := coordinationv1client.NewForConfig(host)
 	if err != nil {
 		return nil, err
@@ -48,10 +47,10 @@ func newElection(host *rest.Config, config tenant.Config, podIP string, lost fun
 	return e, err
 }
 
-// release is for an agent that has stopped syncing. The elector's own would come before that, and could wait
-// for an unreachable host until long after the Lease had run out.
+// release gives up the Lease once the agent has stopped syncing. The elector's own release would come too early, and
+// could wait for an unreachable host until long after the Lease had run out.
 func (e *election) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), briefly)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTimeout)
 	defer cancel()
 	if record, _, err := e.lock.Get(ctx); err == nil && record.HolderIdentity == e.lock.Identity() {
 		record.HolderIdentity = ""
@@ -59,14 +58,14 @@ func (e *election) release(ctx context.Context) {
 	}
 }
 
-// onLeader has the leader answer a request, since only it knows the quota. It takes this agent's
-// certificate for the API server's, which has the same name.
+// onLeader has the leader answer a request, since only it knows the quota. The leader accepts this agent's
+// certificate, because it has the same name as the API server's.
 func (e *election) onLeader(identity *identity, agentHost string, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if e.elector.GetLeader() == "" {
 			select {
 			case <-e.won:
-			case <-time.After(briefly):
+			case <-time.After(leaseTimeout):
 			}
 		}
 		leader := e.elector.GetLeader()

@@ -68,5 +68,5 @@ func ParseConfig(data []byte) (Config, error) {
 		return Config{}, fmt.Errorf("the agent's configuration has version %d, but this agent reads version %d; "+
 			"use the manager's image for the agent", config.Version, ConfigVersion)
 	}
-	return config, nil
+	return fromFormatV2(config), nil
 }

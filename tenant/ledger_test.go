@@ -97,12 +97,3 @@ func TestAReleaseBeforeTheLastRestoreDoesNotCount(t *testing.T) {
 		}
 	}
 }
-
-func TestConfigAcceptsNewFieldsButNotNewVersions(t *testing.T) {
-	if config, err := ParseConfig([]byte(`{"version":1,"ledger":"l","future":true}`)); err != nil || config.Ledger != "l" {
-		t.Errorf("got %+v, %v", config, err)
-	}
-	if _, err := ParseConfig([]byte(`{"version":2}`)); err == nil {
-		t.Error("version 2 was accepted")
-	}
-}

@@ -13,7 +13,7 @@ type Limits struct {
 	// Source names them in a refusal, as in: NestedPolicy "default".
 	Source string              `json:"source"`
 	Quota  corev1.ResourceList `json:"quota"`
-	// Namespaces is how many host namespaces the tenant may have. With 0, only the manager counts them.
+	// Namespaces is how many host namespaces the tenant may have.
 	Namespaces int32 `json:"namespaces,omitempty"`
 
 	StorageClasses     Allowed `json:"storageClasses"`

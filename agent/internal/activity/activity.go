@@ -16,10 +16,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"nestling.example/nestling/tenant"
 )
@@ -34,8 +34,9 @@ const (
 
 // Tracker remembers the tenant's last use.
 type Tracker struct {
-	ID tenant.ID
-	tenant.ActivitySettings
+	ID           tenant.ID
+	IgnoredUsers tenant.Allowed
+	Clock        clock.Clock
 	// Pods returns all of the tenant's.
 	Pods func() []*corev1.Pod
 
@@ -45,12 +46,16 @@ type Tracker struct {
 	heardAt time.Time
 }
 
-// Run makes the requests whose events show that none are lost, until the context ends.
+// Run makes a request now and then until the context ends. Its audit event shows that no events are being lost.
 func (t *Tracker) Run(ctx context.Context, api rest.Interface) {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
+	for ctx.Err() == nil {
 		_ = api.Get().AbsPath(tenant.HeartbeatPath).Timeout(heartbeat).MaxRetries(0).Do(ctx).Error() // Only its event matters.
-		t.current()
-	}, heartbeat)
+		t.current()                                                                                  // This notes work that may have ended by the time the manager asks.
+		select {
+		case <-ctx.Done():
+		case <-t.Clock.After(heartbeat):
+		}
+	}
 }
 
 // CountStreams wraps the kubelet API, whose exec, attach and port-forward streams are all upgraded connections.
@@ -83,7 +88,7 @@ func (t *Tracker) ServeActivity(w http.ResponseWriter, _ *http.Request) {
 func (t *Tracker) hear(events []auditv1.Event) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	now := time.Now()
+	now := t.Clock.Now()
 	if now.Sub(t.heardAt) > longestSilence {
 		t.known.WatchedSince = now
 	}
@@ -120,27 +125,28 @@ func (t *Tracker) isUse(event auditv1.Event) bool {
 	return !isPod && !isController && !isProvider && !isOwn && !t.IgnoredUsers.Has(name)
 }
 
-// current first notes the work that a sleep would end.
+// current returns the last use. Work that a sleep would end counts as use for as long as it lasts.
 func (t *Tracker) current() tenant.Activity {
 	var work string
 	pods := t.Pods()
-	if t.streams.Load() > 0 {
-		work = "an open exec, attach or port-forward"
-	} else if i := slices.IndexFunc(pods, runsOnce); i >= 0 {
-		work = fmt.Sprintf("the pod %s/%s, which would not start again", pods[i].Namespace, pods[i].Name)
-	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	now := t.Clock.Now()
+	if t.streams.Load() > 0 {
+		work = "an open exec, attach or port-forward"
+	} else if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return runsOnce(pod, now) }); i >= 0 {
+		work = fmt.Sprintf("the pod %s/%s, which would not start again", pods[i].Namespace, pods[i].Name)
+	}
 	for _, pod := range pods {
 		// A node's clock may be ahead.
-		if end := finishedAt(pod); end.After(t.known.UsedAt) && !end.After(time.Now()) {
+		if end := finishedAt(pod); end.After(t.known.UsedAt) && !end.After(now) {
 			t.known.UsedAt, t.known.Cause = end, fmt.Sprintf("the pod %s/%s, which ran until then", pod.Namespace, pod.Name)
 		}
 	}
 	if work != "" {
-		t.known.UsedAt, t.known.Cause = time.Now(), work
+		t.known.UsedAt, t.known.Cause = now, work
 	}
-	if time.Since(t.heardAt) > longestSilence {
+	if now.Sub(t.heardAt) > longestSilence {
 		t.known.WatchedSince = time.Time{}
 	}
 	return t.known
@@ -158,9 +164,9 @@ func finishedAt(pod *corev1.Pod) (last time.Time) {
 }
 
 // runsOnce is true of a Job's pod, and of any other that is meant to end, while it runs or may well be about to.
-func runsOnce(pod *corev1.Pod) bool {
+func runsOnce(pod *corev1.Pod, now time.Time) bool {
 	runs := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }
-	isStarting := time.Since(pod.CreationTimestamp.Time) < longestStart || slices.ContainsFunc(pod.Status.InitContainerStatuses, runs)
+	isStarting := now.Sub(pod.CreationTimestamp.Time) < longestStart || slices.ContainsFunc(pod.Status.InitContainerStatuses, runs)
 	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil &&
 		(pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending && isStarting)
 }

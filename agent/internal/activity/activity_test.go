@@ -2,7 +2,6 @@ package activity
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -10,9 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"nestling.example/nestling/tenant"
 )
+
+var start = time.Unix(1_000_000, 0)
 
 func request(name, client string) auditv1.Event {
 	return auditv1.Event{User: authenticationv1.UserInfo{Username: name}, UserAgent: client}
@@ -20,7 +22,7 @@ func request(name, client string) auditv1.Event {
 
 func TestOnlyPeopleAndPipelinesUseATenant(t *testing.T) {
 	const admin, system, kubectl = "kubernetes-admin", "system:serviceaccount:kube-system:", "kubectl/v1.34.3"
-	tracker := Tracker{ID: "dev-k3x6q2mzt7ab", ActivitySettings: tenant.ActivitySettings{IgnoredUsers: []string{"robot:*"}}}
+	tracker := Tracker{ID: "dev-k3x6q2mzt7ab", IgnoredUsers: tenant.Allowed{"robot:*"}}
 	pod := request("system:serviceaccount:shop:operator", "operator/v1")
 	pod.User.Extra = map[string]authenticationv1.ExtraValue{serviceaccount.PodNameKey: {"operator-0"}}
 	as := func(name string) auditv1.Event {
@@ -61,7 +63,7 @@ func TestARunBetweenTwoLooksIsAUse(t *testing.T) {
 		return []auditv1.Event{event}
 	}
 	ended := func(policy corev1.RestartPolicy) []*corev1.Pod {
-		end := metav1.NewTime(time.Now().Add(-time.Second))
+		end := metav1.NewTime(start.Add(-time.Second))
 		state := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: end}}
 		return []*corev1.Pod{{
 			Spec:   corev1.PodSpec{RestartPolicy: policy},
@@ -80,8 +82,9 @@ func TestARunBetweenTwoLooksIsAUse(t *testing.T) {
 		"a pod that has finished":     {nil, ended(corev1.RestartPolicyNever), true},
 		"a server that has restarted": {nil, ended(corev1.RestartPolicyAlways), false},
 	} {
-		tracker := Tracker{Pods: func() []*corev1.Pod { return c.pods }}
-		tracker.IgnoredUsers = []string{"robot"}
+		tracker := Tracker{
+			IgnoredUsers: tenant.Allowed{"robot"}, Clock: clocktesting.NewFakeClock(start), Pods: func() []*corev1.Pod { return c.pods },
+		}
 		tracker.hear(c.events)
 		if told := tracker.current(); told.UsedAt.IsZero() == c.want {
 			t.Errorf("%s: got %+v", name, told)
@@ -90,23 +93,38 @@ func TestARunBetweenTwoLooksIsAUse(t *testing.T) {
 }
 
 func TestASilenceIsNoIdleness(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		tracker := Tracker{Pods: func() []*corev1.Pod { return nil }}
-		expect := func(when string, want time.Time) {
-			if got := tracker.current().WatchedSince; !got.Equal(want) {
-				t.Errorf("%s: watched since %v, want %v", when, got, want)
-			}
+	clock := clocktesting.NewFakeClock(start)
+	tracker := Tracker{Clock: clock, Pods: func() []*corev1.Pod { return nil }}
+	expect := func(when string, want time.Time) {
+		if got := tracker.current().WatchedSince; !got.Equal(want) {
+			t.Errorf("%s: watched since %v, want %v", when, got, want)
 		}
-		expect("before any event", time.Time{})
-		start := time.Now()
-		for range 10 {
-			tracker.hear(nil)
-			<-time.After(heartbeat)
-		}
-		expect("while heartbeats come", start)
-		<-time.After(longestSilence)
-		expect("once they have stopped", time.Time{})
+	}
+	expect("before any event", time.Time{})
+	for range 10 {
 		tracker.hear(nil)
-		expect("when they are back", time.Now())
-	})
+		clock.Step(heartbeat)
+	}
+	expect("while heartbeats come", start)
+	clock.Step(longestSilence)
+	expect("once they have stopped", time.Time{})
+	tracker.hear(nil)
+	expect("when they are back", clock.Now())
+}
+
+func TestAPodThatRunsOnceIsAUseUntilItSeemsStuck(t *testing.T) {
+	clock := clocktesting.NewFakeClock(start)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(start)}}
+	pod.Spec.RestartPolicy, pod.Status.Phase = corev1.RestartPolicyNever, corev1.PodPending
+	tracker := Tracker{Clock: clock, Pods: func() []*corev1.Pod { return []*corev1.Pod{pod} }}
+	expect := func(when string, want time.Time) {
+		if got := tracker.current().UsedAt; !got.Equal(want) {
+			t.Errorf("%s: used at %v, want %v", when, got, want)
+		}
+	}
+	expect("while it starts", start)
+	clock.Step(longestStart)
+	expect("once it seems stuck", start)
+	pod.Status.Phase = corev1.PodRunning
+	expect("while it runs", clock.Now())
 }

@@ -7,25 +7,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/agent/internal/translate/translatetest"
 	"nestling.example/nestling/tenant"
 )
 
-var dev = func() translate.Tenant {
-	open := translatetest.Dev()
-	open.Limits.StorageClasses = tenant.Allowed{"*"}
-	return open
-}()
+var dev = fixture.Tenant()
 
 func parse[T any](t *testing.T, text string) *T {
 	t.Helper()
-	return translatetest.Parse[T](t, text)
+	return fixture.Parse[T](t, text)
 }
 
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	translatetest.Same(t, what, got, want)
+	fixture.Same(t, what, got, want)
 }
 
 func TestEachSideKeepsItsOwnViewOfWhetherAClaimIsUnused(t *testing.T) {

@@ -81,10 +81,11 @@ func (m Metrics) measure(ctx context.Context, pods []*corev1.Pod) ([]metricsv1.P
 	found, byNamespace := []metricsv1.PodMetrics{}, map[string]map[string]metricsv1.PodMetrics{}
 	for _, pod := range pods {
 		if byNamespace[pod.Namespace] == nil {
-			var err error
-			if byNamespace[pod.Namespace], err = m.onHost(ctx, pod.Namespace); err != nil {
+			measured, err := m.onHost(ctx, pod.Namespace)
+			if err != nil {
 				return nil, err
 			}
+			byNamespace[pod.Namespace] = measured
 		}
 		if usage, measured := byNamespace[pod.Namespace][pod.Name]; measured {
 			usage.TypeMeta = metricsKind("PodMetrics")

@@ -120,11 +120,11 @@ func exchange(ctx context.Context, request *rest.Request, body, answer any) erro
 func (r Registrar) registerMetricsService(ctx context.Context) error {
 	services := r.Tenant.CoreV1().Services(metav1.NamespaceSystem)
 	current, err := services.Get(ctx, tenant.MetricsService, metav1.GetOptions{})
-	leadsToAgent := err == nil && current.Spec.Type == corev1.ServiceTypeExternalName && current.Spec.ExternalName == r.AgentHost
+	leadsToAgent := err == nil && current.Spec.Type == corev1.ServiceTypeExternalName && current.Spec.ExternalName == r.Config.AgentHost
 	if client.IgnoreNotFound(err) != nil || leadsToAgent {
 		return err
 	}
-	toAgent := coreapply.ServiceSpec().WithType(corev1.ServiceTypeExternalName).WithExternalName(r.AgentHost)
+	toAgent := coreapply.ServiceSpec().WithType(corev1.ServiceTypeExternalName).WithExternalName(r.Config.AgentHost)
 	_, err = services.Apply(ctx, coreapply.Service(tenant.MetricsService, metav1.NamespaceSystem).WithSpec(toAgent), asAgent)
 	return err
 }

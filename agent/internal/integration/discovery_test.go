@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"nestling.example/nestling/agent/internal/extension"
 	"nestling.example/nestling/tenant"
@@ -50,7 +51,7 @@ func TestAnAPIServiceIsAvailableOnlyOnceDiscoveryHasItsResources(t *testing.T) {
 	defer stop()
 	go extension.Registrar{
 		Tenant: api, Host: kubernetes.NewForConfigOrDie(&rest.Config{Host: hostWithoutMetrics.URL}),
-		Config: tenant.Config{AgentHost: address}, Trust: func() []byte { return trust },
+		Config: tenant.Config{AgentHost: address}, Trust: func() []byte { return trust }, Clock: clock.RealClock{},
 	}.Run(ctx, func() {})
 	apiServices := dynamic.NewForConfigOrDie(config).
 		Resource(schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"})

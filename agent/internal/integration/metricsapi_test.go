@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
+	"k8s.io/utils/clock"
 
 	"nestling.example/nestling/agent/internal/extension"
 	"nestling.example/nestling/tenant"
@@ -60,7 +61,7 @@ func TestAProvidersAPIServiceAppliesOverTheAgents(t *testing.T) {
 	defer hostWithMetrics.Close()
 	registrar := extension.Registrar{
 		Tenant: kubernetes.NewForConfigOrDie(config), Host: kubernetes.NewForConfigOrDie(&rest.Config{Host: hostWithMetrics.URL}),
-		Config: tenant.Config{AgentHost: address}, Trust: func() []byte { return trust },
+		Config: tenant.Config{AgentHost: address}, Trust: func() []byte { return trust }, Clock: clock.RealClock{},
 	}
 	apiServices := dynamic.NewForConfigOrDie(config).
 		Resource(schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"})

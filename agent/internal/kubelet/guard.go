@@ -28,7 +28,7 @@ type Guard struct {
 	authorizer           authorizer.Authorizer
 }
 
-// NewGuard returns a guard that verifies client certificates with the options of the moment.
+// NewGuard returns a guard that verifies client certificates with what verify returns for each request.
 func NewGuard(id tenant.ID, verify x509.VerifyOptionFunc, tenantClient kubernetes.Interface) (*Guard, error) {
 	tokens, _, err := authenticatorfactory.DelegatingAuthenticatorConfig{
 		TokenAccessReviewClient:  tenantClient.AuthenticationV1(),
@@ -60,7 +60,8 @@ func (g *Guard) require(verb, subresource string, next http.Handler) http.Handle
 		}
 		if !certified {
 			var known bool
-			if caller, known, _ = g.tokens.AuthenticateRequest(r); !known {
+			caller, known, _ = g.tokens.AuthenticateRequest(r)
+			if !known {
 				http.Error(w, "Unauthorized", http.StatusUnauthorized)
 				return
 			}

@@ -66,7 +66,7 @@ func checkLimit(name string, present []*corev1.Namespace, ledger tenant.Ledger, 
 	}
 	// These two always have room, or a tenant would have no DNS.
 	taken.Insert(metav1.NamespaceDefault, metav1.NamespaceSystem)
-	if limits.Namespaces == 0 || taken.Has(name) || len(taken) < int(limits.Namespaces) {
+	if taken.Has(name) || len(taken) < int(limits.Namespaces) {
 		return nil
 	}
 	return syncerror.New("NoHostNamespace",

@@ -1,6 +1,7 @@
 package namespaces
 
 import (
+	"math"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,7 @@ func TestANamespaceNeedsRoomBesideThoseThatTheHostKeeps(t *testing.T) {
 		limit int32
 		want  bool
 	}{
-		{"fresh", 6, true}, {"fresh", 5, false}, {"gone", 5, false}, {"fresh", 0, true},
+		{"fresh", 6, true}, {"fresh", 5, false}, {"gone", 5, false}, {"fresh", math.MaxInt32, true},
 		{"vault", 2, true}, {"newer", 2, true}, {"default", 2, true}, {"kube-system", 2, true},
 	} {
 		if err := checkLimit(c.name, present, ledger, tenant.Limits{Namespaces: c.limit}); (err == nil) != c.want {

@@ -20,25 +20,6 @@ const (
 	interval    = 100 * time.Millisecond
 )
 
-// Serve takes connections on one of the agent's ports and closes them, until the context ends.
-func Serve(ctx context.Context, ip string, port int) error {
-	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(port)))
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	_ = wait.PollUntilContextCancel(ctx, interval, true, func(context.Context) (bool, error) {
-		for {
-			connection, failed := listener.Accept()
-			if failed != nil {
-				return false, nil //nolint:nilerr // It may be out of files for a moment.
-			}
-			_ = connection.Close()
-		}
-	})
-	return nil
-}
-
 // Await returns once the policies hold for the calling pod, or on a host that ignores them. If they leave
 // all of the agent's ports open, it can only tell that the agent's node knows the pod.
 func Await(ctx context.Context, agentIP string, agentIsOpen bool) {

@@ -10,26 +10,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/agent/internal/translate/translatetest"
 	"nestling.example/nestling/tenant"
 	_ "nestling.example/nestling/test/seeded"
 )
 
-var dev = func() translate.Tenant {
-	open := translatetest.Dev()
-	open.Limits.ServiceTypes = tenant.Allowed{"*"}
-	return open
-}()
+var dev = fixture.Tenant()
 
 func parse[T any](t *testing.T, text string) *T {
 	t.Helper()
-	return translatetest.Parse[T](t, text)
+	return fixture.Parse[T](t, text)
 }
 
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	translatetest.Same(t, what, got, want)
+	fixture.Same(t, what, got, want)
 }
 
 func TestAChangedServiceHoldsOnlyWhatItLacks(t *testing.T) {

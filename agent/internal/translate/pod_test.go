@@ -36,14 +36,6 @@ func parse[T any](t *testing.T, text string) *T {
 	return &parsed
 }
 
-func podWith(t *testing.T, spec string) *corev1.Pod {
-	t.Helper()
-	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", UID: "uid-1", Labels: map[string]string{"app": "web"}},
-		Spec:       *parse[corev1.PodSpec](t, spec),
-	}
-}
-
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if !equality.Semantic.DeepEqual(got, want) {
