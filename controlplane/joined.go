@@ -18,7 +18,6 @@ import (
 	"nestling.example/nestling/controlplane/internal/plan"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/remote"
-	"nestling.example/nestling/tenant"
 )
 
 // harmToNodes says what the operation that an annotation asks for would do to joined nodes.
