@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"nestling.example/nestling/agent/internal/translate/translatetest"
+	"nestling.example/nestling/agent/internal/fixture"
 )
 
 func mirrorOf(host *storagev1.StorageClass) *storagev1.StorageClass {
@@ -40,7 +40,7 @@ func TestAClassThatAsksForProtectionIsRefusedUnlessTheHostsGivesIt(t *testing.T)
 		if c.refused != "" {
 			want = c.refused + ` of the StorageClass "gp2"`
 		}
-		same(t, c.own+" on "+c.host, translatetest.FieldAtFault(err), want)
+		same(t, c.own+" on "+c.host, fixture.FieldAtFault(err), want)
 	}
 }
 
@@ -76,7 +76,7 @@ func TestAClaimGetsItsHostClassAndRetainsIfEitherClassDoes(t *testing.T) {
 		same(t, c.claim, *host.Spec.StorageClassName+" "+string(volumeFor(dev.ID, source, host).Spec.PersistentVolumeReclaimPolicy), c.want)
 	}
 	_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {px/secure: 'true'}}"), nil, nil)
-	same(t, "a claim that asks for encryption", translatetest.FieldAtFault(err), "the annotation px/secure")
+	same(t, "a claim that asks for encryption", fixture.FieldAtFault(err), "the annotation px/secure")
 }
 
 func TestAMirroredClassKeepsWhatTheTenantHasSet(t *testing.T) {
@@ -86,7 +86,7 @@ func TestAMirroredClassKeepsWhatTheTenantHasSet(t *testing.T) {
 	edited.Annotations[defaultClassAnnotation], edited.Labels["team"], edited.MountOptions = "false", "shop", []string{"noexec"}
 	same(t, "after an edit", MirroredClass(dev, host, edited), edited)
 	_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: standard}"), edited, host)
-	same(t, "a claim of it", translatetest.FieldAtFault(err), `"noexec" in mountOptions of the StorageClass "standard"`)
+	same(t, "a claim of it", fixture.FieldAtFault(err), `"noexec" in mountOptions of the StorageClass "standard"`)
 	first := MirroredClass(dev, host, nil)
 	host.Annotations = nil
 	same(t, "the default after the host's change", MirroredClass(dev, host, first).Annotations[defaultClassAnnotation], "")

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/agent/internal/fixture"
-	"nestling.example/nestling/agent/internal/translate/translatetest"
 	"nestling.example/nestling/tenant"
 )
 
@@ -20,7 +19,7 @@ func TestARestrictionThatIsAddedToAVolumeKeepsNewPodsFromIt(t *testing.T) {
 	} {
 		source := parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: ["+c.mode+"]}")
 		err := checkVolume(source, host, parse[corev1.PersistentVolume](t, "{metadata: {name: disk}, spec: {"+c.volume+"}}"), nil)
-		same(t, c.mode+" "+c.volume, translatetest.FieldAtFault(err), c.want)
+		same(t, c.mode+" "+c.volume, fixture.FieldAtFault(err), c.want)
 	}
 }
 

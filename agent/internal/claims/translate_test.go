@@ -8,7 +8,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"nestling.example/nestling/agent/internal/fixture"
-	"nestling.example/nestling/agent/internal/translate/translatetest"
 	"nestling.example/nestling/tenant"
 )
 
@@ -49,11 +48,11 @@ func TestAClaimReachesOnlyWhatIsItsOwnOnTheHost(t *testing.T) {
 		"storageClassName: premium": "spec.storageClassName",
 	} {
 		_, err := hostClaim(narrow, parse[corev1.PersistentVolumeClaim](t, "spec: {"+spec+"}"), nil, nil)
-		same(t, spec, translatetest.FieldAtFault(err), want)
+		same(t, spec, fixture.FieldAtFault(err), want)
 	}
 	own := parse[storagev1.StorageClass](t, "{metadata: {name: standard}, parameters: {hostClass: premium}}")
 	_, err := hostClaim(narrow, parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: standard}"), own, nil)
-	same(t, "through a class of its own", translatetest.FieldAtFault(err), `parameters.hostClass of the StorageClass "standard"`)
+	same(t, "through a class of its own", fixture.FieldAtFault(err), `parameters.hostClass of the StorageClass "standard"`)
 }
 
 func TestTheTenantSeesItsOwnClassAndClaimOnAVolume(t *testing.T) {

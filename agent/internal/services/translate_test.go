@@ -12,7 +12,6 @@ import (
 
 	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/agent/internal/translate"
-	"nestling.example/nestling/agent/internal/translate/translatetest"
 	"nestling.example/nestling/tenant"
 	_ "nestling.example/nestling/test/seeded"
 )
@@ -113,7 +112,7 @@ func TestAHostServiceLeadsOnlyToTheTenantsPods(t *testing.T) {
 		"spec: {}": "<nil>", "spec: {type: NodePort}": "spec.type", "metadata: {name: nestling-hold-a}": "metadata.name",
 	} {
 		_, err := hostService(narrow, parse[corev1.Service](t, service))
-		same(t, service, translatetest.FieldAtFault(err), want)
+		same(t, service, fixture.FieldAtFault(err), want)
 	}
 	host := *parse[corev1.ServiceSpec](t, "{type: LoadBalancer, loadBalancerClass: hosts, selector: "+selector+"}")
 	same(t, "without its selector", updatedSpec(corev1.ServiceSpec{Type: host.Type}, host), *parse[corev1.ServiceSpec](t, `{
