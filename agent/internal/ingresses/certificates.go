@@ -69,7 +69,7 @@ func certificateName(secret string) string {
 }
 
 // hostCertificate returns that Secret. An ingress controller may pick a certificate by the names in it, whichever
-// hostIngress has brought it, so each must be the tenant's.
+// Ingress has brought it, so each must be the tenant's.
 func hostCertificate(settings translate.Tenant, source secret) (secret, error) {
 	const field = "data[tls.crt]"
 	chain, err := cert.ParseCertsPEM(source.Data[corev1.TLSCertKey])

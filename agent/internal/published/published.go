@@ -113,7 +113,8 @@ func (c *Controller) start(shared *kinds.Shared, rules tenant.Resource) func(con
 	shared.OnStop(c.running.Add(r))
 	return crds.Keep(shared, func(ctx context.Context) error {
 		return c.definitions(shared).offer(ctx, rules, func(hasOwn bool) {
-			if was := isTenants.Swap(hasOwn); was != hasOwn {
+			hadOwn := isTenants.Swap(hasOwn)
+			if hadOwn != hasOwn {
 				queue.AddAll(changed, r.kind.InTenant.All())
 			}
 		})
