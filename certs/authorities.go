@@ -78,7 +78,7 @@ func findKeys(ctx context.Context, set owned.Set, name Name) (*corev1.Secret, er
 	case err != nil:
 		return nil, err
 	case !found:
-		return nil, report.Waiting(report.KeysLostReason,
+		return nil, report.Waiting("KeysLost",
 			"Secret %q is missing, and new keys would lock out everything that trusts the old ones; "+
 				"restore it from a backup", secret.Name)
 	case secret.Labels[clusterv1.ClusterNameLabel] != set.Cluster.Name:

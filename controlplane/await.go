@@ -50,6 +50,7 @@ func releaseExpired(ctx context.Context, leases coordinationv1client.LeaseInterf
 	if err != nil || lease.Spec.RenewTime == nil {
 		return
 	}
+	// This runs in the tenant's pod, and the Lease's holder has written the real time.
 	if time.Since(lease.Spec.RenewTime.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second+clockSkew {
 		lease.Spec.HolderIdentity = nil
 		_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{})

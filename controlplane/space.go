@@ -20,8 +20,6 @@ const (
 	recheckFull  = 10 * time.Second
 )
 
-const quotaAlarm, nearlyFull = "QuotaAlarm", "NearlyFull"
-
 // spaceReport is the outcome of measuring one etcd.
 type spaceReport struct {
 	due     time.Time
@@ -30,17 +28,19 @@ type spaceReport struct {
 
 // maintainEtcd keeps etcd small, and says when it is full or nearly so.
 func (a *actor) maintainEtcd(ctx context.Context) error {
-	if !a.next.Etcd.Ready && a.next.Stopped != nil {
-		return a.next.Stopped
-	}
-	if !a.next.Etcd.Ready {
-		return plan.ErrNoEtcd
-	}
 	cached, _ := a.recent.spaceReports.Get(a.plane.UID)
 	last, known := cached.(spaceReport)
-	reason := conditions.GetReason(a.plane, controlplanev1.EtcdSpaceAvailableCondition)
-	if !known && reason != quotaAlarm && reason != nearlyFull {
-		last.due = a.Host.Clock.Now().Add(wait.Jitter(recheckSpace/2, 1)) // A new manager does not ask every tenant at once.
+	if !a.next.Etcd.Ready {
+		a.recent.spaceReports.Add(a.plane.UID, last)
+		if a.next.Stopped != nil {
+			return a.next.Stopped
+		}
+		return plan.ErrNoEtcd
+	}
+	// A new manager does not ask every tenant at once, but only those for which the last one has reported a problem.
+	hasEarlierProblem := !known && conditions.IsFalse(a.plane, controlplanev1.EtcdSpaceAvailableCondition)
+	if last.due.IsZero() && !hasEarlierProblem {
+		last.due = a.Host.Clock.Now().Add(wait.Jitter(recheckSpace/2, 1))
 	}
 	if !a.Host.Clock.Now().Before(last.due) {
 		space, err := measureEtcd(ctx, a.Set, a.seen, a.next.Size.Quota)
@@ -68,10 +68,10 @@ func judgeSpace(space etcd.Space, err error, quota int64, now time.Time) spaceRe
 	case err != nil:
 		return spaceReport{soon, report.Waiting("Unknown", "etcd does not say how full it is: %v", err)}
 	case space.Full:
-		return spaceReport{soon, report.Waiting(quotaAlarm,
+		return spaceReport{soon, report.Waiting("QuotaAlarm",
 			"etcd has filled its quota of %s and takes only deletions; delete objects in the tenant, or raise spec.etcd.quota", limit)}
 	case space.InUse > quota/10*8:
-		return spaceReport{soon, report.Waiting(nearlyFull,
+		return spaceReport{soon, report.Waiting("NearlyFull",
 			"etcd uses over 80%% of its quota of %s; delete objects in the tenant, or raise spec.etcd.quota", limit)}
 	case space.Size > quota/2:
 		return spaceReport{soon, nil}

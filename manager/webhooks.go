@@ -47,7 +47,7 @@ func (w *webhookTrust) register(ctx context.Context, manager ctrl.Manager, names
 }
 
 func (w *webhookTrust) issue(ctx context.Context, manager ctrl.Manager, namespace string) error {
-	now := time.Now()
+	now := time.Now() // The host's API server checks the certificate by the real time.
 	fresh, err := pki.NewAuthority(webhookName, now)
 	if err != nil {
 		return err

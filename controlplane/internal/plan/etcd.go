@@ -142,10 +142,10 @@ func (e etcdDecision) lostVolumes() error {
 	case 2*len(lost) < len(e.inUse()):
 		return nil
 	case e.seen.isEphemeral():
-		return report.Waiting(report.VolumeLostReason, "etcd's pod is gone, and with it the tenant's data, "+
+		return report.Waiting("VolumeLost", "etcd's pod is gone, and with it the tenant's data, "+
 			"since spec.etcd.storage.type is Ephemeral; delete the cluster")
 	}
-	return report.Waiting(report.VolumeLostReason,
+	return report.Waiting("VolumeLost",
 		"the PersistentVolumeClaim %q that held the tenant's data is gone, and etcd will not start empty; "+
 			"restore the volume, or a backup with `nestling restore`", etcd.ClaimName(e.seen.Cluster, lost[0]))
 }
