@@ -58,13 +58,13 @@ func (m *agentMetrics) relay(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	cluster := tenant.Cluster{Namespace: pod.Namespace, Name: pod.Labels[clusterv1.ClusterNameLabel]}
-	agent, err := agents.NewClient(r.Context(), m.host, cluster, agentTimeout)
+	transport, err := agents.NewTransport(r.Context(), m.host, cluster, agentTimeout)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	(&httputil.ReverseProxy{
-		Transport: agent.Transport,
+		Transport: transport,
 		Rewrite: func(relayed *httputil.ProxyRequest) {
 			relayed.Out.URL = agents.URL(&pod, "/metrics")
 			relayed.Out.Header.Del("Authorization") // It is the host's token.

@@ -29,10 +29,12 @@ const (
 // AskAgents returns when the tenant was last used. It asks every ready agent, since the API server may send its events to either.
 func AskAgents(ctx context.Context, set owned.Set) (tenant.Activity, error) {
 	pods, podsErr := workload.Pods(ctx, set, tenant.Agent)
-	caller, err := agents.NewClient(ctx, set.Host, set.Cluster, agentTimeout)
+	transport, err := agents.NewTransport(ctx, set.Host, set.Cluster, agentTimeout)
 	if podsErr != nil || err != nil {
 		return joinActivity(nil)
 	}
+	transport.Proxy = http.ProxyFromEnvironment
+	caller := &http.Client{Transport: transport, Timeout: agentTimeout}
 	var answers []tenant.Activity
 	for _, pod := range pods {
 		if !workload.IsReady(&pod) {

@@ -16,13 +16,12 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// NewClient returns a client for one tenant's agents, which waits this long for each whole answer.
-func NewClient(ctx context.Context, host client.Reader, cluster tenant.Cluster, timeout time.Duration) (*http.Client, error) {
+// NewTransport returns a transport that dials one tenant's agents directly, and waits this long for an answer to begin.
+func NewTransport(ctx context.Context, host client.Reader, cluster tenant.Cluster, timeout time.Duration) (*http.Transport, error) {
 	login, err := certs.AgentClient(ctx, host, cluster)
-	return &http.Client{Timeout: timeout, Transport: &http.Transport{
-		TLSClientConfig: login, DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment,
-		TLSHandshakeTimeout: timeout, ResponseHeaderTimeout: timeout,
-	}}, err
+	return &http.Transport{
+		TLSClientConfig: login, DisableKeepAlives: true, TLSHandshakeTimeout: timeout, ResponseHeaderTimeout: timeout,
+	}, err
 }
 
 // URL returns the address of a path on an agent's pod.
