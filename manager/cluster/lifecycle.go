@@ -82,8 +82,9 @@ func (r *reconciler) asActive(ctx context.Context, pass *report.Pass, t parts.Te
 		return err
 	}
 	pass.FailUnlessWaiting(expiry.Record(ctx, t.Set, t.Cluster, expiry.Demanded(limits, t.Cluster, t.Nested)))
+	isOverdue := awaitDemandedEnd(pass, t, limits)
 	// A paused control plane keeps the cluster from being deleted, but not its pods from being stopped.
-	if annotations.HasPaused(t.Plane) && !t.Nested.IsDedicated() && isOverdue(pass, t, limits) {
+	if annotations.HasPaused(t.Plane) && !t.Nested.IsDedicated() && isOverdue {
 		pass.FailUnlessWaiting(r.asPaused(ctx, pass, t))
 		return nil
 	}
@@ -120,8 +121,8 @@ func formerOwner(ctx context.Context, host client.Reader, nested *infrav1.Nested
 	return nil, err
 }
 
-// isOverdue reports whether an expiry that the policy demands has passed. Until then it asks for a pass at that time.
-func isOverdue(pass *report.Pass, t parts.Tenant, limits policy.Policy) bool {
+// awaitDemandedEnd asks for a pass at the expiry that the policy demands, or reports that this has passed.
+func awaitDemandedEnd(pass *report.Pass, t parts.Tenant, limits policy.Policy) (isOverdue bool) {
 	demanded := expiry.Demanded(limits, t.Cluster, t.Nested)
 	if demanded.IsOver(t.Set.Host.Clock.Now()) {
 		return true

@@ -26,21 +26,28 @@ func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.T
 	}
 	pass.RequeueAt(recheckAt)
 	t.Nested.Status.PolicyName = config.Policy.Name
+	isOverdue := awaitDemandedEnd(pass, t, config.Policy)
 
+	isApplied := false
 	if isPaused {
 		config = effective.Narrow(config)
-		r.stopIfOverdue(ctx, pass, t, config.Policy)
-		pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.ID()))
-		err = r.restrict(ctx, pass, t, config)
-		if err == nil {
-			err = agentpod.SaveLimits(ctx, t, config)
+		if isOverdue && !t.Nested.IsDedicated() {
+			r.stopOverdue(ctx, pass, t, config.Policy)
 		}
-	} else if isApplied := r.provide(ctx, pass, t, config); !isApplied {
+		pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.ID()))
+	} else {
+		isApplied = r.provide(ctx, pass, t, config)
+	}
+	if !isApplied {
 		err = r.restrict(ctx, pass, t, config)
+	}
+	// The agent of any other tenant has got its limits from provide.
+	if isPaused && err == nil {
+		err = agentpod.SaveLimits(ctx, t, config)
 	}
 	pass.FailUnlessWaiting(err)
 	pass.FailUnlessWaiting(r.hostnames.RemoveUnserved(ctx, t.Set, config.Limits))
-	pass.Record(infrav1.WithinPolicyCondition, withinPolicy(ctx, pass, t, config))
+	pass.Record(infrav1.WithinPolicyCondition, withinPolicy(ctx, t, config, isOverdue))
 	return nil
 }
 

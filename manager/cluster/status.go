@@ -18,7 +18,7 @@ import (
 )
 
 // withinPolicy says how the cluster exceeds a policy that was tightened after the fact, and what it keeps of one that is gone.
-func withinPolicy(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) error {
+func withinPolicy(ctx context.Context, t parts.Tenant, config effective.Config, isOverdue bool) error {
 	limits := config.Policy
 	problems := limits.ExceededByCluster(t.Set.Cluster.Namespace, t.Nested.Spec.NestedClusterSettings)
 	if t.NoPlane == nil {
@@ -46,7 +46,7 @@ func withinPolicy(ctx context.Context, pass *report.Pass, t parts.Tenant, config
 		excess = append(excess, err.Error())
 	}
 	// A tenant on the host's nodes is stopped instead, and says so in Ready.
-	if t.Nested.IsDedicated() && clusters.IsPaused(t.Cluster, t.Nested, t.Plane) && isOverdue(pass, t, limits) {
+	if t.Nested.IsDedicated() && clusters.IsPaused(t.Cluster, t.Nested, t.Plane) && isOverdue {
 		excess = append(excess, fmt.Sprintf("it is past the expiry that %s demands, and is deleted once nothing pauses it", limits))
 	}
 	kept := limits.WhyKept(t.Set.Host, t.Set.Cluster.Namespace)

@@ -136,11 +136,8 @@ func (r *reconciler) letNodesJoin(ctx context.Context, pass *report.Pass, t part
 	return report.Outcome{Condition: infrav1.NodesCanJoinCondition, Problem: joinErr}
 }
 
-// stopIfOverdue stops the agent and the pods of a cluster that a pause keeps from being deleted. Its data stays.
-func (r *reconciler) stopIfOverdue(ctx context.Context, pass *report.Pass, t parts.Tenant, limits policy.Policy) {
-	if t.Nested.IsDedicated() || !isOverdue(pass, t, limits) {
-		return
-	}
+// stopOverdue stops the agent and the pods of a cluster that a pause keeps from being deleted. Its data stays.
+func (r *reconciler) stopOverdue(ctx context.Context, pass *report.Pass, t parts.Tenant, limits policy.Policy) {
 	problem := agentpod.Stop(ctx, t)
 	if problem == nil {
 		var recheckAt time.Time
