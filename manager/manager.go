@@ -132,8 +132,7 @@ func Run(ctx context.Context, flags Options) error {
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(ctx, manager, host, cluster.Options{
-			Namespace: self.Namespace, AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate,
-			ActivatorSlices: activatorSlices, Pool: pool,
+			AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate, ActivatorSlices: activatorSlices, Pool: pool,
 		}),
 		expiry.Register(manager, host),
 		netprobe.Register(manager, host, self, image),

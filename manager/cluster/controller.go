@@ -1,7 +1,7 @@
 // Package cluster is the NestedCluster controller. It gives a tenant its API endpoint, its vn-agent and its host namespaces.
 //
-// reconcile.go tells the story. Each step is a package under internal/, which takes values and returns what the next one needs.
-// Only this package turns their results into the status.
+// reconcile.go has the order of the steps. Each step is a package under internal/, which takes values and returns what the next
+// one needs. Only this package turns their results into the status.
 package cluster
 
 import (
@@ -52,8 +52,6 @@ const usageLag = 3 * time.Second
 
 // Options are the facts of one installation.
 type Options struct {
-	// Namespace is the manager's own.
-	Namespace  string
 	AgentImage string
 	// ImageRepository holds the official images, unless a control plane names another.
 	ImageRepository string
@@ -91,7 +89,7 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 		return err
 	}
 	installation := effective.Installation{
-		Namespace: options.Namespace, AgentImage: options.AgentImage, ImageRepository: options.ImageRepository,
+		Namespace: host.OwnNamespace, AgentImage: options.AgentImage, ImageRepository: options.ImageRepository,
 	}
 	r := &reconciler{
 		host:            host,
@@ -138,7 +136,7 @@ func (r *reconciler) watchHost(controller *builder.Builder) {
 	controller.Watches(&apiextensionsv1.CustomResourceDefinition{}, enqueueAll) // Only that of snapshots is cached.
 	controller.Watches(&networkingv1.ServiceCIDR{}, enqueueAll)
 	controller.Watches(&networkingv1.IngressClass{}, enqueueAll)
-	controller.Watches(&corev1.ConfigMap{}, enqueueAll, netprobe.Changes(r.configs.Installation.Namespace))
+	controller.Watches(&corev1.ConfigMap{}, enqueueAll, netprobe.Changes(r.host.OwnNamespace))
 	controller.Watches(&infrav1.NestedShare{}, enqueueAll, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	controller.WatchesRawSource(r.configs.Catalog.Sources.Source(enqueueAll))
 	r.hostNetwork.Watch(controller, enqueueAll)

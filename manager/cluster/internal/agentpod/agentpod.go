@@ -132,8 +132,11 @@ func ensureAccess(ctx context.Context, t parts.Tenant, settings tenant.Config) (
 	if err := saveConfig(ctx, t, settings); err != nil {
 		return nil, err
 	}
-	if err := ensureLease(ctx, t); err != nil || t.Plane.Status.Mode == controlplanev1.ModeReadyToMove {
-		return account, err
+	if err := ensureLease(ctx, t); err != nil {
+		return nil, err
+	}
+	if t.Plane.Status.Mode == controlplanev1.ModeReadyToMove {
+		return account, nil
 	}
 	return account, t.Set.Apply(ctx, rights.ClusterBinding(t))
 }

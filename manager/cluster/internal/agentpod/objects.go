@@ -58,8 +58,7 @@ func agentDeployment(
 	}.Template(t.Set, plane)
 	template.Spec.ServiceAccountName = account.Name
 	template.Spec.Volumes = append(template.Spec.Volumes, token)
-	replicas := max(t.Nested.Spec.Agent.Replicas, 1)
-	deployment := workload.Deployment(t.Set, tenant.Agent, replicas, template)
+	deployment := workload.Deployment(t.Set, tenant.Agent, max(t.Nested.Spec.Agent.Replicas, 1), template)
 	// Agents with different settings could both sync.
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	if t.WhyStopped() != nil {

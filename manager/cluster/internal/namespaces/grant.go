@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,16 +36,24 @@ type granter struct {
 // grantAll answers each request for a namespace, and adds the new ones to existing. It makes them one by one, since the policy
 // limits their number, and sets them up side by side.
 func (g granter) grantAll(ctx context.Context, ledger tenant.Ledger, existing map[string]*corev1.Namespace) []answer {
-	return answerEach(requests(ledger, tenant.Wanted), func(asked request) func() answer {
+	var workers errgroup.Group
+	workers.SetLimit(namespacesAtOnce)
+	wanted := requests(ledger, tenant.Wanted)
+	answers := make([]answer, len(wanted))
+	for i, asked := range wanted {
 		namespace, mayExist, err := g.ensureNamespace(ctx, asked, existing)
 		if err != nil {
-			return func() answer {
-				return answer{name: asked.name, lines: grantLines(ledger, asked, mayExist, err), problem: err}
-			}
+			answers[i] = answer{name: asked.name, lines: grantLines(ledger, asked, mayExist, err), problem: err}
+			continue
 		}
 		existing[namespace.Name] = namespace
-		return func() answer { return g.grant(ctx, ledger, asked, namespace.Name) }
-	})
+		workers.Go(func() error {
+			answers[i] = g.grant(ctx, ledger, asked, namespace.Name)
+			return nil
+		})
+	}
+	_ = workers.Wait() // The problems are in the answers.
+	return answers
 }
 
 // ensureNamespace makes a host namespace stand for one of the tenant's. Unless it reports that one may exist, nothing of

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -91,22 +90,6 @@ func requests(ledger tenant.Ledger, entry tenant.Entry) (sorted []request) {
 		sorted = append(sorted, request{name, types.UID(all[name])})
 	}
 	return sorted
-}
-
-// answerEach calls begin for one request after the other, and runs what that returns side by side.
-func answerEach(all []request, begin func(request) func() answer) []answer {
-	var workers errgroup.Group
-	workers.SetLimit(namespacesAtOnce)
-	answers := make([]answer, len(all))
-	for i, asked := range all {
-		finish := begin(asked)
-		workers.Go(func() error {
-			answers[i] = finish()
-			return nil
-		})
-	}
-	_ = workers.Wait() // The problems are in the answers.
-	return answers
 }
 
 // forgetStale drops the lines about namespaces that went without a release, or they would fill the ledger.

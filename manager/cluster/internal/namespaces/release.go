@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/clusters"
@@ -32,12 +33,13 @@ func (r releasedNamespace) next() releaseStep {
 }
 
 func releaseAll(ctx context.Context, t parts.Tenant, ledger tenant.Ledger) []answer {
-	return answerEach(requests(ledger, tenant.Released), func(asked request) func() answer {
-		return func() answer {
-			written, err := release(ctx, t, ledger, asked)
-			return answer{name: asked.name, lines: written, problem: err}
-		}
+	released := requests(ledger, tenant.Released)
+	answers := make([]answer, len(released))
+	workqueue.ParallelizeUntil(ctx, namespacesAtOnce, len(released), func(i int) {
+		written, err := release(ctx, t, ledger, released[i])
+		answers[i] = answer{name: released[i].name, lines: written, problem: err}
 	})
+	return answers
 }
 
 // release deletes the host namespace of one that the tenant has deleted. The tenant's claims have gone one by
