@@ -43,6 +43,16 @@ func handle[T any](answer func(context.Context, review[T]) admission.Response) h
 	})}
 }
 
+// handleUpdate is handle for an answer that needs the old object.
+func handleUpdate[T any](answer func(context.Context, review[T]) admission.Response) http.Handler {
+	return handle(func(ctx context.Context, r review[T]) admission.Response {
+		if r.old == nil {
+			return admission.Errored(http.StatusBadRequest, errors.New("the request is not an update"))
+		}
+		return answer(ctx, r)
+	})
+}
+
 func denyIf(err error) admission.Response {
 	if err != nil {
 		return admission.Denied(err.Error())
@@ -89,7 +99,7 @@ func AdmitNamespaces(check func(name string) error) http.Handler {
 
 // AdmitDebuggers refuses an ephemeral container that would not run, since it could never be taken out of its pod again.
 func AdmitDebuggers(check func(ctx context.Context, pod, old *corev1.Pod) error) http.Handler {
-	return handle(func(ctx context.Context, r review[corev1.Pod]) admission.Response {
+	return handleUpdate(func(ctx context.Context, r review[corev1.Pod]) admission.Response {
 		return denyIf(check(ctx, r.object, r.old))
 	})
 }
@@ -97,7 +107,7 @@ func AdmitDebuggers(check func(ctx context.Context, pod, old *corev1.Pod) error)
 // AdmitRetain lets a volume's policy change from Delete only once note has told the host. It tries for a while, since an agent
 // that has just started cannot reach the host's claims yet.
 func AdmitRetain(note func(ctx context.Context, old *corev1.PersistentVolume) error) http.Handler {
-	return handle(func(ctx context.Context, r review[corev1.PersistentVolume]) admission.Response {
+	return handleUpdate(func(ctx context.Context, r review[corev1.PersistentVolume]) admission.Response {
 		if r.isDryRun {
 			return admission.Allowed("")
 		}

@@ -12,6 +12,8 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 // ask sends the fields of an admission request, and returns the verdict, the patch and the warnings.
@@ -24,6 +26,9 @@ func ask(t *testing.T, handler http.Handler, fields string) string {
 	var answer admissionv1.AdmissionReview
 	if err := json.Unmarshal(recorder.Body.Bytes(), &answer); err != nil {
 		t.Fatal(err)
+	}
+	if result := answer.Response.Result; result != nil && result.Code == http.StatusInternalServerError {
+		t.Errorf("%s: %s", fields, result.Message)
 	}
 	return fmt.Sprint(answer.Response.Allowed, " ", string(answer.Response.Patch), strings.Join(answer.Response.Warnings, ""))
 }
@@ -59,6 +64,17 @@ func TestRetainIsAdmittedOnceTheHostHasItsNote(t *testing.T) {
 	const change = `"operation": "UPDATE", "object": {}, "oldObject": {"metadata": {"resourceVersion": "7"}}`
 	if got := ask(t, handler, change+`, "dryRun": true`) + ask(t, handler, change) + fmt.Sprint(notes); got != "true true [7]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAWebhookForUpdatesRefusesAnyOtherRequest(t *testing.T) {
+	unused := httptest.NewServer(http.NotFoundHandler())
+	defer unused.Close()
+	api := kubernetes.NewForConfigOrDie(&rest.Config{Host: unused.URL})
+	for _, handler := range []http.Handler{AdmitRetain(nil), AdmitDebuggers(nil), HandOverMetrics(), AwaitDiscovery(api)} {
+		if got := ask(t, handler, `"operation": "CREATE", "object": {}`); got != "false " {
+			t.Errorf("got %s", got)
+		}
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// awaitingDiscovery is the mark by which the webhook knows the second write. It has to be a reason: an APIService's status
+	// has nothing but conditions, a write of the status keeps no annotation, and another agent may get the second request.
 	awaitingDiscovery = "AwaitingDiscovery"
 	// The API server gives a fetch five seconds, and an earlier one may still be under way.
 	discoveryTimeoutSeconds = 10
@@ -60,7 +62,7 @@ func (a availability) awaitingDiscovery() availability {
 // available stores the reason for the wait instead, and the API server's next one waits for the fetch.
 func AwaitDiscovery(api kubernetes.Interface) http.Handler {
 	lister := discovery.NewDiscoveryClient(api.Discovery().RESTClient())
-	return handle(func(ctx context.Context, r review[availability]) admission.Response {
+	return handleUpdate(func(ctx context.Context, r review[availability]) admission.Response {
 		if r.old.available().Reason != awaitingDiscovery {
 			return patched(*r.object, r.object.awaitingDiscovery())
 		}

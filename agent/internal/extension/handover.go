@@ -13,7 +13,7 @@ import (
 // HandOverMetrics lets a provider's APIService be applied over the agent's as if there had been none. It takes out the
 // agent's CA and port, which a merge would keep.
 func HandOverMetrics() http.Handler {
-	return handle(func(_ context.Context, r review[apiService]) admission.Response {
+	return handleUpdate(func(_ context.Context, r review[apiService]) admission.Response {
 		return patched(*r.object, handedOver(*r.object, *r.old))
 	})
 }
