@@ -1,4 +1,4 @@
-package translate
+package translate_test
 
 import (
 	"strings"
@@ -7,6 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/agent/internal/fixture"
+	"nestling.example/nestling/agent/internal/translate"
 )
 
 func balancerWith(annotations ...string) *corev1.Service {
@@ -46,15 +49,17 @@ func TestALoadBalancersAnnotationIsRefusedUnlessKnownToBeHarmless(t *testing.T) 
 	} {
 		for _, annotation := range annotations {
 			got := "dropped"
-			if dev.DroppedFromBalancer(WithCertainRestrictions(balancerWith(annotation)), nil) != nil {
+			if dev.DroppedFromBalancer(translate.WithCertainRestrictions(balancerWith(annotation)), nil) != nil {
 				got = "certain"
 			} else if dev.DroppedFromBalancer(balancerWith(annotation), nil) != nil {
 				got = "refused"
 			}
-			same(t, annotation, got, want)
+			fixture.Same(t, annotation, got, want)
 		}
 	}
-	same(t, "AWS's own, made public", dev.DroppedFromBalancer(balancerWith(awsType+"=external", awsScheme+"=internet-facing"), nil), nil)
+	const aws = "service.beta.kubernetes.io/aws-load-balancer-"
+	public := balancerWith(aws+"type=external", aws+"scheme=internet-facing")
+	fixture.Same(t, "AWS's own, made public", dev.DroppedFromBalancer(public, nil), nil)
 }
 
 func TestAnIngressControllersAnnotationIsRefusedUnlessKnownToBeHarmless(t *testing.T) {
@@ -77,12 +82,12 @@ func TestAnIngressControllersAnnotationIsRefusedUnlessKnownToBeHarmless(t *testi
 	} {
 		for _, annotation := range annotations {
 			source := &networkingv1.Ingress{ObjectMeta: annotated(annotation)}
-			same(t, annotation, dev.DroppedFromIngress(source, &networkingv1.Ingress{}, nil) != nil, isRefused)
+			fixture.Same(t, annotation, dev.DroppedFromIngress(source, &networkingv1.Ingress{}, nil) != nil, isRefused)
 			isRead := !strings.HasPrefix(annotation, "tailscale.com/")
-			same(t, annotation+" on a backend", dev.DroppedFromBackend(balancerWith(annotation)) != nil, isRefused && isRead)
+			fixture.Same(t, annotation+" on a backend", dev.DroppedFromBackend(balancerWith(annotation)) != nil, isRefused && isRead)
 		}
 	}
 	source := &networkingv1.Ingress{ObjectMeta: annotated(nginx + "cors-allow-origin=a")}
 	open := &networkingv1.Ingress{ObjectMeta: annotated(nginx + "enable-cors=true")}
-	same(t, "CORS without its origins", dev.DroppedFromIngress(source, open, nil) != nil, true)
+	fixture.Same(t, "CORS without its origins", dev.DroppedFromIngress(source, open, nil) != nil, true)
 }

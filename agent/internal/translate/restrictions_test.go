@@ -1,4 +1,4 @@
-package translate
+package translate_test
 
 import (
 	"strings"
@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nestling.example/nestling/agent/internal/fixture"
 )
 
 func annotated(annotation string) metav1.ObjectMeta {
@@ -39,12 +41,12 @@ func TestALoadBalancerIsRefusedIfARestrictionWouldBeDropped(t *testing.T) {
 		"example.test/author=team-a":                                               false,
 	} {
 		source := &corev1.Service{ObjectMeta: annotated(annotation), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
-		same(t, annotation, dev.DroppedFromBalancer(source, nil) != nil, refused)
-		same(t, annotation+", which the host has", dev.DroppedFromBalancer(source, source.Annotations), nil)
-		same(t, annotation+", which the host has with another value",
+		fixture.Same(t, annotation, dev.DroppedFromBalancer(source, nil) != nil, refused)
+		fixture.Same(t, annotation+", which the host has", dev.DroppedFromBalancer(source, source.Annotations), nil)
+		fixture.Same(t, annotation+", which the host has with another value",
 			dev.DroppedFromBalancer(source, annotated(annotation+"x").Annotations) != nil, refused)
 		source.Spec.Type = corev1.ServiceTypeClusterIP
-		same(t, annotation+" without a load balancer", dev.DroppedFromBalancer(source, nil), nil)
+		fixture.Same(t, annotation+" without a load balancer", dev.DroppedFromBalancer(source, nil), nil)
 	}
 }
 
@@ -71,11 +73,11 @@ func TestAnIngressIsRefusedIfARestrictionWouldBeDropped(t *testing.T) {
 		"kubernetes.io/ingress.class=nginx":                 false,
 		"argocd.argoproj.io/tracking-id=auth:Ingress:login": false,
 	} {
-		plain := &networkingv1.Ingress{Spec: *parse[networkingv1.IngressSpec](t, spec)}
+		plain := &networkingv1.Ingress{Spec: *fixture.Parse[networkingv1.IngressSpec](t, spec)}
 		source := &networkingv1.Ingress{ObjectMeta: annotated(annotation), Spec: plain.Spec}
 		backend := func(string) *corev1.Service { return &corev1.Service{ObjectMeta: annotated(annotation)} }
-		same(t, annotation, dev.DroppedFromIngress(source, plain, none) != nil, refused)
-		same(t, annotation+", which the host has", dev.DroppedFromIngress(source, source, none), nil)
-		same(t, annotation+" on a backend", dev.DroppedFromIngress(plain, plain, backend) != nil, refused)
+		fixture.Same(t, annotation, dev.DroppedFromIngress(source, plain, none) != nil, refused)
+		fixture.Same(t, annotation+", which the host has", dev.DroppedFromIngress(source, source, none), nil)
+		fixture.Same(t, annotation+" on a backend", dev.DroppedFromIngress(plain, plain, backend) != nil, refused)
 	}
 }
