@@ -50,7 +50,8 @@ type Tracker struct {
 func (t *Tracker) Run(ctx context.Context, api rest.Interface) {
 	for ctx.Err() == nil {
 		_ = api.Get().AbsPath(tenant.HeartbeatPath).Timeout(heartbeat).MaxRetries(0).Do(ctx).Error() // Only its event matters.
-		t.current()                                                                                  // This notes work that may have ended by the time the manager asks.
+		// This notes work that may have ended by the time the manager asks.
+		t.current()
 		select {
 		case <-ctx.Done():
 		case <-t.Clock.After(heartbeat):

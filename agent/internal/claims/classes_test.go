@@ -33,24 +33,24 @@ func TestAClassThatAsksForProtectionIsRefusedUnlessTheHostsGivesIt(t *testing.T)
 		{zones("a, b"), zones("a"), ""},
 		{"", zones("a"), ""},
 	} {
-		own := parse[storagev1.StorageClass](t, "{metadata: {name: gp2}, "+c.own+"}")
-		host := parse[storagev1.StorageClass](t, "{metadata: {name: standard}, "+c.host+"}")
-		_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: gp2}"), own, host)
+		own := fixture.Parse[storagev1.StorageClass](t, "{metadata: {name: gp2}, "+c.own+"}")
+		host := fixture.Parse[storagev1.StorageClass](t, "{metadata: {name: standard}, "+c.host+"}")
+		_, err := hostClaim(dev, fixture.Parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: gp2}"), own, host)
 		want := "<nil>"
 		if c.refused != "" {
 			want = c.refused + ` of the StorageClass "gp2"`
 		}
-		same(t, c.own+" on "+c.host, fixture.FieldAtFault(err), want)
+		fixture.Same(t, c.own+" on "+c.host, fixture.FieldAtFault(err), want)
 	}
 }
 
 func TestAClaimGetsItsHostClassAndRetainsIfEitherClassDoes(t *testing.T) {
 	onHost := []*storagev1.StorageClass{
-		parse[storagev1.StorageClass](t, "metadata: {name: standard, annotations: {"+defaultClassAnnotation+": 'true'}}"),
-		parse[storagev1.StorageClass](t, "{metadata: {name: vault}, reclaimPolicy: Retain}"),
+		fixture.Parse[storagev1.StorageClass](t, "metadata: {name: standard, annotations: {"+defaultClassAnnotation+": 'true'}}"),
+		fixture.Parse[storagev1.StorageClass](t, "{metadata: {name: vault}, reclaimPolicy: Retain}"),
 	}
 	own := func(fields string) *storagev1.StorageClass {
-		return parse[storagev1.StorageClass](t, "{metadata: {name: own}, "+fields+"}")
+		return fixture.Parse[storagev1.StorageClass](t, "{metadata: {name: own}, "+fields+"}")
 	}
 	vault, copied := mirrorOf(onHost[1]), mirrorOf(onHost[1])
 	copied.Name = "own"
@@ -68,41 +68,42 @@ func TestAClaimGetsItsHostClassAndRetainsIfEitherClassDoes(t *testing.T) {
 		{named, own("reclaimPolicy: Delete, parameters: {hostClass: vault}"), "vault Retain"},
 		{named, copied, "vault Retain"},
 	} {
-		source := parse[corev1.PersistentVolumeClaim](t, c.claim)
+		source := fixture.Parse[corev1.PersistentVolumeClaim](t, c.claim)
 		host, err := hostClaim(dev, source, c.class, hostClassFor(c.class, onHost))
 		if err != nil {
 			t.Fatal(err)
 		}
-		same(t, c.claim, *host.Spec.StorageClassName+" "+string(volumeFor(dev.ID, source, host).Spec.PersistentVolumeReclaimPolicy), c.want)
+		policy := volumeFor(dev.ID, source, host).Spec.PersistentVolumeReclaimPolicy
+		fixture.Same(t, c.claim, *host.Spec.StorageClassName+" "+string(policy), c.want)
 	}
-	_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {px/secure: 'true'}}"), nil, nil)
-	same(t, "a claim that asks for encryption", fixture.FieldAtFault(err), "the annotation px/secure")
+	_, err := hostClaim(dev, fixture.Parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {px/secure: 'true'}}"), nil, nil)
+	fixture.Same(t, "a claim that asks for encryption", fixture.FieldAtFault(err), "the annotation px/secure")
 }
 
 func TestAMirroredClassKeepsWhatTheTenantHasSet(t *testing.T) {
-	host := parse[storagev1.StorageClass](t, "metadata: {name: standard, annotations: {"+defaultClassAnnotation+": 'true'}}")
+	host := fixture.Parse[storagev1.StorageClass](t, "metadata: {name: standard, annotations: {"+defaultClassAnnotation+": 'true'}}")
 	edited := MirroredClass(dev, host, nil)
-	same(t, "the default at first", edited.Annotations[defaultClassAnnotation], "true")
+	fixture.Same(t, "the default at first", edited.Annotations[defaultClassAnnotation], "true")
 	edited.Annotations[defaultClassAnnotation], edited.Labels["team"], edited.MountOptions = "false", "shop", []string{"noexec"}
-	same(t, "after an edit", MirroredClass(dev, host, edited), edited)
-	_, err := hostClaim(dev, parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: standard}"), edited, host)
-	same(t, "a claim of it", fixture.FieldAtFault(err), `"noexec" in mountOptions of the StorageClass "standard"`)
+	fixture.Same(t, "after an edit", MirroredClass(dev, host, edited), edited)
+	_, err := hostClaim(dev, fixture.Parse[corev1.PersistentVolumeClaim](t, "spec: {storageClassName: standard}"), edited, host)
+	fixture.Same(t, "a claim of it", fixture.FieldAtFault(err), `"noexec" in mountOptions of the StorageClass "standard"`)
 	first := MirroredClass(dev, host, nil)
 	host.Annotations = nil
-	same(t, "the default after the host's change", MirroredClass(dev, host, first).Annotations[defaultClassAnnotation], "")
+	fixture.Same(t, "the default after the host's change", MirroredClass(dev, host, first).Annotations[defaultClassAnnotation], "")
 }
 
 func TestOfSeveralDefaultClassesTheNewestCounts(t *testing.T) {
 	class := func(name, year, marked string) *storagev1.StorageClass {
-		return parse[storagev1.StorageClass](t, "metadata: {name: "+name+", creationTimestamp: '"+year+"-01-01T00:00:00Z', "+
+		return fixture.Parse[storagev1.StorageClass](t, "metadata: {name: "+name+", creationTimestamp: '"+year+"-01-01T00:00:00Z', "+
 			"annotations: {"+defaultClassAnnotation+": '"+marked+"'}}")
 	}
 	onHost := []*storagev1.StorageClass{
 		class("a", "2020", "true"), class("c", "2021", "true"), class("b", "2021", "true"), class("d", "2022", "false"),
 	}
-	own := parse[storagev1.StorageClass](t, "metadata: {name: own}")
-	same(t, "the default", hostClassFor(nil, onHost).Name, "b")
-	same(t, "its own class and the default differ", differOnHost(own, mirrorOf(onHost[2]), onHost), false)
-	same(t, "its own class and another differ", differOnHost(own, mirrorOf(onHost[0]), onHost), true)
-	same(t, "a missing class and another differ", differOnHost(nil, mirrorOf(onHost[0]), onHost), false)
+	own := fixture.Parse[storagev1.StorageClass](t, "metadata: {name: own}")
+	fixture.Same(t, "the default", hostClassFor(nil, onHost).Name, "b")
+	fixture.Same(t, "its own class and the default differ", differOnHost(own, mirrorOf(onHost[2]), onHost), false)
+	fixture.Same(t, "its own class and another differ", differOnHost(own, mirrorOf(onHost[0]), onHost), true)
+	fixture.Same(t, "a missing class and another differ", differOnHost(nil, mirrorOf(onHost[0]), onHost), false)
 }

@@ -20,13 +20,10 @@ func checkVolume(source, host claim, volume *corev1.PersistentVolume, hostClass 
 	isExclusive := func(c claim) bool { return slices.Contains(c.Spec.AccessModes, corev1.ReadWriteOncePod) }
 	switch {
 	case volume.Spec.NodeAffinity != nil:
-		return &translate.Refusal{
-			Field: "spec.nodeAffinity of " + owner, Advice: "the host decides where a volume can be used; give the pod an affinity instead",
-		}
+		return translate.Refuse("spec.nodeAffinity of "+owner,
+			"the host decides where a volume can be used; give the pod an affinity instead")
 	case isExclusive(source) && !isExclusive(host):
-		return &translate.Refusal{
-			Field: "ReadWriteOncePod in spec.accessModes of " + owner, Advice: "it was made for other modes; claim it with those",
-		}
+		return translate.Refuse("ReadWriteOncePod in spec.accessModes of "+owner, "it was made for other modes; claim it with those")
 	}
 	return checkMountOptions(owner, volume.Spec.MountOptions, cmp.Or(hostClass, &storagev1.StorageClass{}).MountOptions)
 }

@@ -10,16 +10,16 @@ import (
 )
 
 func TestARestrictionThatIsAddedToAVolumeKeepsNewPodsFromIt(t *testing.T) {
-	host := parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: [ReadWriteOnce]}")
+	host := fixture.Parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: [ReadWriteOnce]}")
 	for _, c := range []struct{ mode, volume, want string }{
 		{"ReadWriteOnce", "mountOptions: [noatime]", "<nil>"},
 		{"ReadWriteOnce", "mountOptions: [ro]", `"ro" in mountOptions of the PersistentVolume "disk"`},
 		{"ReadWriteOnce", "nodeAffinity: {}", `spec.nodeAffinity of the PersistentVolume "disk"`},
 		{"ReadWriteOncePod", "", `ReadWriteOncePod in spec.accessModes of the PersistentVolume "disk"`},
 	} {
-		source := parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: ["+c.mode+"]}")
-		err := checkVolume(source, host, parse[corev1.PersistentVolume](t, "{metadata: {name: disk}, spec: {"+c.volume+"}}"), nil)
-		same(t, c.mode+" "+c.volume, fixture.FieldAtFault(err), c.want)
+		source := fixture.Parse[corev1.PersistentVolumeClaim](t, "spec: {accessModes: ["+c.mode+"]}")
+		err := checkVolume(source, host, fixture.Parse[corev1.PersistentVolume](t, "{metadata: {name: disk}, spec: {"+c.volume+"}}"), nil)
+		fixture.Same(t, c.mode+" "+c.volume, fixture.FieldAtFault(err), c.want)
 	}
 }
 
@@ -36,6 +36,6 @@ func TestANewPodGetsNoClaimThatTheSchedulerWouldRefuse(t *testing.T) {
 		"metadata: {namespace: shop, name: web-scratch, " + owned + "}":     "",
 		refused: "is refused: why",
 	} {
-		same(t, claim, WhyNotMountable(pod, parse[corev1.PersistentVolumeClaim](t, claim)), want)
+		fixture.Same(t, claim, WhyNotMountable(pod, fixture.Parse[corev1.PersistentVolumeClaim](t, claim)), want)
 	}
 }

@@ -46,9 +46,8 @@ func (c *claimController) rebind(ctx context.Context, hostNS *hostcache.Namespac
 	name := c.askedVolume(source, left)
 	retained := c.tenant.volumes.Get("", name)
 	if retained == nil || !objects.IsMirror(retained) {
-		return syncerror.Refused(&translate.Refusal{
-			Field: "spec.volumeName", Advice: "it must name a PersistentVolume that an earlier claim of this cluster has left; remove it",
-		})
+		return syncerror.Refused(translate.Refuse("spec.volumeName",
+			"it must name a PersistentVolume that an earlier claim of this cluster has left; remove it"))
 	}
 	asked, has := c.tenant.classOf(source), c.tenant.classes.Get("", retained.Spec.StorageClassName)
 	if why := whyNotBindable(source, retained, c.tenant.hasClaimOf(retained), differOnHost(asked, has, c.host.classes.All())); why != "" {

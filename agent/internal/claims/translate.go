@@ -17,7 +17,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const claimKind = "PersistentVolumeClaim"
+const claimKind = string(translate.Claim)
 
 // hostClaim returns the copy of a claim that is not bound yet. Its class, and the host's class for which that stands, may be nil.
 func hostClaim(t translate.Tenant, source claim, class, hostClass *storagev1.StorageClass) (claim, error) {
@@ -53,9 +53,7 @@ func hostClaim(t translate.Tenant, source claim, class, hostClass *storagev1.Sto
 // checkClaim refuses what the allowlist cannot tell by a field's name.
 func checkClaim(source claim) error {
 	if source.Spec.DataSourceRef != nil && !isClone(source) && !isFromSnapshot(source) {
-		return &translate.Refusal{
-			Field: "spec.dataSourceRef", Advice: "it would set a controller of the host to work; name a claim or a VolumeSnapshot",
-		}
+		return translate.Refuse("spec.dataSourceRef", "it would set a controller of the host to work; name a claim or a VolumeSnapshot")
 	}
 	const advice = "it does not reach the host; remove it, and use a class that encrypts"
 	encrypts := func(key, value string) bool {
@@ -65,10 +63,8 @@ func checkClaim(source claim) error {
 		return err
 	}
 	if name := className(source); name != nil && *name == "" {
-		return &translate.Refusal{
-			Field:  "spec.storageClassName",
-			Advice: "an empty one would take a volume that the host has made for another purpose; name a class, or leave it out",
-		}
+		return translate.Refuse("spec.storageClassName",
+			"an empty one would take a volume that the host has made for another purpose; name a class, or leave it out")
 	}
 	return nil
 }
@@ -76,7 +72,7 @@ func checkClaim(source claim) error {
 func isClone(source claim) bool { return startsFrom(source, corev1.GroupName, claimKind) }
 
 func isFromSnapshot(source claim) bool {
-	return startsFrom(source, snapshotv1.GroupName, "VolumeSnapshot")
+	return startsFrom(source, snapshotv1.GroupName, translate.SnapshotKind)
 }
 
 func startsFrom(source claim, group, kind string) bool {

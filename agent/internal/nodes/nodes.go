@@ -94,11 +94,7 @@ func trimDaemonSet(item any) (any, error) {
 // Enqueue checks soon whether the tenant should see a node.
 func (n *Controller) Enqueue(name string) { n.queue.Add(queue.Key{Name: name}) }
 
-func (n *Controller) enqueueAll() {
-	for _, node := range n.onHost.All() {
-		n.Enqueue(node.Name)
-	}
-}
+func (n *Controller) enqueueAll() { queue.AddAll(n.queue, n.onHost.All()) }
 
 // Customised returns the nodes to which the tenant has given labels, taints, resources or a cordon.
 func (n *Controller) Customised() []*corev1.Node { return n.mirrors.By(customisedIndex, "true") }

@@ -27,7 +27,7 @@ var traits = map[string]string{
 	"failed":    "status: {phase: Failed}",
 	"lost":      "status: {phase: Failed, reason: RemovedFromHost}",
 	"marked":    "status: {conditions: [{type: " + string(translate.SyncedCondition) + ", reason: Launching}]}",
-	"hindered":  "status: {conditions: [{type: " + string(translate.SyncedCondition) + ", reason: " + outageReason + "}]}",
+	"blocked":   "status: {conditions: [{type: " + string(translate.SyncedCondition) + ", reason: " + outageReason + "}]}",
 	"restarts":  "spec: {restartPolicy: Always}",
 	"high":      "spec: {priority: 1}",
 	"patient":   "spec: {preemptionPolicy: Never}",
@@ -57,7 +57,7 @@ func podThat(t *testing.T, described string) *corev1.Pod {
 }
 
 func TestARunOncePodIsMarkedBeforeItCanStart(t *testing.T) {
-	for described, want := range map[string]bool{"hindered": true, "": true, "marked": false, "running": false, "restarts": false} {
+	for described, want := range map[string]bool{"blocked": true, "": true, "marked": false, "running": false, "restarts": false} {
 		pod := podThat(t, "declares mounts "+described)
 		if got := needsMark(pod); got != want {
 			t.Errorf("%q: got %t", described, got)

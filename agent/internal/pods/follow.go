@@ -18,7 +18,7 @@ import (
 // follow keeps a pod and its host pod in step.
 func (p *Controller) follow(ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
 	p.launches.arrive(source.UID)
-	p.room.stopWaiting(source)
+	p.room.waiters.remove(source)
 	// A refused label must not hold up a deletion.
 	if err := errors.Join(p.passOnControlLabels(ctx, settings, hostNS, source, host), p.passOnEnd(ctx, hostNS, source, host)); err != nil {
 		return err

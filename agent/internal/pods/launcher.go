@@ -173,6 +173,6 @@ func (l *launcher) sendOnce(ctx context.Context, hostNS *hostcache.Namespace, so
 		return l.host.refusal(err)
 	}
 	l.launches.arrive(source.UID)
-	l.room.stopWaiting(source)
+	l.room.waiters.remove(source)
 	return nil
 }

@@ -22,7 +22,7 @@ func TestAPodIsSentOnlyIfItCannotHaveRun(t *testing.T) {
 		want  verdict
 	}{
 		{"", nothing, markFirst},
-		{"hindered", notOnHost, markFirst},
+		{"blocked", notOnHost, markFirst},
 		{"restarts", nothing, send},
 		{"", wasOnHost, mayHaveRun},
 		{"restarts", wasOnHost, mayHaveRun},

@@ -72,7 +72,8 @@ type Controller struct {
 func New(shared *kinds.Shared, options Options) *Controller {
 	core := options.Core
 	p := &Controller{
-		settings: shared.Settings, clock: shared.Clock, tenant: newTenantSide(shared, core.Pods), host: newHostSide(shared, core.Pods),
+		settings: shared.Settings, clock: shared.Clock, host: newHostSide(shared, core.Pods),
+		tenant:     tenantSide{pods: core.Pods.InTenant, client: shared.TenantClient, recorder: shared.Recorder, warn: shared.Warn},
 		namespaces: options.Namespaces, nodes: options.Nodes, policies: core.NetworkPolicies,
 		exemptFromWebhooks: options.ExemptFromWebhooks, launches: newLaunches(),
 	}
@@ -93,8 +94,9 @@ func New(shared *kinds.Shared, options Options) *Controller {
 	core.Pods.InTenant.OnDelete(p.sourceDeleted)
 	core.Pods.OnHost.Handle(p.hostPodChanged)
 	core.Secrets.OnHost.OnChange(p.tokens.secretChanged)
-	p.policies.OnChange(func(policy *networkingv1.NetworkPolicy) { p.enqueueNamespace(policy.Namespace) })
-	p.namespaces.OnAbsent(p.enqueueNamespace)
+	enqueueNamespace := func(namespace string) { queue.AddAll(p.queue, p.tenant.pods.In(namespace)) }
+	p.policies.OnChange(func(policy *networkingv1.NetworkPolicy) { enqueueNamespace(policy.Namespace) })
+	p.namespaces.OnAbsent(enqueueNamespace)
 	p.nodes.OnDrainDeadline(p.queue.AddObject)
 	p.nodes.OnCustomised(p.EnqueueWaiting)
 	options.DNS.OnDNSChange(p.EnqueueWaiting)
@@ -114,12 +116,6 @@ func enqueueUnstarted(pods *queue.Queue, sources []*corev1.Pod) {
 	}
 }
 
-func (p *Controller) enqueueNamespace(namespace string) {
-	for _, source := range p.tenant.pods.In(namespace) {
-		p.queue.AddObject(source)
-	}
-}
-
 // enqueueRivals retries the pods that wait for an extended resource, if this pod asks for one that the tenant has given its nodes.
 func (p *Controller) enqueueRivals(source *corev1.Pod) {
 	if len(fit.ExtendedRequests(source)) > 0 && len(fit.OwnRequests(source, p.nodes.Customised())) > 0 {
@@ -128,7 +124,7 @@ func (p *Controller) enqueueRivals(source *corev1.Pod) {
 }
 
 func (p *Controller) sourceDeleted(source *corev1.Pod) {
-	p.room.stopWaiting(source)
+	p.room.waiters.remove(source)
 	grace := source.DeletionGracePeriodSeconds
 	isForced := grace != nil && *grace == 0 && p.host.pods.CopyOf(source) != nil
 	if isForced {
@@ -174,7 +170,7 @@ func (p *Controller) sync(ctx context.Context, name queue.Key) error {
 	case source == nil:
 		return p.tokens.removeOrphan(ctx, hostNS, name.Name)
 	case p.launcher.decide(source) == mayHaveRun || source.DeletionTimestamp != nil:
-		p.room.stopWaiting(source)
+		p.room.waiters.remove(source)
 		return p.endIfGone(ctx, settings, source)
 	case host != nil:
 		return p.report(ctx, source, syncerror.NameTaken("Pod", name.Name))
@@ -191,7 +187,7 @@ func (p *Controller) launch(ctx context.Context, settings translate.Tenant, host
 		p.queue.AddAfter(hostNS.Key(source.Name), recheckImages)
 	}
 	if problem := asSyncError(err); problem != nil && !isOverQuota(problem) {
-		p.room.stopWaiting(source) // It must not keep room from others.
+		p.room.waiters.remove(source) // It must not keep room from others.
 	}
 	return p.report(ctx, source, err)
 }

@@ -29,9 +29,6 @@ type room struct {
 	preempting sync.Mutex
 }
 
-// stopWaiting gives up the room that is kept for a pod.
-func (r *room) stopWaiting(source *corev1.Pod) { r.waiters.remove(source) }
-
 func (r *room) itemOf(source *corev1.Pod) quota.Item {
 	return quota.Item{Kind: r.host.pods.Name, HostNamespace: r.host.id.HostNamespace(source.Namespace), Name: source.Name}
 }

@@ -33,10 +33,6 @@ type tenantSide struct {
 	warn func(runtime.Object, error) error
 }
 
-func newTenantSide(shared *kinds.Shared, pods *kinds.Kind[*corev1.Pod]) tenantSide {
-	return tenantSide{pods: pods.InTenant, client: shared.TenantClient, recorder: shared.Recorder, warn: shared.Warn}
-}
-
 // read asks the API, and not the cache.
 func (t tenantSide) read(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
 	return t.client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})

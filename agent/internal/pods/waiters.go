@@ -63,6 +63,7 @@ func (w *waiters) put(source *corev1.Pod, entry waiter) {
 	w.byPriority[priorityOf(source)][source.UID] = entry
 }
 
+// remove gives up the room that is kept for a pod.
 func (w *waiters) remove(source *corev1.Pod) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/agent/internal/queue"
 )
 
@@ -60,7 +61,7 @@ func TestOnlyTheTenantsOwnHostServiceIsWrittenOrReleased(t *testing.T) {
 		"parked after a restore":       {web, parked(999), nil, readdress},
 		"only looks as if it's parked": {web, parked(1001), nil, write},
 	} {
-		same(t, name, decide(restored, c.key, c.source, c.host), c.want)
+		fixture.Same(t, name, decide(restored, c.key, c.source, c.host), c.want)
 	}
 }
 
@@ -81,7 +82,7 @@ func TestANewServiceReusesOnlyAReservationWhoseAddressFits(t *testing.T) {
 		"the host's":             {web, onHost("web", "", "a", foreign), "", reportTaken},
 		"an operator's":          {web, onHost("web", "", "a", ofOperator), "", reportTaken},
 	} {
-		same(t, name, forEarlier(dev.ID, c.key, c.earlier, corev1.ServiceSpec{ClusterIP: c.wanted}), c.want)
+		fixture.Same(t, name, forEarlier(dev.ID, c.key, c.earlier, corev1.ServiceSpec{ClusterIP: c.wanted}), c.want)
 	}
 }
 
@@ -96,20 +97,20 @@ func TestOnlyTheTenantsOwnHostServiceGivesUpAnAddress(t *testing.T) {
 		"the host's":         {onHost("web", "", "a", foreign), false},
 		"an operator's":      {onHost("web", "", "a", ofOperator), false},
 	} {
-		same(t, name, mayGiveWay(dev.ID, metav1.NamespaceSystem, c.host, corev1.ServiceSpec{ClusterIP: "a"}), c.want)
+		fixture.Same(t, name, mayGiveWay(dev.ID, metav1.NamespaceSystem, c.host, corev1.ServiceSpec{ClusterIP: "a"}), c.want)
 	}
 }
 
 func TestAServiceShowsTheAddressOfTheLoadBalancerThatServesIt(t *testing.T) {
-	host := parse[corev1.Service](t, "status: {loadBalancer: {ingress: [{hostname: hosts}]}}")
+	host := fixture.Parse[corev1.Service](t, "status: {loadBalancer: {ingress: [{hostname: hosts}]}}")
 	for spec, want := range map[string]string{
 		"type: LoadBalancer": "[hosts]", "type: LoadBalancer, loadBalancerClass: own": "[own]", "type: NodePort": "[]",
 	} {
 		var names []string
-		source := parse[corev1.Service](t, "{spec: {"+spec+"}, status: {loadBalancer: {ingress: [{hostname: own}]}}}")
+		source := fixture.Parse[corev1.Service](t, "{spec: {"+spec+"}, status: {loadBalancer: {ingress: [{hostname: own}]}}}")
 		for _, ingress := range balancerStatus(source, host).Ingress {
 			names = append(names, ingress.Hostname)
 		}
-		same(t, spec, fmt.Sprint(names), want)
+		fixture.Same(t, spec, fmt.Sprint(names), want)
 	}
 }

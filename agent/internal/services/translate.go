@@ -14,16 +14,14 @@ import (
 // hostService returns the copy of a tenant's Service. Its selector picks the same pods, so the host computes its endpoints.
 func hostService(t translate.Tenant, source *corev1.Service) (*corev1.Service, error) {
 	if translate.IsHold(source.Name) {
-		advice := "names that start with " + translate.HoldPrefix + " are reserved; choose another"
-		return nil, &translate.Refusal{Field: "metadata.name", Advice: advice}
+		return nil, translate.Refuse("metadata.name", "names that start with "+translate.HoldPrefix+" are reserved; choose another")
 	}
 	// On some hosts no Service holds that address, and one that did would get every pod's queries.
 	isAskedFor := func(ip string) bool {
 		return ip == source.Spec.ClusterIP || slices.Contains(source.Spec.ClusterIPs, ip)
 	}
 	if slices.ContainsFunc(t.HostNameservers, isAskedFor) {
-		const advice = "it is the address of the host's DNS; choose another, or leave it out"
-		return nil, &translate.Refusal{Field: "spec.clusterIP", Advice: advice}
+		return nil, translate.Refuse("spec.clusterIP", "it is the address of the host's DNS; choose another, or leave it out")
 	}
 	host := &corev1.Service{ObjectMeta: t.Meta(source, source.Name), Spec: *source.Spec.DeepCopy()}
 	translate.PassAnnotations(&host.ObjectMeta, source.Annotations, t.Limits.ServiceAnnotations)

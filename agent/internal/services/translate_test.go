@@ -18,20 +18,10 @@ import (
 
 var dev = fixture.Tenant()
 
-func parse[T any](t *testing.T, text string) *T {
-	t.Helper()
-	return fixture.Parse[T](t, text)
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	fixture.Same(t, what, got, want)
-}
-
 func TestAChangedServiceHoldsOnlyWhatItLacks(t *testing.T) {
 	const clusterIP = "{type: ClusterIP, clusterIP: 10.96.0.5, ports: [{name: a, port: 1}]}"
 	const nodePort = "{type: NodePort, clusterIP: 10.96.0.5, ports: [{name: a, port: 1, nodePort: 30001}]}"
-	held := *parse[corev1.ServiceSpec](t, "{clusterIP: 10.96.0.9, ports: [{port: 1, nodePort: 30008}, {port: 2, nodePort: 30009}]}")
+	held := *fixture.Parse[corev1.ServiceSpec](t, "{clusterIP: 10.96.0.9, ports: [{port: 1, nodePort: 30008}, {port: 2, nodePort: 30009}]}")
 	for _, c := range []struct {
 		old, asked, want string
 		holds            bool
@@ -53,11 +43,11 @@ func TestAChangedServiceHoldsOnlyWhatItLacks(t *testing.T) {
 				"ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30008}]}", true,
 		},
 	} {
-		old, service := *parse[corev1.ServiceSpec](t, c.old), &corev1.Service{Spec: *parse[corev1.ServiceSpec](t, c.asked)}
+		old, service := *fixture.Parse[corev1.ServiceSpec](t, c.old), &corev1.Service{Spec: *fixture.Parse[corev1.ServiceSpec](t, c.asked)}
 		inherit(&service.Spec, old)
-		same(t, c.asked+" needs a hold", holdFor(dev, service, old) != nil, c.holds)
+		fixture.Same(t, c.asked+" needs a hold", holdFor(dev, service, old) != nil, c.holds)
 		takeFromHold(&service.Spec, old, held)
-		same(t, c.asked, &service.Spec, parse[corev1.ServiceSpec](t, c.want))
+		fixture.Same(t, c.asked, &service.Spec, fixture.Parse[corev1.ServiceSpec](t, c.want))
 	}
 }
 
@@ -69,9 +59,9 @@ func TestNoServiceTakesTheAddressOfTheHostsDNS(t *testing.T) {
 		"clusterIPs: ['fd00::1', 10.100.0.10]": true,
 		"clusterIP: 10.100.0.11":               false,
 	} {
-		_, err := hostService(onEKS, &corev1.Service{Spec: *parse[corev1.ServiceSpec](t, spec)})
+		_, err := hostService(onEKS, &corev1.Service{Spec: *fixture.Parse[corev1.ServiceSpec](t, spec)})
 		_, refused := errors.AsType[*translate.Refusal](err)
-		same(t, spec+" is refused", refused, want)
+		fixture.Same(t, spec+" is refused", refused, want)
 	}
 }
 
@@ -84,10 +74,10 @@ func TestSourceRangesHoldByAnnotationToo(t *testing.T) {
 		"{type: LoadBalancer, loadBalancerSourceRanges: [10.1.0.0/16]}": {"10.1.0.0/16"},
 		"{type: NodePort}": nil,
 	} {
-		source.Spec = *parse[corev1.ServiceSpec](t, spec)
+		source.Spec = *fixture.Parse[corev1.ServiceSpec](t, spec)
 		host, err := hostService(dev, source)
-		same(t, spec, err, nil)
-		same(t, spec, host.Spec.LoadBalancerSourceRanges, want)
+		fixture.Same(t, spec, err, nil)
+		fixture.Same(t, spec, host.Spec.LoadBalancerSourceRanges, want)
 	}
 }
 
@@ -100,29 +90,29 @@ func TestAHostServiceLeadsOnlyToTheTenantsPods(t *testing.T) {
 		ownBalancer + "healthCheckNodePort: 30001":           "type: NodePort",
 		ownBalancer + "allocateLoadBalancerNodePorts: false": "type: ClusterIP",
 	} {
-		host, err := hostService(dev, parse[corev1.Service](t, "spec: {"+spec+"}"))
+		host, err := hostService(dev, fixture.Parse[corev1.Service](t, "spec: {"+spec+"}"))
 		if err != nil {
 			t.Fatal(spec, err)
 		}
-		same(t, spec, &host.Spec, parse[corev1.ServiceSpec](t, "{"+want+"}"))
+		fixture.Same(t, spec, &host.Spec, fixture.Parse[corev1.ServiceSpec](t, "{"+want+"}"))
 	}
 	narrow := dev
 	narrow.Limits.ServiceTypes = tenant.Allowed{"ClusterIP"}
 	for service, want := range map[string]string{
 		"spec: {}": "<nil>", "spec: {type: NodePort}": "spec.type", "metadata: {name: nestling-hold-a}": "metadata.name",
 	} {
-		_, err := hostService(narrow, parse[corev1.Service](t, service))
-		same(t, service, fixture.FieldAtFault(err), want)
+		_, err := hostService(narrow, fixture.Parse[corev1.Service](t, service))
+		fixture.Same(t, service, fixture.FieldAtFault(err), want)
 	}
-	host := *parse[corev1.ServiceSpec](t, "{type: LoadBalancer, loadBalancerClass: hosts, selector: "+selector+"}")
-	same(t, "without its selector", updatedSpec(corev1.ServiceSpec{Type: host.Type}, host), *parse[corev1.ServiceSpec](t, `{
+	host := *fixture.Parse[corev1.ServiceSpec](t, "{type: LoadBalancer, loadBalancerClass: hosts, selector: "+selector+"}")
+	fixture.Same(t, "without its selector", updatedSpec(corev1.ServiceSpec{Type: host.Type}, host), *fixture.Parse[corev1.ServiceSpec](t, `{
 		type: LoadBalancer, loadBalancerClass: hosts,
 		selector: {nestling.cluster.x-k8s.io/selects: nothing, nestling.cluster.x-k8s.io/tenant: dev-aaaaaaaaaaaa}}`))
 }
 
 func TestARunningLoadBalancerIsTakenAwayOnlyForACertainRestriction(t *testing.T) {
 	balancer := func(key string) *corev1.Service {
-		return parse[corev1.Service](t, "{metadata: {annotations: {"+key+": 'true'}}, spec: {type: LoadBalancer}}")
+		return fixture.Parse[corev1.Service](t, "{metadata: {annotations: {"+key+": 'true'}}, spec: {type: LoadBalancer}}")
 	}
 	certain, unknown, running := balancer("cloud.example/private"), balancer("metallb.io/not-invented-yet"), balancer("a")
 	bare := &corev1.Service{}
@@ -138,14 +128,15 @@ func TestARunningLoadBalancerIsTakenAwayOnlyForACertainRestriction(t *testing.T)
 		"unknown, added by a change": {admitBalancer(dev, unknown, running, bare), true},
 		"unknown, kept by a change":  {admitBalancer(dev, unknown, unknown, bare), false},
 	} {
-		same(t, name, c.err != nil, c.want)
+		fixture.Same(t, name, c.err != nil, c.want)
 	}
 	for allowed, want := range map[string]string{
 		"NodePort": "{type: NodePort, ports: [{port: 1, nodePort: 30001}]}", "LoadBalancer": "{type: ClusterIP, ports: [{port: 1}]}",
 	} {
-		spec := parse[corev1.ServiceSpec](t, "{type: LoadBalancer, healthCheckNodePort: 30002, ports: [{port: 1, nodePort: 30001}]}")
+		spec := fixture.Parse[corev1.ServiceSpec](t,
+			"{type: LoadBalancer, healthCheckNodePort: 30002, ports: [{port: 1, nodePort: 30001}]}")
 		withholdBalancer(spec, tenant.Allowed{allowed})
-		same(t, "withheld where "+allowed+" is allowed", spec, parse[corev1.ServiceSpec](t, want))
+		fixture.Same(t, "withheld where "+allowed+" is allowed", spec, fixture.Parse[corev1.ServiceSpec](t, want))
 	}
 }
 

@@ -69,7 +69,8 @@ func (t Tenant) MirrorClass(class *metav1.ObjectMeta, name, defaultAnnotation st
 	class.Name = name
 	metav1.SetMetaDataLabel(class, tenant.Label, string(t.ID))
 	metav1.SetMetaDataAnnotation(class, mirroredAnnotation, name)
-	if RecordChange(class, HostDefaultAnnotation, strconv.FormatBool(isDefault)) {
+	hasChanged := RecordChange(class, HostDefaultAnnotation, strconv.FormatBool(isDefault))
+	if hasChanged {
 		delete(class.Annotations, defaultAnnotation)
 		if isDefault {
 			class.Annotations[defaultAnnotation] = "true"

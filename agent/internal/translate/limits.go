@@ -41,7 +41,8 @@ func PassAnnotations(host *metav1.ObjectMeta, source map[string]string, allowed 
 			delete(host.Annotations, key)
 		}
 	}
-	if slices.Sort(passed); len(passed) > 0 {
+	slices.Sort(passed)
+	if len(passed) > 0 {
 		host.Annotations[passedAnnotation] = strings.Join(passed, " ")
 	}
 }

@@ -27,21 +27,17 @@ var plainHandlers = []string{"runc", "crun"}
 func checkConfinement(source *corev1.Pod, customised []*corev1.Node) error {
 	for _, key := range slices.Sorted(maps.Keys(source.Annotations)) {
 		if confiningAnnotations.Has(key) && source.Annotations[key] != "false" {
-			return &translate.Refusal{
-				Field:  fmt.Sprintf("metadata.annotations[%s]", key),
-				Advice: "it does not reach the host's runtime; remove it, and use spec.securityContext or spec.hostUsers",
-			}
+			return translate.Refuse(fmt.Sprintf("metadata.annotations[%s]", key),
+				"it does not reach the host's runtime; remove it, and use spec.securityContext or spec.hostUsers")
 		}
 	}
 	if affinity := source.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		for i, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 			// The host's scheduler finds no conflict on nodes that lack the label.
 			if tenantnode.IsOwnLabel(term.TopologyKey, customised) {
-				return &translate.Refusal{
-					Field: fmt.Sprintf("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d].topologyKey", i),
-					Advice: "the host does not know your own node labels, and would not keep the pods apart; use " +
-						corev1.LabelHostname + " or " + corev1.LabelTopologyZone,
-				}
+				field := fmt.Sprintf("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d].topologyKey", i)
+				return translate.Refuse(field, "the host does not know your own node labels, and would not keep the pods apart; use "+
+					corev1.LabelHostname+" or "+corev1.LabelTopologyZone)
 			}
 		}
 	}
@@ -54,9 +50,9 @@ func CheckRuntime(limits tenant.Limits, class *nodev1.RuntimeClass) error {
 	if class.Name == imposed || class.Handler == imposed || slices.Contains(plainHandlers, class.Handler) {
 		return nil
 	}
-	return &translate.Refusal{Field: "spec.runtimeClassName", Advice: fmt.Sprintf(
+	return translate.Refuse("spec.runtimeClassName", fmt.Sprintf(
 		"the host would not use the handler %q of the RuntimeClass %q; remove it, or have the NestedCluster's "+
-			"spec.workloads.runtimeClassName set to the host's class, and give yours that name", class.Handler, class.Name)}
+			"spec.workloads.runtimeClassName set to the host's class, and give yours that name", class.Handler, class.Name))
 }
 
 // Confinements names the fields by which a pod confines itself, and which a host may drop in silence: it does so if it is
@@ -88,7 +84,7 @@ func CheckKept(sent, stored *corev1.Pod) error {
 	kept := Confinements(&stored.Spec)
 	for _, field := range Confinements(&sent.Spec) {
 		if !slices.Contains(kept, field) {
-			return &translate.Refusal{Field: field, Advice: "the host does not support it, and would run the pod without it; remove it"}
+			return translate.Refuse(field, "the host does not support it, and would run the pod without it; remove it")
 		}
 	}
 	return nil

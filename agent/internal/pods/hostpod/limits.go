@@ -55,7 +55,7 @@ func applyLimits(limits tenant.Limits, spec *corev1.PodSpec) error {
 	for key, value := range limits.NodeSelector {
 		if own, set := spec.NodeSelector[key]; set && own != value {
 			field := fmt.Sprintf("spec.nodeSelector[%s]", key)
-			return &translate.Refusal{Field: field, Advice: fmt.Sprintf("this cluster's pods run where it is %q; remove it", value)}
+			return translate.Refuse(field, fmt.Sprintf("this cluster's pods run where it is %q; remove it", value))
 		}
 	}
 	if len(limits.NodeSelector) > 0 {

@@ -38,7 +38,7 @@ func For(settings translate.Tenant, source *corev1.Pod, around Surroundings) (*c
 	pod := &corev1.Pod{ObjectMeta: podMeta(settings, source), Spec: *source.Spec.DeepCopy()}
 	if room := maxNamespaceAndPodName - len(pod.Namespace); len(pod.Name) > room {
 		why := fmt.Sprintf("the host can run pods of this namespace with names of up to %d characters; shorten it", room)
-		return nil, &translate.Refusal{Field: "metadata.name", Advice: why}
+		return nil, translate.Refuse("metadata.name", why)
 	}
 	spec := &pod.Spec
 	claimEphemeralVolumes(pod)

@@ -73,9 +73,8 @@ func addSetup(settings translate.Tenant, pod, source *corev1.Pod) error {
 	}
 	if spec.Subdomain != "" {
 		if spec.SetHostnameAsFQDN != nil && *spec.SetHostnameAsFQDN {
-			return &translate.Refusal{
-				Field: "spec.setHostnameAsFQDN", Advice: "the host would set its own name for the pod; remove it, and use `hostname -f`",
-			}
+			return translate.Refuse("spec.setHostnameAsFQDN",
+				"the host would set its own name for the pod; remove it, and use `hostname -f`")
 		}
 		setup.Args = append(setup.Args, pod.Namespace, source.Namespace+".svc."+settings.ServiceDomain)
 		setup.VolumeMounts = []corev1.VolumeMount{{Name: translate.SetupName, MountPath: hostsDir}}
