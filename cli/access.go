@@ -48,7 +48,7 @@ func accessListCommand() *cobra.Command {
 			return listDirectly(ctx, h.Out, h.Kubeconfig, target.cluster)
 		}
 		var credentials addonsv1.NestedCredentialList
-		if err := h.List(ctx, &credentials, client.InNamespace(h.Namespace)); err != nil {
+		if err := h.API.List(ctx, &credentials, client.InNamespace(h.Namespace)); err != nil {
 			return err
 		}
 		rows := [][]string{{"NAME", "CLUSTER", "SECRET", "READY", "EXPIRES"}}
@@ -75,13 +75,13 @@ func revokeCommand() *cobra.Command {
 			return revokeDirectly(ctx, h, args[0], target.cluster)
 		}
 		credential := &addonsv1.NestedCredential{}
-		if err := h.Get(ctx, h.Key(args[0]), credential); err != nil {
+		if err := h.API.Get(ctx, h.Key(args[0]), credential); err != nil {
 			return err
 		}
 		if cluster := credential.Spec.ClusterRef.Name; target.cluster != "" && target.cluster != cluster {
 			return fmt.Errorf("the credential %q is for the cluster %q; leave out --cluster", args[0], cluster)
 		}
-		if err := h.Delete(ctx, credential); err != nil {
+		if err := h.API.Delete(ctx, credential); err != nil {
 			return err
 		}
 		if !h.AwaitGone(ctx, credential, time.Minute) {

@@ -94,7 +94,7 @@ func grantDirectly(ctx context.Context, h *connect.Host, name string, spec addon
 	}
 	marks := directLabels(name, options.cluster)
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: cmp.Or(options.secret, name)}}
-	_, err = controllerutil.CreateOrUpdate(ctx, h, secret, func() error {
+	_, err = controllerutil.CreateOrUpdate(ctx, h.API, secret, func() error {
 		if secret.ResourceVersion == "" {
 			secret.Labels = marks
 		}
@@ -159,7 +159,7 @@ func revokeDirectly(ctx context.Context, h *connect.Host, name, context string) 
 	}
 	fmt.Fprintf(h.Out, "%s revoked\n", name)
 	ofCredential := client.MatchingLabels(directLabels(name, context))
-	if err := h.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(h.Namespace), ofCredential); err != nil {
+	if err := h.API.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(h.Namespace), ofCredential); err != nil {
 		h.Say("Its Secret, which no longer works, was not removed: %v", err)
 	}
 	return nil

@@ -115,7 +115,7 @@ func grantByManager(ctx context.Context, h *connect.Host, name string, spec addo
 	// The manager may be writing its status.
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		credential = &addonsv1.NestedCredential{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}}
-		_, err := controllerutil.CreateOrUpdate(ctx, h, credential, func() error {
+		_, err := controllerutil.CreateOrUpdate(ctx, h.API, credential, func() error {
 			before = credential.DeepCopy()
 			// No flag sets these two.
 			spec.Format, spec.Address = credential.Spec.Format, credential.Spec.Address
@@ -128,13 +128,13 @@ func grantByManager(ctx context.Context, h *connect.Host, name string, spec addo
 		return err
 	}
 	err = wait.PollUntilContextTimeout(ctx, connect.PollInterval, options.timeout, true, func(ctx context.Context) (bool, error) {
-		err := h.Get(ctx, h.Key(name), credential)
+		err := h.API.Get(ctx, h.Key(name), credential)
 		reason := conditions.GetReason(credential, clusterv1.ReadyCondition)
 		isFinal := reason == clusterv1.ReadyCondition || reason == grant.UnknownResourceReason
 		return credential.Status.ObservedGeneration == credential.Generation && isFinal, err
 	})
 	if ready := conditions.Get(credential, clusterv1.ReadyCondition); err == nil && ready.Reason == grant.UnknownResourceReason {
-		return errors.Join(errors.New(ready.Message), putBack(ctx, h, credential, before))
+		return errors.Join(errors.New(ready.Message), putBack(ctx, h.API, credential, before))
 	}
 	if err != nil || !conditions.IsTrue(credential, clusterv1.ReadyCondition) {
 		cause := cmp.Or(conditions.GetMessage(credential, clusterv1.ReadyCondition), fmt.Sprint(err))
@@ -149,9 +149,9 @@ func grantByManager(ctx context.Context, h *connect.Host, name string, spec addo
 }
 
 // putBack undoes a grant that the cluster has refused.
-func putBack(ctx context.Context, h client.Writer, credential, before *addonsv1.NestedCredential) error {
+func putBack(ctx context.Context, host client.Writer, credential, before *addonsv1.NestedCredential) error {
 	if before.UID == "" {
-		return h.Delete(ctx, credential)
+		return host.Delete(ctx, credential)
 	}
-	return patch.Edit(ctx, h, credential, func() { credential.Spec = before.Spec })
+	return patch.Edit(ctx, host, credential, func() { credential.Spec = before.Spec })
 }

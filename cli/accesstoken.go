@@ -74,7 +74,7 @@ func tokenCommand() *cobra.Command {
 		Use: "token SECRET", Short: "Print a credential's current token, as a kubeconfig's exec plugin does", Args: oneArgument,
 	}, func(ctx context.Context, h *connect.Host, args []string) error {
 		var secret corev1.Secret
-		if err := h.Get(ctx, h.Key(args[0]), &secret); err != nil {
+		if err := h.API.Get(ctx, h.Key(args[0]), &secret); err != nil {
 			return err
 		}
 		token := kubeconfig.Token(secret.Data[kubeconfig.SecretKey])

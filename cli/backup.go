@@ -108,7 +108,7 @@ func requesterOf(ctx context.Context, h *connect.Host, name string, timeout time
 	if cluster.Spec.Paused != nil && *cluster.Spec.Paused {
 		h.Say("The cluster is paused, perhaps by a clusterctl move that was blocked. Nothing happens until its spec.paused is false.")
 	}
-	plane, err := clusters.ControlPlane(ctx, h, cluster)
+	plane, err := clusters.ControlPlane(ctx, h.API, cluster)
 	return requester{h, plane, timeout}, err
 }
 
@@ -129,7 +129,7 @@ func (r requester) follow(ctx context.Context, condition string, done func() (bo
 	said := conditions.GetMessage(r.plane, condition)
 	err := wait.PollUntilContextTimeout(ctx, connect.PollInterval, r.timeout, false, func(ctx context.Context) (bool, error) {
 		var current controlplanev1.NestedControlPlane
-		if err := r.host.Get(ctx, client.ObjectKeyFromObject(r.plane), &current); err != nil {
+		if err := r.host.API.Get(ctx, client.ObjectKeyFromObject(r.plane), &current); err != nil {
 			return false, nil //nolint:nilerr // The next look may well succeed.
 		}
 		*r.plane = current

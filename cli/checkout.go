@@ -66,11 +66,11 @@ func (o *checkoutOptions) run(ctx context.Context, h *connect.Host, args []strin
 		return err
 	}
 	checkout := &infrav1.NestedCheckout{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: args[0]}, Spec: spec}
-	err = h.Create(ctx, checkout)
+	err = h.API.Create(ctx, checkout)
 	isNew := err == nil
 	if apierrors.IsAlreadyExists(err) {
 		checkout = &infrav1.NestedCheckout{}
-		err = h.Get(ctx, h.Key(args[0]), checkout)
+		err = h.API.Get(ctx, h.Key(args[0]), checkout)
 		if err == nil && (checkout.Spec != spec || checkout.DeletionTimestamp != nil) {
 			return fmt.Errorf("the checkout %q exists with other flags, or is being deleted; choose another name", args[0])
 		}
@@ -81,7 +81,7 @@ func (o *checkoutOptions) run(ctx context.Context, h *connect.Host, args []strin
 	if err := awaitCheckout(ctx, h, checkout, o.timeout); err != nil {
 		reason := conditions.GetReason(checkout, clusterv1.ReadyCondition)
 		if isNew && checkout.Status.ClusterName == "" && slices.Contains(checkoutRefusals, reason) {
-			return errors.Join(err, h.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
+			return errors.Join(err, h.API.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
 		}
 		return fmt.Errorf("%w; the checkout stays until `kubectl delete nestedcheckout %s -n %s`", err, checkout.Name, h.Namespace)
 	}
@@ -103,7 +103,7 @@ func (o *checkoutOptions) run(ctx context.Context, h *connect.Host, args []strin
 func awaitCheckout(ctx context.Context, h *connect.Host, checkout *infrav1.NestedCheckout, timeout time.Duration) error {
 	var cause, reason string
 	err := wait.PollUntilContextTimeout(ctx, checkoutInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		if err := h.Get(ctx, h.Key(checkout.Name), checkout); apierrors.IsNotFound(err) {
+		if err := h.API.Get(ctx, h.Key(checkout.Name), checkout); apierrors.IsNotFound(err) {
 			cause = "it has been deleted"
 			return false, err
 		}

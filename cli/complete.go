@@ -31,7 +31,7 @@ func completeNames(list client.ObjectList) cobra.CompletionFunc {
 		var names []string
 		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 		defer cancel()
-		if h, err := hostOf(command); err == nil && len(args) == 0 && h.List(ctx, list, client.InNamespace(h.Namespace)) == nil {
+		if h, err := hostOf(command); err == nil && len(args) == 0 && h.API.List(ctx, list, client.InNamespace(h.Namespace)) == nil {
 			_ = meta.EachListItem(list, func(item runtime.Object) error {
 				names = append(names, item.(client.Object).GetName())
 				return nil

@@ -133,7 +133,7 @@ func (o *createOptions) run(command *cobra.Command, args []string) error {
 func (o *createOptions) createOnce(command *cobra.Command, h *connect.Host, objects []manifest.Object) error {
 	ctx, flags := command.Context(), o.shapingFlags(command)
 	var cluster clusterv1.Cluster
-	if h.Get(ctx, h.Key(o.template.Name), &cluster) != nil {
+	if h.API.Get(ctx, h.Key(o.template.Name), &cluster) != nil {
 		noted := slices.Clone(objects)
 		noted[0].Unstructured = objects[0].DeepCopy()
 		noted[0].SetAnnotations(map[string]string{flagsAnnotation: flags})
@@ -147,7 +147,7 @@ func (o *createOptions) createOnce(command *cobra.Command, h *connect.Host, obje
 	}
 	o.print.NamePrintFlags.Operation = "unchanged"
 	missing := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
-		return h.Get(ctx, h.Key(object.GetName()), object.DeepCopy()) == nil
+		return h.API.Get(ctx, h.Key(object.GetName()), object.DeepCopy()) == nil
 	})
 	return createCluster(ctx, h, missing, o.dryRun == serverDryRun)
 }
@@ -207,7 +207,7 @@ func (o *createOptions) suitedVersion(command *cobra.Command) (string, error) {
 func createCluster(ctx context.Context, h *connect.Host, objects []manifest.Object, dryRun bool) error {
 	createAll := func(options ...client.CreateOption) error {
 		for _, object := range objects {
-			err := h.Create(ctx, object.DeepCopy(), options...)
+			err := h.API.Create(ctx, object.DeepCopy(), options...)
 			if apierrors.IsAlreadyExists(err) {
 				return fmt.Errorf("%s %q %w in the namespace %q; choose another name, or delete it first",
 					object.GetKind(), object.GetName(), errExists, h.Namespace)
@@ -220,7 +220,7 @@ func createCluster(ctx context.Context, h *connect.Host, objects []manifest.Obje
 	}
 	err := createAll(client.DryRunAll)
 	if apierrors.IsNotFound(err) && !dryRun {
-		err = h.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.Namespace}})
+		err = h.API.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.Namespace}})
 		if err == nil {
 			h.Say("namespace/%s created", h.Namespace)
 			err = createAll(client.DryRunAll)

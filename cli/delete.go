@@ -30,7 +30,7 @@ func deleteCommand() *cobra.Command {
 	}, func(ctx context.Context, h *connect.Host, args []string) error {
 		cluster, err := h.Cluster(ctx, args[0])
 		checkout := &infrav1.NestedCheckout{}
-		switch isCheckout, err := meansCheckout(args[0], err, h.Get(ctx, h.Key(args[0]), checkout)); {
+		switch isCheckout, err := meansCheckout(args[0], err, h.API.Get(ctx, h.Key(args[0]), checkout)); {
 		case ignoreNotFound && errors.Is(err, connect.ErrNoCluster):
 			return nil
 		case err != nil:
@@ -41,7 +41,7 @@ func deleteCommand() *cobra.Command {
 		if kind := cluster.Spec.InfrastructureRef.Kind; kind != infrav1.NestedClusterKind {
 			return fmt.Errorf("the cluster %q is not a nested one, but has a %q; delete it with kubectl if you mean to", cluster.Name, kind)
 		}
-		if err := h.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID}); client.IgnoreNotFound(err) != nil {
+		if err := h.API.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 		fmt.Fprintf(h.Out, "cluster.cluster.x-k8s.io/%s deleted\n", cluster.Name)
@@ -57,7 +57,7 @@ func deleteCommand() *cobra.Command {
 }
 
 func deleteCheckout(ctx context.Context, h *connect.Host, checkout *infrav1.NestedCheckout) error {
-	err := client.IgnoreNotFound(h.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
+	err := client.IgnoreNotFound(h.API.Delete(ctx, checkout, client.Preconditions{UID: &checkout.UID}))
 	if err == nil {
 		fmt.Fprintf(h.Out, "nestedcheckout.%s/%s deleted\n", infrav1.GroupVersion.Group, checkout.Name)
 	}

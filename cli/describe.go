@@ -30,7 +30,7 @@ func describeCommand() *cobra.Command {
 			return output.JSON(h.Out, parts.Description())
 		}
 		var addons addonsv1.NestedAddonList
-		unreadable := h.List(ctx, &addons, client.InNamespace(h.Namespace))
+		unreadable := h.API.List(ctx, &addons, client.InNamespace(h.Namespace))
 		return parts.Describe(h.Out, addons.Items, unreadable, time.Now())
 	})
 	command.Flags().StringVarP(&format, "output", "o", "", `"json" prints it for scripts`)

@@ -67,15 +67,15 @@ func doctorCommand() *cobra.Command {
 // prepareVisit takes the image and its pull Secrets from the manager, and the nameservers from the policies,
 // as far as Nestling is installed.
 func prepareVisit(ctx context.Context, h *connect.Host, visit *doctor.Visit) error {
-	visit.Host, visit.Config = h, h.Config
+	visit.Host, visit.Config = h.API, h.Config
 	var manager appsv1.Deployment
-	if h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: config.ManagerName}, &manager) == nil {
+	if h.API.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: config.ManagerName}, &manager) == nil {
 		visit.Image = cmp.Or(visit.Image, manager.Spec.Template.Spec.Containers[0].Image)
 	}
 	visit.Image = cmp.Or(visit.Image, managerImage(""))
 	for _, ref := range manager.Spec.Template.Spec.ImagePullSecrets {
 		var secret corev1.Secret
-		if err := h.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
+		if err := h.API.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
 			return err
 		} else if err == nil {
 			visit.PullSecrets = append(visit.PullSecrets, secret)
@@ -85,7 +85,7 @@ func prepareVisit(ctx context.Context, h *connect.Host, visit *doctor.Visit) err
 		policies infrav1.NestedPolicyList
 		planned  fence.Fence
 	)
-	_ = h.List(ctx, &policies)
+	_ = h.API.List(ctx, &policies)
 	for _, policy := range policies.Items {
 		planned.Nameservers = append(planned.Nameservers, fence.Prefixes(policy.Spec.Enforce.Nameservers...)...)
 	}

@@ -73,12 +73,12 @@ func (o *installOptions) run(command *cobra.Command, _ []string) error {
 
 func installProvider(ctx context.Context, h *connect.Host, objects []manifest.Object, timeout time.Duration) error {
 	bare := manifest.Unstructured(objects)
-	if err := install.Apply(ctx, h, bare); err != nil {
+	if err := install.Apply(ctx, h.API, bare); err != nil {
 		return err
 	}
 	h.Say("Waiting for the manager")
-	if err := install.Wait(ctx, h, bare, timeout); err != nil {
+	if err := install.Wait(ctx, h.API, bare, timeout); err != nil {
 		return fmt.Errorf("the manager is not ready: %s", cmp.Or(managerProblem(ctx, h), err.Error()))
 	}
-	return templates.AwaitWebhooks(ctx, h, config.Namespace)
+	return templates.AwaitWebhooks(ctx, h.API, config.Namespace)
 }

@@ -51,7 +51,7 @@ func checkHost(ctx context.Context, h *connect.Host) error {
 	}
 	var lacks []string
 	for _, wanted := range prerequisites {
-		_, err := h.RESTMapper().RESTMapping(schema.GroupKind{Group: wanted.group, Kind: wanted.kind}, wanted.version)
+		_, err := h.API.RESTMapper().RESTMapping(schema.GroupKind{Group: wanted.group, Kind: wanted.kind}, wanted.version)
 		switch {
 		case err == nil:
 		case !meta.IsNoMatchError(err):
@@ -63,7 +63,7 @@ func checkHost(ctx context.Context, h *connect.Host) error {
 		}
 	}
 	var classes storagev1.StorageClassList
-	if h.List(ctx, &classes) == nil && !slices.ContainsFunc(classes.Items, func(class storagev1.StorageClass) bool {
+	if h.API.List(ctx, &classes) == nil && !slices.ContainsFunc(classes.Items, func(class storagev1.StorageClass) bool {
 		return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
 	}) {
 		h.Say("Warning: the host has no default StorageClass, so each tenant must name one in spec.etcd.storage.storageClassName.")
@@ -76,7 +76,7 @@ func checkHost(ctx context.Context, h *connect.Host) error {
 
 func managerProblem(ctx context.Context, h *connect.Host) string {
 	var pods corev1.PodList
-	_ = h.List(context.WithoutCancel(ctx), &pods, client.InNamespace(config.Namespace))
+	_ = h.API.List(context.WithoutCancel(ctx), &pods, client.InNamespace(config.Namespace))
 	for _, pod := range pods.Items {
 		if _, problem := workload.PodProblem(&pod); problem != "" {
 			return "pod " + pod.Name + " " + problem

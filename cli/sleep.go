@@ -44,13 +44,13 @@ func scaleCommand(name, short string, asleep bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		plane, err := clusters.ControlPlane(ctx, h, cluster)
+		plane, err := clusters.ControlPlane(ctx, h.API, cluster)
 		switch {
 		case err != nil:
 		case !asleep && plane.SleepsUntilRequest():
 			err = h.Ask(ctx, plane, controlplanev1.WakeAnnotation, connect.Nonce())
 		default:
-			err = patch.Edit(ctx, h, plane, func() { scale(plane, asleep) })
+			err = patch.Edit(ctx, h.API, plane, func() { scale(plane, asleep) })
 		}
 		if err != nil || !waits {
 			return err

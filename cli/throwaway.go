@@ -65,12 +65,12 @@ func (t throwaway) Start(ctx context.Context, namespace string, pullSecrets []co
 
 func (t throwaway) Remove(ctx context.Context, namespace string) error {
 	h, cluster := t.in(namespace), &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: throwawayName}}
-	err := h.Get(ctx, h.Key(throwawayName), cluster)
+	err := h.API.Get(ctx, h.Key(throwawayName), cluster)
 	if meta.IsNoMatchError(err) {
 		return nil
 	}
 	if err == nil {
-		err = h.Delete(ctx, cluster)
+		err = h.API.Delete(ctx, cluster)
 	}
 	if err == nil && !h.AwaitGone(ctx, cluster, t.patience) {
 		return fmt.Errorf("the throwaway tenant is still being deleted; see `nestling describe %s -n %s`", throwawayName, namespace)

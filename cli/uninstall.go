@@ -52,7 +52,7 @@ func uninstallCommand() *cobra.Command {
 // refuseWhileInUse protects every resource of the provider's kinds, which would go with their CRDs.
 func refuseWhileInUse(ctx context.Context, h *connect.Host, objects []manifest.Object) error {
 	var all clusterv1.ClusterList
-	if err := h.List(ctx, &all); err != nil && !meta.IsNoMatchError(err) {
+	if err := h.API.List(ctx, &all); err != nil && !meta.IsNoMatchError(err) {
 		return err
 	}
 	var (
@@ -61,7 +61,7 @@ func refuseWhileInUse(ctx context.Context, h *connect.Host, objects []manifest.O
 	)
 	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
 	own := client.InNamespace(config.Namespace)
-	if err := errors.Join(h.List(ctx, &claims, own), h.List(ctx, &secrets, own)); err != nil {
+	if err := errors.Join(h.API.List(ctx, &claims, own), h.API.List(ctx, &secrets, own)); err != nil {
 		return err
 	}
 	inUse := dataInUse(all.Items, claims.Items, secrets.Items)
@@ -69,11 +69,11 @@ func refuseWhileInUse(ctx context.Context, h *connect.Host, objects []manifest.O
 		if object.GetKind() != "CustomResourceDefinition" {
 			continue
 		}
-		kind, err := h.RESTMapper().KindFor(schema.ParseGroupResource(object.GetName()).WithVersion(""))
+		kind, err := h.API.RESTMapper().KindFor(schema.ParseGroupResource(object.GetName()).WithVersion(""))
 		var found metav1.PartialObjectMetadataList
 		if err == nil {
 			found.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-			err = h.List(ctx, &found)
+			err = h.API.List(ctx, &found)
 		}
 		if err != nil && !meta.IsNoMatchError(err) {
 			return err
@@ -109,12 +109,12 @@ func dataInUse(all []clusterv1.Cluster, claims []corev1.PersistentVolumeClaim, s
 
 func removeProvider(ctx context.Context, h *connect.Host, objects []manifest.Object) error {
 	for _, object := range slices.Backward(objects) {
-		if err := h.Delete(ctx, object.DeepCopy()); err != nil && !apierrors.IsNotFound(err) {
+		if err := h.API.Delete(ctx, object.DeepCopy()); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
 	namespace := &corev1.Namespace{}
-	if h.Get(ctx, client.ObjectKey{Name: config.Namespace}, namespace) == nil && !h.AwaitGone(ctx, namespace, connect.DefaultTimeout) {
+	if h.API.Get(ctx, client.ObjectKey{Name: config.Namespace}, namespace) == nil && !h.AwaitGone(ctx, namespace, connect.DefaultTimeout) {
 		return fmt.Errorf("the namespace %s is still terminating", config.Namespace)
 	}
 	return nil

@@ -58,7 +58,7 @@ func (o *usageOptions) run(ctx context.Context, h *connect.Host, args []string) 
 	if err != nil {
 		return err
 	}
-	report, err := usage.Collect(ctx, h, api, found)
+	report, err := usage.Collect(ctx, h.API, api, found)
 	if err != nil {
 		return fmt.Errorf("%w; it needs to list the host's namespaces, pods and claims, and so is for the host's admin", err)
 	}

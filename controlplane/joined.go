@@ -87,7 +87,7 @@ func (r *reconciler) joinedNodes(ctx context.Context, plane *controlplanev1.Nest
 	var nodes metav1.PartialObjectMetadataList
 	nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
 	err := r.options.Pool.Use(ctx, cluster, func(ctx context.Context, tenant *remote.Connection) error {
-		return tenant.List(ctx, &nodes, client.Limit(most))
+		return tenant.API.List(ctx, &nodes, client.Limit(most))
 	})
 	return nodes.Items, err
 }

@@ -12,9 +12,9 @@ import (
 // EnsureNamespace creates a namespace in the cluster unless it is there.
 func (c *Connection) EnsureNamespace(ctx context.Context, name string) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	err := c.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
+	err := c.API.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
 	if apierrors.IsNotFound(err) {
-		return client.IgnoreAlreadyExists(c.Create(ctx, namespace))
+		return client.IgnoreAlreadyExists(c.API.Create(ctx, namespace))
 	}
 	return err
 }

@@ -37,7 +37,7 @@ const (
 
 // Connection reaches a cluster as its admin.
 type Connection struct {
-	client.Client
+	API       client.Client
 	Discovery *discovery.DiscoveryClient
 	// Kubeconfig is the admin's, and Endpoint its address and CA.
 	Kubeconfig []byte
@@ -47,7 +47,7 @@ type Connection struct {
 
 	http     *http.Client
 	lastUsed time.Time
-	*health
+	health   *health
 }
 
 // Pool keeps a connection to each cluster that is in use.
@@ -88,7 +88,7 @@ func (p *Pool) Use(ctx context.Context, cluster *clusterv1.Cluster, work func(co
 	if err != nil {
 		return unreachable("the Secret %q cannot be used: %v", secret.Name, err)
 	}
-	alive, err := connection.check(func(ctx context.Context) error { return ping(ctx, connection) })
+	alive, err := connection.health.check(func(ctx context.Context) error { return ping(ctx, connection) })
 	if errors.Is(err, errNotYet) {
 		return report.Waiting(ConnectingReason, "waiting for the first answer of the cluster's API")
 	} else if err != nil {
@@ -174,6 +174,6 @@ func (p *Pool) dial(content []byte) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	connection.Client, err = client.New(config, client.Options{Scheme: p.host.Scheme(), HTTPClient: connection.http})
+	connection.API, err = client.New(config, client.Options{Scheme: p.host.Scheme(), HTTPClient: connection.http})
 	return connection, err
 }

@@ -89,7 +89,7 @@ func (s *credentialScope) ensure(ctx context.Context, pass *report.Pass) {
 		return
 	}
 	pass.Record(clusterv1.ReadyCondition, s.pool.Use(ctx, s.cluster, func(ctx context.Context, connection *remote.Connection) error {
-		rights := grant.Grant{Cluster: connection, Name: s.credential.Name}
+		rights := grant.Grant{Cluster: connection.API, Name: s.credential.Name}
 		account, err := ensureAccount(ctx, s.host, rights, s.credential)
 		if err != nil {
 			return err
@@ -131,7 +131,7 @@ func (s *credentialScope) cleanup(ctx context.Context) error {
 		return err
 	}
 	err := s.pool.Use(ctx, s.cluster, func(ctx context.Context, connection *remote.Connection) error {
-		_, err := grant.Grant{Cluster: connection, Name: s.credential.Name}.Revoke(ctx)
+		_, err := grant.Grant{Cluster: connection.API, Name: s.credential.Name}.Revoke(ctx)
 		return err
 	})
 	if remote.IsUnreachable(err) && !mustRevoke(validUntil(s.credential), clusters.IsNested(s.cluster), s.Host.Clock.Now()) {

@@ -165,7 +165,7 @@ func (s *providerScope) deliver(ctx context.Context, connection *remote.Connecti
 	}
 	endpoint.Server = cmp.Or(spec.Server, endpoint.Server)
 	var token grant.Token
-	_, err = controllerutil.CreateOrUpdate(ctx, connection, secret, func() (err error) {
+	_, err = controllerutil.CreateOrUpdate(ctx, connection.API, secret, func() (err error) {
 		if secret.Labels[tenant.ProviderLabel] != s.provider.Name {
 			return report.Waiting("NameTaken", "the cluster has a Secret %s/%s that does not belong to this resource; "+
 				"change spec.targetSecretName", secret.Namespace, secret.Name)
@@ -192,10 +192,10 @@ func (s *providerScope) deliver(ctx context.Context, connection *remote.Connecti
 // withdraw deletes this resource's Secrets in a cluster, all but the one to keep.
 func (s *providerScope) withdraw(ctx context.Context, connection *remote.Connection, keep client.ObjectKey) error {
 	var secrets corev1.SecretList
-	err := connection.List(ctx, &secrets, client.MatchingLabels{tenant.ProviderLabel: s.provider.Name})
+	err := connection.API.List(ctx, &secrets, client.MatchingLabels{tenant.ProviderLabel: s.provider.Name})
 	for _, secret := range secrets.Items {
 		if client.ObjectKeyFromObject(&secret) != keep {
-			err = errors.Join(err, client.IgnoreNotFound(connection.Delete(ctx, &secret)))
+			err = errors.Join(err, client.IgnoreNotFound(connection.API.Delete(ctx, &secret)))
 		}
 	}
 	return err

@@ -67,7 +67,7 @@ func (s *credentialScope) publish(ctx context.Context, connection *remote.Connec
 	if err != nil {
 		return err
 	}
-	token, err := grant.KeepToken(ctx, connection, account, heldToken(current, tokensFrom), spec.ExpirationSeconds, s.Host.Clock.Now())
+	token, err := grant.KeepToken(ctx, connection.API, account, heldToken(current, tokensFrom), spec.ExpirationSeconds, s.Host.Clock.Now())
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func (r *strays) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 		return ctrl.Result{RequeueAfter: remote.DriftInterval}, nil
 	}
 	err = r.pool.Use(ctx, cluster, func(ctx context.Context, connection *remote.Connection) error {
-		return r.revoke(ctx, connection, cluster)
+		return r.revoke(ctx, connection.API, cluster)
 	})
 	if report.IsWaiting(err) {
 		// A cluster answers within moments of its start, unless something is wrong with it.

@@ -36,7 +36,7 @@ func (r *reconciler) install(ctx context.Context, t *target, pruner prune.Pruner
 	if err != nil {
 		return err
 	}
-	objects, err := content.Place(pruner.Cluster, wanted.Objects, metav1.NamespaceDefault)
+	objects, err := content.Place(pruner.Cluster.API, wanted.Objects, metav1.NamespaceDefault)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (r *reconciler) install(ctx context.Context, t *target, pruner prune.Pruner
 	i := installer{
 		target: t, cluster: pruner.Cluster, inventory: pruner.Inventory, neighbours: pruner.Neighbours, pruner: pruner,
 		departures: prune.Departures{Host: r.host, Cluster: t.cluster},
-		applier:    apply.New(pruner.Cluster, t.cluster.UID, pruner.Inventory, r.applied),
+		applier:    apply.New(pruner.Cluster.API, t.cluster.UID, pruner.Inventory, r.applied),
 	}
 	changedJobs, err := i.admit(ctx, wanted.Revision, objects, turns, r.host.Clock)
 	if err != nil {
@@ -151,7 +151,7 @@ func (i installer) rivals(
 			// With a record of its departure, the inventory is needed to remove that addon's other objects.
 			hasDeparted, err := i.departures.Has(ctx, id)
 			if err == nil && !hasDeparted {
-				err = record.Delete(ctx, i.cluster)
+				err = record.Delete(ctx, i.cluster.API)
 			}
 			if err != nil {
 				return nil, err
@@ -193,7 +193,7 @@ func (i installer) ensureRelease(ctx context.Context, wanted *content.Content, h
 	if err := i.pruner.EarlierReleases(ctx); err != nil {
 		return nil, err
 	}
-	stored, err := helm.Latest(ctx, i.cluster, task.Release)
+	stored, err := helm.Latest(ctx, i.cluster.API, task.Release)
 	if err != nil {
 		return nil, err
 	}
@@ -203,7 +203,7 @@ func (i installer) ensureRelease(ctx context.Context, wanted *content.Content, h
 	if err := i.pruner.Job.Remove(ctx); err != nil {
 		return nil, err
 	}
-	objects, err := chart.Objects(i.cluster, task.Release, stored, len(task.Chart.SecretValues) > 0)
+	objects, err := chart.Objects(i.cluster.API, task.Release, stored, len(task.Chart.SecretValues) > 0)
 	if err != nil {
 		return nil, err
 	}

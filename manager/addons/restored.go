@@ -108,6 +108,6 @@ func (r departed) remove(ctx context.Context, cluster *clusterv1.Cluster, left p
 		if err := pruner.Repeat(ctx, left); err != nil {
 			return err
 		}
-		return pruner.Inventory.Delete(ctx, connection)
+		return pruner.Inventory.Delete(ctx, connection.API)
 	})
 }

@@ -109,7 +109,7 @@ func (r *reconciler) whyStopped(ctx context.Context, t *target) error {
 // newPruner returns one whose inventory is yet to be loaded, and whose Change keeps all data.
 func (r *reconciler) newPruner(cluster *clusterv1.Cluster, inside *remote.Connection, owner inventory.Owner, jobName string) prune.Pruner {
 	return prune.Pruner{
-		Cluster: inside, ClusterName: cluster.Name, Inventory: inventory.New(inside, owner), Reporter: r.host.Reporter,
+		Cluster: inside, ClusterName: cluster.Name, Inventory: inventory.New(inside.API, owner), Reporter: r.host.Reporter,
 		Neighbours: neighbours.Neighbours{Host: r.host, Cluster: cluster, Self: owner, ImageRepository: r.imageRepository},
 		Job:        chart.Job{Host: r.host, Cluster: cluster, Connection: inside, Owner: owner, Name: jobName, Image: r.helmImage},
 	}
@@ -124,7 +124,7 @@ func (r *reconciler) uninstall(ctx context.Context, t *target, pruner prune.Prun
 		if err := departures.Withdraw(ctx, held.Owner.ID); err != nil {
 			return err
 		}
-		return held.Delete(ctx, pruner.Cluster)
+		return held.Delete(ctx, pruner.Cluster.API)
 	}
 	pruner.Change = prune.Change{Selected: t.selected, Deleted: t.addon.DeletionTimestamp != nil}
 	if pruner.Change.Deleted {
@@ -138,8 +138,8 @@ func (r *reconciler) uninstall(ctx context.Context, t *target, pruner prune.Prun
 	if err := pruner.Prune(ctx, nil); err != nil {
 		return err
 	}
-	if err := departures.Record(ctx, pruner.Cluster, held, t.addon.Spec.Prune == addonsv1.PruneDisabled); err != nil {
+	if err := departures.Record(ctx, pruner.Cluster.API, held, t.addon.Spec.Prune == addonsv1.PruneDisabled); err != nil {
 		return err
 	}
-	return held.Delete(ctx, pruner.Cluster)
+	return held.Delete(ctx, pruner.Cluster.API)
 }

@@ -48,7 +48,7 @@ func runControllers(config *rest.Config, self Node) error {
 
 // claims gives each claim of this node a folder. Ready-made provisioners start a helper pod for that, which takes seconds.
 type claims struct {
-	client.Client
+	host client.Client
 	self Node
 }
 
@@ -61,7 +61,7 @@ func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 		return ctrl.Result{}, c.grow(ctx, claim)
 	}
 	var class storagev1.StorageClass
-	if err := c.Get(ctx, client.ObjectKey{Name: volume.GetPersistentVolumeClaimClass(claim)}, &class); err != nil {
+	if err := c.host.Get(ctx, client.ObjectKey{Name: volume.GetPersistentVolumeClaimClass(claim)}, &class); err != nil {
 		return ctrl.Result{}, err
 	}
 	name := "pvc-" + string(claim.UID)
@@ -73,7 +73,7 @@ func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 	if err := c.fill(ctx, dir, claim); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{}, client.IgnoreAlreadyExists(c.Create(ctx, &corev1.PersistentVolume{
+	return ctrl.Result{}, client.IgnoreAlreadyExists(c.host.Create(ctx, &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{
 			volume.AnnDynamicallyProvisioned: provisioner, volume.AnnSelectedNode: c.self.Name,
 		}},
@@ -100,7 +100,7 @@ func (c claims) fill(ctx context.Context, dir string, claim *corev1.PersistentVo
 		return nil
 	}
 	var original corev1.PersistentVolumeClaim
-	err := c.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: from.Name}, &original)
+	err := c.host.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: from.Name}, &original)
 	if err != nil || from.Kind != "PersistentVolumeClaim" || original.Spec.VolumeName == "" {
 		return errors.Join(err, errors.New("only a bound claim can be a data source"))
 	}
@@ -117,19 +117,19 @@ func (c claims) grow(ctx context.Context, claim *corev1.PersistentVolumeClaim) e
 		return nil
 	}
 	var grown corev1.PersistentVolume
-	if err := c.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &grown); err != nil {
+	if err := c.host.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &grown); err != nil {
 		return err
 	}
 	grown.Spec.Capacity, claim.Status.Capacity = wanted, wanted
-	if err := c.Update(ctx, &grown); err != nil {
+	if err := c.host.Update(ctx, &grown); err != nil {
 		return err
 	}
-	return c.Status().Update(ctx, claim)
+	return c.host.Status().Update(ctx, claim)
 }
 
 // volumes removes the folders that are no longer claimed.
 type volumes struct {
-	client.Client
+	host client.Client
 	self Node
 }
 
@@ -144,5 +144,5 @@ func (v volumes) Reconcile(ctx context.Context, released *corev1.PersistentVolum
 	if err := os.RemoveAll(filepath.Join(volumesDir, released.Name)); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{}, client.IgnoreNotFound(v.Delete(ctx, released))
+	return ctrl.Result{}, client.IgnoreNotFound(v.host.Delete(ctx, released))
 }

@@ -42,8 +42,8 @@ var ErrNoCluster = errors.New("there is no cluster")
 
 // Host is a connection to one namespace of the host cluster.
 type Host struct {
-	client.Client
 	output.Console
+	API    client.Client
 	Config *rest.Config
 	// Kubeconfig is the user's, with all of its contexts.
 	Kubeconfig clientcmdapi.Config
@@ -67,7 +67,7 @@ func ToHost(loader clientcmd.ClientConfig, console output.Console) (*Host, error
 		return nil, err
 	}
 	api, err := client.New(config, client.Options{Scheme: scheme.New()})
-	return &Host{api, console, config, whole, namespace}, err
+	return &Host{console, api, config, whole, namespace}, err
 }
 
 // Key names an object in the namespace.
@@ -87,7 +87,7 @@ func (h *Host) Version(ctx context.Context) (string, error) {
 // Cluster reads one. If there is none of this name, the error suggests another.
 func (h *Host) Cluster(ctx context.Context, name string) (*clusterv1.Cluster, error) {
 	cluster := &clusterv1.Cluster{}
-	err := h.Get(ctx, h.Key(name), cluster)
+	err := h.API.Get(ctx, h.Key(name), cluster)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("%w %q in the namespace %q; %s", ErrNoCluster, name, h.Namespace, h.advice(ctx, name))
 	}
@@ -97,7 +97,7 @@ func (h *Host) Cluster(ctx context.Context, name string) (*clusterv1.Cluster, er
 // advice names the cluster that a mistyped name is nearest to.
 func (h *Host) advice(ctx context.Context, typed string) string {
 	var all clusterv1.ClusterList
-	_ = h.List(ctx, &all, client.InNamespace(h.Namespace)) // The user need not have this right.
+	_ = h.API.List(ctx, &all, client.InNamespace(h.Namespace)) // The user need not have this right.
 	advice, nearest := "pass another with -n", max(2, len(typed)/3)+1
 	for _, cluster := range all.Items {
 		if distance := levenshtein.ComputeDistance(typed, cluster.Name); distance < nearest {
@@ -111,7 +111,7 @@ func (h *Host) advice(ctx context.Context, typed string) string {
 func (h *Host) AwaitGone(ctx context.Context, object client.Object, timeout time.Duration) bool {
 	uid := object.GetUID()
 	return wait.PollUntilContextTimeout(ctx, PollInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		return apierrors.IsNotFound(h.Get(ctx, client.ObjectKeyFromObject(object), object)) || object.GetUID() != uid, nil
+		return apierrors.IsNotFound(h.API.Get(ctx, client.ObjectKeyFromObject(object), object)) || object.GetUID() != uid, nil
 	}) == nil
 }
 
@@ -122,15 +122,15 @@ func (h *Host) NestedClusters(ctx context.Context, selector string) (*clusterv1.
 		return nil, err
 	}
 	found := &clusterv1.ClusterList{}
-	err = h.List(ctx, found, client.InNamespace(h.Namespace), client.MatchingLabelsSelector{Selector: parsed})
+	err = h.API.List(ctx, found, client.InNamespace(h.Namespace), client.MatchingLabelsSelector{Selector: parsed})
 	found.Items = slices.DeleteFunc(found.Items, func(cluster clusterv1.Cluster) bool { return !clusters.IsNested(&cluster) })
 	return found, err
 }
 
 // PartsOf reads a cluster's resources, as far as it can.
 func (h *Host) PartsOf(ctx context.Context, cluster *clusterv1.Cluster) view.Parts {
-	nested, missing := clusters.Infrastructure(ctx, h, cluster)
-	plane, err := clusters.ControlPlane(ctx, h, cluster)
+	nested, missing := clusters.Infrastructure(ctx, h.API, cluster)
+	plane, err := clusters.ControlPlane(ctx, h.API, cluster)
 	if missing == nil {
 		missing = err
 	}
@@ -139,7 +139,7 @@ func (h *Host) PartsOf(ctx context.Context, cluster *clusterv1.Cluster) view.Par
 
 // Ask makes a request of the manager by setting an annotation. An empty value withdraws it.
 func (h *Host) Ask(ctx context.Context, plane *controlplanev1.NestedControlPlane, annotation, value string) error {
-	return patch.Edit(ctx, h, plane, func() {
+	return patch.Edit(ctx, h.API, plane, func() {
 		if value == "" {
 			delete(plane.Annotations, annotation)
 		} else {

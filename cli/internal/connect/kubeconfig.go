@@ -19,7 +19,7 @@ import (
 // proxy, as the sandbox is, then so are its tenants.
 func (h *Host) ReadKubeconfig(ctx context.Context, secretName, preferred string) (*clientcmdapi.Config, error) {
 	var secret corev1.Secret
-	if err := h.Get(ctx, h.Key(secretName), &secret); err != nil {
+	if err := h.API.Get(ctx, h.Key(secretName), &secret); err != nil {
 		return nil, err
 	}
 	if secret.Data[preferred] == nil {

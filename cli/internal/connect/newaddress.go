@@ -58,7 +58,7 @@ func (t Tenant) lacksAddress(ctx context.Context) bool {
 // apiServersAgree reports whether all of a tenant's API servers were started with the same inputs.
 func (t Tenant) apiServersAgree(ctx context.Context) bool {
 	var pods corev1.PodList
-	err := t.host.List(ctx, &pods, client.InNamespace(t.host.Namespace), client.MatchingLabels(t.apiServerLabels()))
+	err := t.host.API.List(ctx, &pods, client.InNamespace(t.host.Namespace), client.MatchingLabels(t.apiServerLabels()))
 	inputs := sets.New[string]()
 	for _, pod := range pods.Items {
 		if pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending {

@@ -25,7 +25,7 @@ const pollInterval = 500 * time.Millisecond
 
 // place is a namespace with probe pods, on the host or in the tenant.
 type place struct {
-	client.Client
+	api       client.Client
 	config    *rest.Config
 	namespace string
 	patience  time.Duration
@@ -50,7 +50,7 @@ func (p place) awaitRunning(ctx context.Context, names ...string) error {
 	return p.retry(ctx, func() error {
 		for _, name := range names {
 			var pod corev1.Pod
-			if err := p.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, &pod); err != nil {
+			if err := p.api.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, &pod); err != nil {
 				return err
 			}
 			switch reason, problem := workload.PodProblem(&pod); {
@@ -60,7 +60,7 @@ func (p place) awaitRunning(ctx context.Context, names ...string) error {
 			case problem != "":
 				return fmt.Errorf("the pod %s", problem)
 			default:
-				return fmt.Errorf("the pod does not start: %s", cmp.Or(workload.LastWarning(ctx, p, &pod), "it is still pending"))
+				return fmt.Errorf("the pod does not start: %s", cmp.Or(workload.LastWarning(ctx, p.api, &pod), "it is still pending"))
 			}
 		}
 		return nil
@@ -69,7 +69,7 @@ func (p place) awaitRunning(ctx context.Context, names ...string) error {
 
 func (p place) podIP(ctx context.Context, name string) (string, error) {
 	var pod corev1.Pod
-	err := p.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, &pod)
+	err := p.api.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, &pod)
 	return pod.Status.PodIP, err
 }
 

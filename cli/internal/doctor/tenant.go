@@ -34,7 +34,7 @@ func (v *Visit) tryTenantPod(ctx context.Context) error {
 	pod := &corev1.Pod{ObjectMeta: v.tenant.meta("client"), Spec: v.probePod()}
 	// This brings in the one container that Nestling adds to a pod.
 	pod.Spec.Hostname, pod.Spec.Subdomain = "client", "probes"
-	if err := v.tenant.retry(ctx, func() error { return client.IgnoreAlreadyExists(v.tenant.Create(ctx, pod)) }); err != nil {
+	if err := v.tenant.retry(ctx, func() error { return client.IgnoreAlreadyExists(v.tenant.api.Create(ctx, pod)) }); err != nil {
 		return err
 	}
 	return v.tenant.awaitRunning(ctx, "client")

@@ -100,7 +100,7 @@ func (p Pruner) plan(ctx context.Context, keep []inventory.Ref) (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	wanted, charts, err := p.Neighbours.Wants(ctx, p.Cluster, records)
+	wanted, charts, err := p.Neighbours.Wants(ctx, p.Cluster.API, records)
 	if err != nil {
 		return plan{}, err
 	}
@@ -121,7 +121,7 @@ func (p Pruner) withData(ctx context.Context, base plan) (_ plan, err error) {
 		if _, isRelease := item.Release(); isRelease || !isCustom(item) || item.Namespace == "" || base.dataNamespaces.Has(item.Namespace) {
 			continue
 		}
-		live, err := inventory.Find(ctx, p.Cluster, item)
+		live, err := inventory.Find(ctx, p.Cluster.API, item)
 		if err != nil {
 			return base, err
 		}
@@ -132,10 +132,10 @@ func (p Pruner) withData(ctx context.Context, base plan) (_ plan, err error) {
 	return base, nil
 }
 
-func (p Pruner) dependents() dependents { return dependents{p.Cluster, p.Cluster.Discovery} }
+func (p Pruner) dependents() dependents { return dependents{p.Cluster.API, p.Cluster.Discovery} }
 
 func (p Pruner) remove(ctx context.Context, decided plan, item inventory.Ref) error {
-	live, err := inventory.Find(ctx, p.Cluster, item)
+	live, err := inventory.Find(ctx, p.Cluster.API, item)
 	if live == nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (p Pruner) remove(ctx context.Context, decided plan, item inventory.Ref) er
 	if why != "" {
 		return p.leave(ctx, decided, item, live, why)
 	}
-	err = p.Cluster.Delete(ctx, live, client.Preconditions{UID: &live.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	err = p.Cluster.API.Delete(ctx, live, client.Preconditions{UID: &live.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if err == nil {
 		p.Reporter.Record(ctx, p.Inventory.Owner.Object, report.Event{
 			Reason: "Pruned", Message: fmt.Sprintf("Deleted %s in the cluster %s", item, p.ClusterName), Related: live,
@@ -170,7 +170,7 @@ func (p Pruner) mayDelete(item inventory.Ref, live metav1.Object) bool {
 
 // leave marks an object that stays, so that a chart can take it over, and says why it stays.
 func (p Pruner) leave(ctx context.Context, decided plan, item inventory.Ref, live client.Object, why string) error {
-	if err := inventory.SetLeft(ctx, p.Cluster, live, p.Inventory.Owner.ID); err != nil {
+	if err := inventory.SetLeft(ctx, p.Cluster.API, live, p.Inventory.Owner.ID); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if decided.awaited != "" {

@@ -23,7 +23,7 @@ func (p Pruner) RunHelm(ctx context.Context, task helm.Task, identity string) er
 		if _, isRelease := item.Release(); isRelease || decided.unasked == "" && !decided.needed.Has(item) {
 			continue
 		}
-		live, err := inventory.Find(ctx, p.Cluster, item)
+		live, err := inventory.Find(ctx, p.Cluster.API, item)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (p Pruner) RunHelm(ctx context.Context, task helm.Task, identity string) er
 
 // uninstall returns nil once the addon has no such release.
 func (p Pruner) uninstall(ctx context.Context, release helm.Release) error {
-	stored, err := helm.Latest(ctx, p.Cluster, release)
+	stored, err := helm.Latest(ctx, p.Cluster.API, release)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (p Pruner) uninstall(ctx context.Context, release helm.Release) error {
 		return p.Job.Remove(ctx)
 	}
 	// Helm leaves some objects to the addon, and those of an install that has failed are not in the inventory yet.
-	if objects, err := chart.Objects(p.Cluster, release, stored, true); err == nil && p.Inventory.Revision == "" {
+	if objects, err := chart.Objects(p.Cluster.API, release, stored, true); err == nil && p.Inventory.Revision == "" {
 		p.Inventory.Objects = inventory.Union(p.Inventory.Objects, inventory.RefsOf(objects))
 		if err := p.Inventory.Save(ctx); err != nil {
 			return err
@@ -79,7 +79,7 @@ func (p Pruner) leaveData(ctx context.Context, items []inventory.Ref) (others []
 		return nil, err
 	}
 	for _, item := range items {
-		live, err := inventory.Find(ctx, p.Cluster, item)
+		live, err := inventory.Find(ctx, p.Cluster.API, item)
 		if err != nil {
 			return nil, err
 		}

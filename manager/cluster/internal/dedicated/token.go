@@ -52,7 +52,7 @@ func EnsureToken(ctx context.Context, t parts.Tenant, pool *remote.Pool) error {
 func writeToken(ctx context.Context, t parts.Tenant, pool *remote.Pool, wanted *corev1.Secret) error {
 	return pool.Use(ctx, t.Cluster, func(ctx context.Context, connection *remote.Connection) error {
 		// An error could quote the token, or the Secret's name, which is half of it.
-		switch err := keepOnlyToken(ctx, connection, wanted); {
+		switch err := keepOnlyToken(ctx, connection.API, wanted); {
 		case apierrors.IsAlreadyExists(err):
 			return report.Waiting("TokenTaken", "the cluster has another token with the same first six characters; choose other ones")
 		case err != nil:

@@ -105,7 +105,7 @@ func awaitAPIService(ctx context.Context, pool *remote.Pool, cluster *clusterv1.
 	return pool.Use(ctx, cluster, func(ctx context.Context, connection *remote.Connection) error {
 		const reason, wait = "WaitingForAPIService", "waiting for the tenant's Service default/kubernetes to have the address %s"
 		var service corev1.Service
-		if err := connection.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}, &service); err != nil {
+		if err := connection.API.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}, &service); err != nil {
 			return report.Waiting(reason, wait+": %v", address, err)
 		}
 		if service.Spec.ClusterIP != address {
