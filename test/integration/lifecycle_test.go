@@ -132,13 +132,16 @@ func testAtRest(dev nested) {
 
 func testAgentRolls(dev nested) {
 	home, marked := dev.home, tenant.Label+"="+string(dev.id)
+	dev.startPod("before")
+	workload := dev.onHost().identity("pod/before")
 	home.patch(infra, "{spec: {agent: {resources: {limits: {memory: 300Mi}}}}}")
 	home.Eventually(func() (string, error) {
 		return home.field(dev.agentPod(), "{.spec.containers[0].resources.limits.memory}")
-	}).
-		Should(gomega.Equal("300Mi"))
+	}).Should(gomega.Equal("300Mi"))
 	const withAccount = "jsonpath={.items[?(@.spec.template.spec.serviceAccountName)].metadata.name}"
 	home.Expect(home.kubectl("get", "deployments", "-l", marked, "-o", withAccount)).To(gomega.Equal("dev-vn-agent"))
+	dev.startPod("after") // It shows that the new agent is at work.
+	dev.Expect(dev.onHost().identity("pod/before")).To(gomega.Equal(workload), "the workload's host pod")
 }
 
 func testDeletingACopy(dev nested) {
@@ -162,7 +165,7 @@ func testDeletedAndMadeAgain(dev nested) {
 	home.nestling("delete", "dev")
 	home.Expect(home.kubectl("get", "namespaces,clusterrolebindings", "-l", marked, "-o", "name")).To(gomega.BeEmpty())
 	home.awaitOutput("", "get", "all,secrets,configmaps,pvc,serviceaccounts,roles,rolebindings", "-l", marked, "-o", "name")
-	home.awaitGone(infra, controlPlane)
+	home.awaitOutput("", "get", "nestedclusters,nestedcontrolplanes", "-o", "name")
 
 	again := home.declare("", "").open()
 	again.Expect(again.kubectl("get", "pod/earlier", "configmap/memory", "--ignore-not-found")).To(gomega.BeEmpty())
