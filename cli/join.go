@@ -70,8 +70,9 @@ func createJoinToken(ctx context.Context, config *rest.Config, expires time.Time
 	core, clientErr := corev1client.NewForConfig(config)
 	token, tokenErr := bootstraputil.GenerateBootstrapToken()
 	secret, err := jointoken.Secret(token, expires)
-	if err = errors.Join(clientErr, tokenErr, err); err == nil {
-		_, err = core.Secrets(secret.Namespace).Create(ctx, secret, metav1.CreateOptions{})
+	if err := errors.Join(clientErr, tokenErr, err); err != nil {
+		return "", err
 	}
+	_, err = core.Secrets(secret.Namespace).Create(ctx, secret, metav1.CreateOptions{})
 	return token, err
 }

@@ -77,7 +77,8 @@ func (k keys) writeCredentials(self member) error {
 			return err
 		}
 		files[name+".crt"], files[name+".key"] = pair.CertPEM, pair.KeyPEM
-		if files[name+".conf"], err = k.kubeconfig(name, authority, pair, ""); err != nil {
+		files[name+".conf"], err = k.kubeconfig(name, authority, pair, "")
+		if err != nil {
 			return err
 		}
 	}

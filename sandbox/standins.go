@@ -78,7 +78,8 @@ func etcdStandIn(ctx context.Context, store programs.Store, tag string) (spec im
 	spec = image.Distroless(server, "")
 	spec.Entrypoint, spec.Cmd, spec.WorkingDir = nil, []string{server}, "/var/lib/etcd/"
 	for _, name := range []string{"etcd", "etcdctl", "etcdutl"} {
-		if spec.Files["/usr/local/bin/"+name], err = store.Build(ctx, programs.Etcd(name, tag)); err != nil {
+		spec.Files["/usr/local/bin/"+name], err = store.Build(ctx, programs.Etcd(name, tag))
+		if err != nil {
 			break
 		}
 	}

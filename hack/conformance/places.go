@@ -83,7 +83,8 @@ func tenantKubeconfig(ctx context.Context, box *sandbox.Sandbox) (string, error)
 	var service corev1.Service
 	printed, printErr := runNestling(ctx, box, "kubeconfig dev")
 	host, err := box.Client()
-	if err = errors.Join(printErr, err); err == nil {
+	err = errors.Join(printErr, err)
+	if err == nil {
 		err = host.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceDefault, Name: "dev-apiserver"}, &service)
 	}
 	file := filepath.Join(box.Dir(), "tenant.kubeconfig")

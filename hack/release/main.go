@@ -73,7 +73,8 @@ func (r release) write(ctx context.Context) error {
 			linuxPrograms[architecture] = program
 		}
 	}
-	if files["nestling_"+r.version+"_image.tar"], err = r.image(ctx, filepath.Join(scratch, "image"), linuxPrograms); err != nil {
+	files["nestling_"+r.version+"_image.tar"], err = r.image(ctx, filepath.Join(scratch, "image"), linuxPrograms)
+	if err != nil {
 		return err
 	}
 	return r.save(files)

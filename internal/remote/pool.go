@@ -97,7 +97,8 @@ func (p *Pool) Use(ctx context.Context, cluster *clusterv1.Cluster, work func(co
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(alive, cancel)()
-	if err = work(ctx, connection); err != nil && alive.Err() != nil {
+	err = work(ctx, connection)
+	if err != nil && alive.Err() != nil {
 		return unreachable("the cluster's API stopped answering")
 	}
 	return err

@@ -31,7 +31,7 @@ func argoProject(settings *infrav1.ArgoCD, namespace string) string {
 // name, it would get that cluster's applications.
 func (s *credentialScope) fillForArgoCD(ctx context.Context, secret *corev1.Secret, token grant.Token, project string) error {
 	config := grant.ArgoConfig{BearerToken: token.Value}
-	trust, trustErr := certs.ClusterTrust(ctx, s.Host, s.Cluster)
+	trust, trustErr := certs.ClusterTrust(ctx, s.host, s.set.Cluster)
 	config.TLS.CAData = trust
 	content, err := json.Marshal(config)
 	secret.Labels = map[string]string{argoTypeLabel: "cluster", grant.Label: s.credential.Name}
@@ -39,8 +39,8 @@ func (s *credentialScope) fillForArgoCD(ctx context.Context, secret *corev1.Secr
 		secret.Labels[owned.ElsewhereLabel] = "true"
 	}
 	secret.Data = map[string][]byte{
-		"name":              []byte(s.Cluster.Namespace + "." + s.Cluster.Name),
-		"server":            []byte("https://" + s.Cluster.ServiceHost(tenant.APIServer)),
+		"name":              []byte(s.set.Cluster.Namespace + "." + s.set.Cluster.Name),
+		"server":            []byte("https://" + s.set.Cluster.ServiceHost(tenant.APIServer)),
 		grant.ArgoConfigKey: content,
 		"project":           []byte(project),
 	}
@@ -53,12 +53,12 @@ func (s *credentialScope) fillForArgoCD(ctx context.Context, secret *corev1.Secr
 // unregister deletes the credential's Secrets in other namespaces, all but the one to keep.
 func (s *credentialScope) unregister(ctx context.Context, keep client.ObjectKey) error {
 	var secrets corev1.SecretList
-	err := s.Host.List(ctx, &secrets, client.MatchingLabels{
-		owned.ElsewhereLabel: "true", tenant.Label: string(s.Cluster.ID()), grant.Label: s.credential.Name,
+	err := s.host.List(ctx, &secrets, client.MatchingLabels{
+		owned.ElsewhereLabel: "true", tenant.Label: string(s.set.Cluster.ID()), grant.Label: s.credential.Name,
 	})
 	for _, secret := range secrets.Items {
 		if client.ObjectKeyFromObject(&secret) != keep {
-			err = errors.Join(err, s.Remove(ctx, &secret))
+			err = errors.Join(err, s.set.Remove(ctx, &secret))
 		}
 	}
 	return err

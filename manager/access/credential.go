@@ -49,9 +49,11 @@ var hasNewAddress = predicate.NewPredicateFuncs(func(secret client.Object) bool 
 	return secret.GetName() == kubeconfig.ExternalSecretName(secret.GetLabels()[clusterv1.ClusterNameLabel])
 })
 
+// credentialScope is one pass over a credential. Its cluster is nil if that is missing or being deleted.
 type credentialScope struct {
-	owned.Set
-	*credentials
+	host       *owned.Host
+	pool       *remote.Pool
+	set        owned.Set
 	credential *addonsv1.NestedCredential
 	cluster    *clusterv1.Cluster
 }
@@ -66,7 +68,7 @@ func (r *credentials) Reconcile(ctx context.Context, request ctrl.Request) (ctrl
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	s := &credentialScope{r.host.For(credential, target), r, credential, cluster}
+	s := &credentialScope{r.host, r.pool, r.host.For(credential, target), credential, cluster}
 	return r.host.Reporter.Reconcile(ctx, report.Lifecycle{
 		Object: credential, Cluster: cluster, ClusterName: target.Name, Summary: clusterv1.ReadyCondition,
 		Ensure: s.ensure, Cleanup: s.cleanup, WhilePaused: s.narrow,
@@ -76,7 +78,7 @@ func (r *credentials) Reconcile(ctx context.Context, request ctrl.Request) (ctrl
 func (s *credentialScope) ensure(ctx context.Context, pass *report.Pass) {
 	s.credential.Status.ObservedGeneration = s.credential.Generation
 	if s.cluster == nil {
-		pass.Record(clusterv1.ReadyCondition, clusters.Missing(s.Cluster.Name))
+		pass.Record(clusterv1.ReadyCondition, clusters.Missing(s.set.Cluster.Name))
 		return
 	}
 	pass.RequeueAt(s.host.Clock.Now().Add(remote.DriftInterval))
@@ -134,7 +136,7 @@ func (s *credentialScope) cleanup(ctx context.Context) error {
 		_, err := grant.Grant{Cluster: connection.API, Name: s.credential.Name}.Revoke(ctx)
 		return err
 	})
-	if remote.IsUnreachable(err) && !mustRevoke(validUntil(s.credential), clusters.IsNested(s.cluster), s.Host.Clock.Now()) {
+	if remote.IsUnreachable(err) && !mustRevoke(validUntil(s.credential), clusters.IsNested(s.cluster), s.host.Clock.Now()) {
 		return nil
 	}
 	return err
@@ -160,5 +162,5 @@ func (s *credentialScope) noteExpiry(ctx context.Context, expires time.Time) err
 		return nil
 	}
 	// The answer to the patch would overwrite the status that this pass has set.
-	return annotate(ctx, s.Host, s.credential.DeepCopy(), validUntilAnnotation, expires.UTC().Format(time.RFC3339))
+	return annotate(ctx, s.host, s.credential.DeepCopy(), validUntilAnnotation, expires.UTC().Format(time.RFC3339))
 }

@@ -49,9 +49,12 @@ func RegisterProviderAccounts(manager ctrl.Manager, host *owned.Host, pool *remo
 		Complete(host.InScope(r))
 }
 
+// providerScope is one pass over a ProviderServiceAccount. Its cluster is nil if that is missing or being deleted.
 type providerScope struct {
-	owned.Set
-	*providers
+	host     *owned.Host
+	pool     *remote.Pool
+	endpoint func() (clientcmdapi.Cluster, error)
+	set      owned.Set
 	provider *infrav1.ProviderServiceAccount
 	cluster  *clusterv1.Cluster
 }
@@ -69,7 +72,7 @@ func (r *providers) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	s := &providerScope{r.host.For(provider, target), r, provider, cluster}
+	s := &providerScope{r.host, r.pool, r.endpoint, r.host.For(provider, target), provider, cluster}
 	return r.host.Reporter.Reconcile(ctx, report.Lifecycle{
 		Object: provider, Cluster: cluster, ClusterName: target.Name, Summary: clusterv1.ReadyCondition,
 		Ensure: func(ctx context.Context, pass *report.Pass) {
@@ -107,9 +110,9 @@ func (s *providerScope) ensure(ctx context.Context) error {
 	if err := s.holdToPolicy(ctx); err != nil {
 		return err
 	}
-	target := strings.Join([]string{s.Cluster.Name, string(spec.TargetNamespace), string(spec.TargetSecretName)}, "/")
+	target := strings.Join([]string{s.set.Cluster.Name, string(spec.TargetNamespace), string(spec.TargetSecretName)}, "/")
 	current := &corev1.ServiceAccount{ObjectMeta: s.accountMeta()}
-	found, err := s.Load(ctx, current)
+	found, err := s.set.Load(ctx, current)
 	if err != nil {
 		return err
 	}
@@ -122,7 +125,7 @@ func (s *providerScope) ensure(ctx context.Context) error {
 	}
 	account := &corev1.ServiceAccount{ObjectMeta: s.accountMeta(), AutomountServiceAccountToken: new(false)}
 	account.Annotations = map[string]string{targetAnnotation: target}
-	err = s.Apply(ctx, account, &rbacv1.Role{ObjectMeta: s.accountMeta(), Rules: spec.Rules}, &rbacv1.RoleBinding{
+	err = s.set.Apply(ctx, account, &rbacv1.Role{ObjectMeta: s.accountMeta(), Rules: spec.Rules}, &rbacv1.RoleBinding{
 		ObjectMeta: s.accountMeta(),
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: account.Name},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
@@ -143,7 +146,7 @@ func (s *providerScope) holdToPolicy(ctx context.Context) error {
 	if err != nil || len(problems) == 0 {
 		return err
 	}
-	if err := s.Uncached().Remove(ctx, &rbacv1.RoleBinding{ObjectMeta: s.accountMeta()}); err != nil {
+	if err := s.set.Uncached().Remove(ctx, &rbacv1.RoleBinding{ObjectMeta: s.accountMeta()}); err != nil {
 		return err
 	}
 	return report.Waiting("BeyondLimits", "its token has no rights, and is not renewed: %v", problems.ToAggregate())
@@ -207,12 +210,13 @@ func (s *providerScope) revoke(ctx context.Context) error {
 	account := &corev1.ServiceAccount{ObjectMeta: s.accountMeta()}
 	role := &rbacv1.Role{ObjectMeta: s.accountMeta()}
 	binding := &rbacv1.RoleBinding{ObjectMeta: s.accountMeta()}
-	if err := s.Uncached().Remove(ctx, account, binding, role); err != nil {
+	if err := s.set.Uncached().Remove(ctx, account, binding, role); err != nil {
 		return err
 	}
 	s.provider.Status.ExpirationTime = metav1.Time{}
 	holder, _, _ := strings.Cut(account.Annotations[targetAnnotation], "/")
-	cluster, err := clusters.Living(ctx, s.host, tenant.Cluster{Namespace: s.provider.Namespace, Name: cmp.Or(holder, s.Cluster.Name)})
+	target := tenant.Cluster{Namespace: s.provider.Namespace, Name: cmp.Or(holder, s.set.Cluster.Name)}
+	cluster, err := clusters.Living(ctx, s.host, target)
 	if cluster == nil {
 		return err
 	}

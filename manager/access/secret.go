@@ -38,7 +38,7 @@ func (s *credentialScope) place(ctx context.Context) (placement, error) {
 		return placement{}, report.Stalled("NotNested",
 			"the format ArgoCD is only for nested clusters, whose address is known; remove spec.format")
 	}
-	limits, err := policy.For(ctx, s.Host, s.credential.Namespace)
+	limits, err := policy.For(ctx, s.host, s.credential.Namespace)
 	return placementOf(s.credential, limits.ArgoCD), err
 }
 
@@ -57,17 +57,17 @@ func (s *credentialScope) publish(ctx context.Context, connection *remote.Connec
 	spec, status := s.credential.Spec, &s.credential.Status
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: to.secret.Namespace, Name: to.secret.Name}}
 	current := secret.DeepCopy()
-	if _, err := s.Load(ctx, current); err != nil {
+	if _, err := s.set.Load(ctx, current); err != nil {
 		return err
 	}
 	if other := current.Labels[grant.Label]; other != "" && other != s.credential.Name {
 		return report.Waiting("NameTaken", "the NestedCredential %q has registered the cluster with Argo CD already", other)
 	}
-	tokensFrom, err := certs.TokensFrom(ctx, s.Set)
+	tokensFrom, err := certs.TokensFrom(ctx, s.set)
 	if err != nil {
 		return err
 	}
-	token, err := grant.KeepToken(ctx, connection.API, account, heldToken(current, tokensFrom), spec.ExpirationSeconds, s.Host.Clock.Now())
+	token, err := grant.KeepToken(ctx, connection.API, account, heldToken(current, tokensFrom), spec.ExpirationSeconds, s.host.Clock.Now())
 	if err != nil {
 		return err
 	}
@@ -83,12 +83,12 @@ func (s *credentialScope) publish(ctx context.Context, connection *remote.Connec
 		return err
 	}
 	tenant.NoteTokensFrom(&secret.ObjectMeta, tokensFrom)
-	if err := s.Apply(ctx, secret); err != nil {
+	if err := s.set.Apply(ctx, secret); err != nil {
 		return err
 	}
-	last := &corev1.Secret{ObjectMeta: s.Meta(string(status.SecretName))}
+	last := &corev1.Secret{ObjectMeta: s.set.Meta(string(status.SecretName))}
 	if last.Name != "" && status.SecretNamespace == "" && client.ObjectKeyFromObject(last) != to.secret {
-		if err := s.Uncached().Remove(ctx, last); err != nil {
+		if err := s.set.Uncached().Remove(ctx, last); err != nil {
 			return err
 		}
 	}
@@ -113,8 +113,9 @@ func (s *credentialScope) fillKubeconfigs(
 ) error {
 	endpoints := map[string]clientcmdapi.Cluster{kubeconfig.SecretKey: internal}
 	var exposed corev1.Secret
-	err := s.Host.Get(ctx, client.ObjectKey{Namespace: s.Cluster.Namespace, Name: kubeconfig.ExternalSecretName(s.Cluster.Name)}, &exposed)
-	if config, invalid := kubeconfig.Parse(exposed.Data[kubeconfig.SecretKey]); invalid == nil && s.Cluster.ID().Owns(&exposed) {
+	key := client.ObjectKey{Namespace: s.set.Cluster.Namespace, Name: kubeconfig.ExternalSecretName(s.set.Cluster.Name)}
+	err := s.host.Get(ctx, key, &exposed)
+	if config, invalid := kubeconfig.Parse(exposed.Data[kubeconfig.SecretKey]); invalid == nil && s.set.Cluster.ID().Owns(&exposed) {
 		endpoints[kubeconfig.ExternalKey] = kubeconfig.Endpoint(config)
 	}
 	err = client.IgnoreNotFound(err)
@@ -127,7 +128,7 @@ func (s *credentialScope) fillKubeconfigs(
 	}
 	secret.Data = map[string][]byte{}
 	for key, endpoint := range endpoints {
-		content, writeErr := grant.Grant{Name: s.credential.Name}.Kubeconfig(s.Cluster.Name, endpoint, token, s.credential.Spec)
+		content, writeErr := grant.Grant{Name: s.credential.Name}.Kubeconfig(s.set.Cluster.Name, endpoint, token, s.credential.Spec)
 		secret.Data[key], err = content, errors.Join(err, writeErr)
 	}
 	return err

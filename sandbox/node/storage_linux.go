@@ -104,7 +104,8 @@ func (c claims) fill(ctx context.Context, dir string, claim *corev1.PersistentVo
 	if err != nil || from.Kind != "PersistentVolumeClaim" || original.Spec.VolumeName == "" {
 		return errors.Join(err, errors.New("only a bound claim can be a data source"))
 	}
-	if err = os.CopyFS(dir, os.DirFS(filepath.Join(volumesDir, original.Spec.VolumeName))); errors.Is(err, fs.ErrExist) {
+	err = os.CopyFS(dir, os.DirFS(filepath.Join(volumesDir, original.Spec.VolumeName)))
+	if errors.Is(err, fs.ErrExist) {
 		return nil // An earlier pass has made the copy.
 	}
 	return err

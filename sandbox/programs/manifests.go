@@ -14,14 +14,14 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
-// ClusterAPIVersion is the one in _src/kube.
-const ClusterAPIVersion = "v1.14.2"
+// clusterAPIVersion is the one in _src/kube.
+const clusterAPIVersion = "v1.14.2"
 
 // ClusterAPIImage is the image that ClusterAPIRepository names.
-const ClusterAPIImage = "registry.k8s.io/cluster-api/cluster-api-controller:" + ClusterAPIVersion
+const ClusterAPIImage = "registry.k8s.io/cluster-api/cluster-api-controller:" + clusterAPIVersion
 
 // KubeadmProviderImage is the one that KubeadmProviderComponents names.
-const KubeadmProviderImage = "registry.k8s.io/cluster-api/kubeadm-bootstrap-controller:" + ClusterAPIVersion
+const KubeadmProviderImage = "registry.k8s.io/cluster-api/kubeadm-bootstrap-controller:" + clusterAPIVersion
 
 var stagingImage = regexp.MustCompile(`image: \S+-controller:\S+\n(\s+)imagePullPolicy: Always`)
 
@@ -36,7 +36,7 @@ func (s Store) KubeadmProviderComponents(ctx context.Context) (string, error) {
 }
 
 func (s Store) renderProvider(ctx context.Context, name, folder, file, image string) (string, error) {
-	components := filepath.Join(name, ClusterAPIVersion, file)
+	components := filepath.Join(name, clusterAPIVersion, file)
 	dir, err := s.fromModule(ctx, "kube", name+"-repository", "Rendering the manifests of "+name, func(module, dir string) error {
 		source, err := moduleDir(ctx, module, "sigs.k8s.io/cluster-api")
 		if err != nil {

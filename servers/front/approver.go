@@ -32,8 +32,8 @@ const (
 
 // approver answers the kubelets' requests for serving certificates, which Kubernetes leaves to whoever knows the machines.
 type approver struct {
-	*Front
-	api kubernetes.Interface
+	front *Front
+	api   kubernetes.Interface
 }
 
 func (a approver) run(ctx context.Context) {
@@ -62,7 +62,7 @@ func (a approver) answer(ctx context.Context, request *certificatesv1.Certificat
 	if len(request.Status.Conditions) > 0 || !isNode {
 		return nil
 	}
-	own, ownErr := a.certificate(nil)
+	own, ownErr := a.front.certificate(nil)
 	nodes, err := a.api.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err := errors.Join(ownErr, err); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (a approver) answer(ctx context.Context, request *certificatesv1.Certificat
 		Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
 		Reason: "NamesItsNode", Message: "It names only its own node",
 	}
-	if refusal := (claims{nodes.Items, own.Leaf, a.ServiceRanges}).check(request.Spec); refusal != nil {
+	if refusal := (claims{nodes.Items, own.Leaf, a.front.ServiceRanges}).check(request.Spec); refusal != nil {
 		verdict.Type, verdict.Reason, verdict.Message = certificatesv1.CertificateDenied, "NamesOthers", refusal.Error()
 	}
 	request.Status.Conditions = append(request.Status.Conditions, verdict)
