@@ -68,13 +68,23 @@ func (r reconciler) Reconcile(ctx context.Context, policy *infrav1.NestedPolicy)
 	if err := errors.Join(err, r.host.List(ctx, &all, client.UnsafeDisableDeepCopy)); err != nil {
 		return ctrl.Result{}, err
 	}
-	before := policy.DeepCopy()
+	before := baseForPatch(policy)
 	setStatus(policy, tie, all.Items)
 	// A conflict means that the cache is behind, and its next event brings another pass.
 	if err := patch.Status(ctx, r.host, before, policy, patch.Locked); !apierrors.IsConflict(err) {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{}, nil
+}
+
+// baseForPatch returns a copy of a policy. If that has no status yet, its count is one that no policy has, so that the first
+// patch also writes a count of zero.
+func baseForPatch(policy *infrav1.NestedPolicy) *infrav1.NestedPolicy {
+	base := policy.DeepCopy()
+	if base.Status.ObservedGeneration == 0 {
+		base.Status.Clusters = -1
+	}
+	return base
 }
 
 func (r reconciler) whyTied(ctx context.Context, policy *infrav1.NestedPolicy) (string, error) {
