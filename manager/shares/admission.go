@@ -50,7 +50,7 @@ func (c *Catalog) check(ctx context.Context, share, _ *infrav1.NestedShare) (ver
 		case err != nil:
 			return verdict, err
 		case apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established):
-			_, problems := publish(at, shared, &crd)
+			_, problems := Publish(at, shared, &crd)
 			verdict.Problems = append(verdict.Problems, problems...)
 		}
 	}

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
 	"nestling.example/nestling/tenant"
 )
 
@@ -41,7 +39,7 @@ func checksOf(rules *tenant.Field, at place) (checks []check) {
 	}
 	switch {
 	case rules.Fixed != nil:
-		return refuse("must have the value that the NestedShare fixes", "%s == %s", at.value, literal(rules.Fixed))
+		return refuse("must have the value that the NestedShare fixes", "%s == %s", at.value, literalOf(decode(rules.Fixed)))
 	case rules.Holds == tenant.Hostname:
 		return refuse("must be a name that the NestedPolicy's limits.hostnames allow",
 			"%s.matches(%q) && %[1]s.matches(variables.hostnames)", at.value, tenant.HostnameShape)
@@ -97,31 +95,21 @@ func closed(rules *tenant.Field, at place) string {
 	allowed := []string{key + " in " + string(names)}
 	for _, name := range slices.Sorted(maps.Keys(at.schema.Properties)) {
 		if schema := at.schema.Properties[name]; schema.Default != nil && rules.Children[name] == nil {
-			allowed = append(allowed, fmt.Sprintf("%s == %q && %s[%[2]q] == %[4]s", key, name, at.value, literalOf(defaultOf(&schema))))
+			allowed = append(allowed, fmt.Sprintf("%s == %q && %s[%[2]q] == %[4]s", key, name, at.value, defaultOf(&schema)))
 		}
 	}
 	allowed = append(allowed, fmt.Sprintf("%s[?%s] == optional.of(%s[%[2]s])", at.old, key, at.value))
-	return fmt.Sprintf("%s.all(%s, %s)", at.value, key, strings.Join(allowed, " || "))
-}
-
-// defaultOf returns a field's default, filled with the defaults of the fields inside it.
-func defaultOf(schema *props) any {
-	var value any
-	_ = utiljson.Unmarshal(schema.Default.Raw, &value) // The host has checked it.
-	if fields, ok := value.(map[string]any); ok {
-		for name, child := range schema.Properties {
-			if _, set := fields[name]; !set && child.Default != nil {
-				fields[name] = defaultOf(&child)
-			}
-		}
+	expression := fmt.Sprintf("%s.all(%s, %s)", at.value, key, strings.Join(allowed, " || "))
+	if at.schema.Default != nil {
+		// The host fills this in for an object that is left out, with fields that may not be published.
+		return fmt.Sprintf("(%s == %s || %s)", at.value, defaultOf(at.schema), expression)
 	}
-	return value
+	return expression
 }
 
-func literal(content json.RawMessage) string {
-	var value any
-	_ = utiljson.Unmarshal(content, &value) // It comes from the host's API.
-	return literalOf(value)
+// defaultOf returns the literal for a field's default, filled with the defaults of the fields inside it.
+func defaultOf(schema *props) string {
+	return literalOf(withDefaults(decode(schema.Default.Raw), schema))
 }
 
 // literalOf wraps each value in dyn, since the values of a list or a map must have one type.

@@ -100,7 +100,7 @@ func (c *Catalog) ensureGuard(ctx context.Context, resources []Resource) error {
 	exists := c.host.Get(ctx, client.ObjectKey{Name: Name}, policy) == nil
 	switch {
 	case len(resources) > 0 || exists && isInUse:
-		if err := c.host.Apply(ctx, guard(resources), client.ForceOwnership); err != nil {
+		if err := c.host.Apply(ctx, Guard(resources), client.ForceOwnership); err != nil {
 			return err
 		}
 		return c.host.Apply(ctx, guardBinding(), client.ForceOwnership)

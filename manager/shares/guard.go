@@ -21,9 +21,9 @@ const Name = "nestling-agent-shared"
 // ResourcesLimit names the annotation of a host namespace that has the IDs of its tenant's resources.
 const ResourcesLimit = "resources"
 
-// guard returns the admission policy for these resources. It matches every other group and refuses an offer that it
+// Guard returns the admission policy for these resources. It matches every other group and refuses an offer that it
 // does not know, so that an agent gains nothing in the moment before the host has read a change.
-func guard(resources []Resource) *admissionapply.ValidatingAdmissionPolicyApplyConfiguration {
+func Guard(resources []Resource) *admissionapply.ValidatingAdmissionPolicyApplyConfiguration {
 	writes := func(groups ...string) *admissionapply.NamedRuleWithOperationsApplyConfiguration {
 		return admissionapply.NamedRuleWithOperations().WithAPIGroups(groups...).WithAPIVersions("*").WithResources("*").
 			WithOperations(admissionv1.Create, admissionv1.Update)

@@ -36,7 +36,7 @@ func (o *offering) addResource(ctx context.Context, shared infrav1.SharedResourc
 	var problems field.ErrorList
 	published, stays := publishAs(o.versions[crd.Name], shared, crd)
 	if !stays {
-		published, problems = publish(field.NewPath("spec", "resources").Key(crd.Name), shared, crd)
+		published, problems = Publish(field.NewPath("spec", "resources").Key(crd.Name), shared, crd)
 	}
 	switch {
 	case len(problems) > 0:
@@ -49,8 +49,8 @@ func (o *offering) addResource(ctx context.Context, shared infrav1.SharedResourc
 	return nil
 }
 
-// publish returns a share's kind with its published fields, and the paths that do not fit the host's CRD.
-func publish(at *field.Path, shared infrav1.SharedResource, crd *apiextensionsv1.CustomResourceDefinition) (Resource, field.ErrorList) {
+// Publish returns a share's kind with its published fields, and the paths that do not fit the host's CRD.
+func Publish(at *field.Path, shared infrav1.SharedResource, crd *apiextensionsv1.CustomResourceDefinition) (Resource, field.ErrorList) {
 	refuse := func(name, value, why string) (Resource, field.ErrorList) {
 		return Resource{}, field.ErrorList{field.Invalid(at.Child(name), value, why)}
 	}
@@ -174,7 +174,7 @@ func (b *builder) fix(at *field.Path, path infrav1.FieldPath, value json.RawMess
 	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(value, &fields) != nil || len(schema.Properties) == 0 {
-		found.Fixed = value
+		found.Fixed = asStored(value, schema)
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {

@@ -44,7 +44,7 @@ func ReportedVersions(ledger tenant.Ledger) map[string]string {
 	return reported
 }
 
-// publishAs is publish for a tenant that has a version of the kind already. Nothing could convert its objects, so it stays on
+// publishAs is Publish for a tenant that has a version of the kind already. Nothing could convert its objects, so it stays on
 // that one for as long as the host serves it and the share names no other.
 func publishAs(version string, shared infrav1.SharedResource, crd *apiextensionsv1.CustomResourceDefinition) (_ Resource, ok bool) {
 	if shared.Version != "" && shared.Version != version || !platform.Serves(crd, version) {
@@ -55,7 +55,7 @@ func publishAs(version string, shared infrav1.SharedResource, crd *apiextensions
 	// A published field that this version lacks can be left out. Every other rule restricts, so it must fit this version.
 	shared.Version = version
 	shared.Fields = slices.DeleteFunc(slices.Clone(shared.Fields), func(path infrav1.FieldPath) bool { return known.schemaAt(path) == nil })
-	published, problems := publish(field.NewPath("spec", "resources"), shared, crd)
+	published, problems := Publish(field.NewPath("spec", "resources"), shared, crd)
 	return published, len(problems) == 0
 }
 
