@@ -1,7 +1,8 @@
 // Package cluster is the NestedCluster controller. It gives a tenant its API endpoint, its vn-agent and its host namespaces.
 //
-// reconcile.go has the order of the steps. Each step is a package under internal/, which takes values and returns what the next
-// one needs. Only this package turns their results into the status.
+// A pass begins in lifecycle.go, which decides whether the tenant counts as paused. reconcile.go has the order of the steps. Each
+// step is a package under internal/, which takes values and returns what the next one needs. steps.go and status.go turn their
+// results into the status; only isolation.ReportNetwork and expiry.Enforce write to it themselves.
 package cluster
 
 import (
@@ -74,7 +75,8 @@ type reconciler struct {
 	tenants         *remote.Pool
 }
 
-// Register adds the controller to a manager, with its webhooks and the small controllers that serve all tenants.
+// Register adds the controller to a manager, with its webhooks and the small controllers that serve all tenants: those of the
+// admission policies, of fairness and of the NestedShares.
 func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, options Options) error {
 	hostNetwork, networkErr := hostnet.New(ctx, host)
 	policies, isolationErr := isolation.Register(manager, host)

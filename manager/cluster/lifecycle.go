@@ -91,7 +91,8 @@ func (r *reconciler) asActive(ctx context.Context, pass *report.Pass, t parts.Te
 	return r.reconcile(ctx, pass, t, false)
 }
 
-// asPaused does nothing unless something of the tenant can be running. Nothing is after a move, which brings no Service.
+// asPaused holds a tenant to its policy, and gives it nothing new. It skips one that has never had its API's Service on this
+// host, such as one that has just been moved here, since nothing of that tenant can be running.
 func (r *reconciler) asPaused(ctx context.Context, pass *report.Pass, t parts.Tenant) error {
 	if t.Cluster == nil {
 		former, err := formerOwner(ctx, r.host, t.Nested)

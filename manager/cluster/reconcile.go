@@ -41,7 +41,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.T
 	if !isApplied {
 		err = r.restrict(ctx, pass, t, config)
 	}
-	// The agent of any other tenant has got its limits from provide.
+	// Outside a pause, agentpod.Ensure saves the limits with the rest of the agent's config.
 	if isPaused && err == nil {
 		err = agentpod.SaveLimits(ctx, t, config)
 	}
@@ -74,7 +74,8 @@ func (r *reconciler) provide(ctx context.Context, pass *report.Pass, t parts.Ten
 	return fence != nil && t.Plane.Status.Mode != controlplanev1.ModeAsleep
 }
 
-// restrict holds what a tenant has on the host to its configuration. It makes no namespace, and gives the agent no new right.
+// restrict holds what a tenant has on the host to its configuration, when provide has not: during a pause or a sleep, or while
+// the endpoint fails. It makes no namespace, and gives the agent no new right.
 func (r *reconciler) restrict(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) error {
 	apiIP := t.Nested.Status.APIServerIP
 	if apiIP == "" {

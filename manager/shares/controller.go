@@ -86,7 +86,8 @@ func (c *Catalog) report(ctx context.Context, share *infrav1.NestedShare, o *off
 	return patch.Status(ctx, c.host, before, share, patch.Locked)
 }
 
-// ensureGuard applies the admission policy. It removes that only once no agent has rights on a shared kind.
+// ensureGuard applies the admission policy that holds agents to the published fields. It removes that only once no agent has rights
+// on a shared kind.
 func (c *Catalog) ensureGuard(ctx context.Context, resources []Resource) error {
 	policy, binding := &metav1.PartialObjectMetadata{}, &metav1.PartialObjectMetadata{}
 	policy.SetGroupVersionKind(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"))

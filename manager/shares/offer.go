@@ -1,5 +1,8 @@
 // Package shares finds what the host offers a tenant, by its NestedShares and its NestedPolicy. It also has the NestedShare's
 // own controller, and the admission policy that holds agents to the published fields.
+//
+// That controller writes only the share's status and that policy, and nothing for a tenant. The NestedCluster's controller asks
+// Catalog.For what its tenant gets, and its step delivery writes that to the host.
 package shares
 
 import (
@@ -58,6 +61,7 @@ type Offer struct {
 type offering struct {
 	Offer
 	*Catalog
+	// id is empty when a share is read for its own status.
 	id            tenant.ID
 	serviceDomain string
 	// versions are the tenant's KindVersions.

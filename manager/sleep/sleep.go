@@ -1,10 +1,12 @@
 // Package sleep owns what a sleeping tenant needs: what counts as use (activity.go), the EndpointSlices and routes that lead to
 // the activator (slices.go, table.go), and the requests that wake it (requests.go, wake.go). Package expiry, below it, deletes
-// clusters. When a tenant sleeps is part of its control plane's plan.
+// clusters. When a tenant sleeps is decided in controlplane/internal/plan/sleep.go. A route here is an activation.Route, which gives
+// a tenant two of the activator's ports, and not a route of the Gateway API.
 //
 // A wake goes this way. A connection reaches the activator through one of the ActivatorSlices. The activator notes it in a
 // ConfigMap, and the controller here turns the note into the NestedControlPlane's wake annotation. The plan counts that as use
-// and starts the control plane. Each slice is removed once its Service has a ready pod again.
+// and starts the control plane. ActivatorSlices.Ensure then adds the ready API servers to the route, and the activator joins the
+// connection to one. Each slice is removed once its Service has a ready pod again.
 package sleep
 
 import (

@@ -48,7 +48,7 @@ type sleeper struct {
 	clients, visitors chan struct{}
 }
 
-// admit returns nil if too many callers wait already.
+// admit gives a caller a slot and a deadline, and returns the function that frees the slot. That is nil if too many wait already.
 func admit(waiting chan struct{}, caller net.Conn) (leave func()) {
 	select {
 	case waiting <- struct{}{}:
@@ -59,6 +59,7 @@ func admit(waiting chan struct{}, caller net.Conn) (leave func()) {
 	}
 }
 
+// serveAPI holds a TLS client until the route names a ready API server, and joins the two. After longestHold it gives up.
 func (s *sleeper) serveAPI(ctx context.Context, caller net.Conn) {
 	leave := admit(s.clients, caller)
 	if leave == nil {
@@ -112,7 +113,7 @@ func (s *sleeper) serveVisitor(_ context.Context, caller net.Conn) {
 	}
 }
 
-// askFor reports whether this caller may wake the tenant, and if so has the manager asked.
+// askFor reports whether this caller may wake the tenant. If so, it queues a request, which ask sends to the manager.
 func (s *sleeper) askFor(caller net.Conn) bool {
 	address, _, _ := net.SplitHostPort(caller.RemoteAddr().String())
 	if slices.Contains(s.routes.Load().Controllers, address) {

@@ -16,7 +16,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// FromCarriers mirrors the objects of a kind that the manager has put into Secrets on the host.
+// FromCarriers mirrors the objects of a kind that the manager has put into Secrets on the host. tenant.ID.Carrier has their format.
 func FromCarriers[T objects.Object](shared *kinds.Shared, secrets *hostcache.Cache[*corev1.Secret], rules Rules[T]) {
 	carrierOf := func(name queue.Key) (carrier *corev1.Secret, isKnown bool) {
 		hostNS := shared.HostNamespaces.Get(tenant.CarrierNamespace)

@@ -1,5 +1,5 @@
 // Package delivery brings what the host offers a tenant into its host namespaces: the carriers and pull Secrets, and the agent's
-// rights on the offered kinds.
+// rights on the offered kinds. Package shares works out the offer, and the agent's package mirror takes it from the carriers.
 package delivery
 
 import (
@@ -34,7 +34,7 @@ func Ensure(ctx context.Context, t parts.Tenant, config effective.Config, namesp
 	return errors.Join(err, ensureRights(ctx, t, config, namespace))
 }
 
-// Narrow only takes away what is no longer on offer.
+// Narrow only takes away what is no longer on offer. A carrier or pull Secret that stays keeps its content, even if its source changes.
 func Narrow(ctx context.Context, t parts.Tenant, config effective.Config, namespace string) error {
 	err := pruneSecrets(ctx, t, namespace, secretsFor(config.Offer, namespace))
 	if !exists(ctx, t, rights.SharedBinding(t, namespace)) {

@@ -88,7 +88,8 @@ func withOffer(limits tenant.Limits, in Inputs) tenant.Limits {
 	return limits
 }
 
-// Narrow returns the configuration of a paused tenant: it loses what is no longer allowed, and gains nothing.
+// Narrow returns the configuration of a paused tenant: its Limits lose what is no longer allowed, and gain nothing. Policy and Offer
+// stay the current ones, so a step that reads those during a pause must itself leave out what is new.
 func Narrow(config Config) Config {
 	// Without its saved limits the tenant is held to the current ones, or deleting them would be a way past the policy.
 	if config.Saved == nil {

@@ -35,8 +35,8 @@ type Reader struct {
 	Isolation    isolation.Policies
 }
 
-// Read returns a tenant's configuration, and when to read it again. For Narrow, it reads the saved config past the cache, where
-// that could be wider than it is now.
+// Read returns a tenant's configuration, and when to read it again. Set forNarrow if the result goes to Narrow. The saved config is
+// then read past the cache, since a stale one could give back what an earlier pass has taken away.
 func (r Reader) Read(ctx context.Context, t parts.Tenant, forNarrow bool) (Config, time.Time, error) {
 	in, err := r.inputs(ctx, t, forNarrow)
 	if err != nil {

@@ -31,8 +31,8 @@ type Stopper struct {
 // NewStopper returns one that knows of no tenant yet.
 func NewStopper() *Stopper { return &Stopper{lru.New(maxStoppedTenants)} }
 
-// StopPods ends a tenant's pods once its agent has stopped, which would take that for their failure and replace them. It returns
-// no error if all have gone.
+// StopPods ends a tenant's host pods. It first waits for the agent to stop, since a running one would report them as lost. It
+// returns no error if all have gone.
 func (s *Stopper) StopPods(ctx context.Context, t parts.Tenant) (recheck time.Time, _ error) {
 	agent := &appsv1.Deployment{ObjectMeta: t.Meta(tenant.Agent)}
 	if err := t.Set.Host.Get(ctx, client.ObjectKeyFromObject(agent), agent); client.IgnoreNotFound(err) != nil {

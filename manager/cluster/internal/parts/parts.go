@@ -23,7 +23,7 @@ import (
 // QuotaName is the name of the ResourceQuota in each host namespace.
 const QuotaName = "nestling"
 
-// Tenant is one tenant as a reconcile has read it. No step changes it.
+// Tenant is one tenant as a reconcile has read it. Only Nested's status changes, in which the pass gathers what it will save.
 type Tenant struct {
 	// Set writes its host objects.
 	Set     owned.Set
