@@ -44,7 +44,6 @@ linters:
             - nestling.example/nestling/agent
             - nestling.example/nestling/internal/patch
             - nestling.example/nestling/internal/serve
-            - nestling.example/nestling/internal/served
             - nestling.example/nestling/tenant
           deny:
             - {pkg: nestling.example/nestling, desc: the agent shares only package tenant and a few small libraries with the manager}

@@ -22,8 +22,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// FieldManager is the name under which the manager writes.
-const FieldManager = "nestling"
+// fieldManager is the name under which the manager writes.
+const fieldManager = "nestling"
 
 // Managed labels everything that the manager writes on the host. Of most kinds, its cache holds nothing else.
 var Managed = labels.Set{tenant.ManagedByLabel: tenant.ManagedBy}
@@ -52,7 +52,7 @@ const maxRemembered = 1 << 18
 
 // NewHost wraps a caching client and a direct reader.
 func NewHost(cached client.Client, live client.Reader) *Host {
-	return &Host{Client: client.WithFieldOwner(cached, FieldManager), Live: live, Clock: clock.RealClock{}, applied: lru.New(maxRemembered)}
+	return &Host{Client: client.WithFieldOwner(cached, fieldManager), Live: live, Clock: clock.RealClock{}, applied: lru.New(maxRemembered)}
 }
 
 // InScope keeps a reconciler to the Namespace. The cache is not narrowed, since a tenant's host namespaces

@@ -3,7 +3,6 @@
 package report
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -64,12 +63,6 @@ func Explain(err error) (reason, message string) {
 	return reason, shortened(message, maxMessageLength)
 }
 
-// Step is one part of a reconcile, with the condition that tells how it went.
-type Step struct {
-	Condition string
-	Run       func(context.Context) error
-}
-
 // Pass collects the outcome of one reconcile.
 type Pass struct {
 	object  Object
@@ -80,22 +73,13 @@ type Pass struct {
 	failures []error
 }
 
-// Run runs every step, and sums them up in a condition that repeats the first one to fall short.
-func (p *Pass) Run(ctx context.Context, summary string, steps ...Step) {
-	var outcomes []Outcome
-	for _, step := range steps {
-		outcomes = append(outcomes, Outcome{step.Condition, step.Run(ctx)})
-	}
-	p.Sum(summary, outcomes...)
-}
-
 // Outcome is how one step went.
 type Outcome struct {
 	Condition string
 	Problem   error
 }
 
-// Sum is Run for steps that have run.
+// Sum records each outcome, and sums them up in a condition that repeats the first one to fall short.
 func (p *Pass) Sum(summary string, outcomes ...Outcome) {
 	var first error
 	for _, outcome := range outcomes {
