@@ -34,7 +34,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.T
 		if isOverdue && !t.Nested.IsDedicated() {
 			r.stopOverdue(ctx, pass, t, config.Policy)
 		}
-		pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.ID()))
+		pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.Set))
 	} else {
 		isApplied = r.provide(ctx, pass, t, config)
 	}

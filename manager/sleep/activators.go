@@ -11,6 +11,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -63,6 +64,8 @@ func (a *Activators) WhyNoWaking(ctx context.Context, cluster tenant.Cluster, ne
 func whyEndpointCannotWake(cluster tenant.Cluster, nested *infrav1.NestedCluster) error {
 	endpoint := nested.Spec.ControlPlaneEndpoint
 	switch {
+	case annotations.HasPaused(nested):
+		return report.Stalled("Paused", "no request would wake it while its NestedCluster is paused")
 	case conditions.IsFalse(nested, infrav1.EndpointReadyCondition):
 		return report.Stalled("NoEndpoint", "no request would wake it while its NestedCluster's endpoint is not ready")
 	case endpoint.IsValid() && !strings.HasPrefix(endpoint.Host, cluster.ServiceHost(tenant.APIServer)):

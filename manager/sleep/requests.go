@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -79,10 +78,11 @@ func (r requests) passOn(ctx context.Context, routes activation.Routes, id tenan
 		return err == nil, err
 	}
 	plane, err := clusters.ControlPlane(ctx, r.host, cluster)
+	nested, _ := clusters.Infrastructure(ctx, r.host, cluster) // One that is missing is not paused.
 	switch {
 	case report.IsWaiting(err):
 		return true, nil
-	case err != nil || annotations.IsPaused(cluster, plane):
+	case err != nil || clusters.IsPaused(cluster, nested, plane):
 		return false, err
 	}
 	err = wake(ctx, r.host, plane, when)

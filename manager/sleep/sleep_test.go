@@ -86,6 +86,13 @@ func TestATenantSleepsOnlyBehindItsOwnReadyService(t *testing.T) {
 	}
 }
 
+func TestATenantWithAPausedNestedClusterStaysAwake(t *testing.T) {
+	nested := &infrav1.NestedCluster{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{clusterv1.PausedAnnotation: ""}}}
+	if got := reasonOf(whyEndpointCannotWake(dev, nested)); got != "Paused" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAnAddressThatAnyoneCouldHaveIsNoControllers(t *testing.T) {
 	pod := func(address string, phase corev1.PodPhase, hostNetwork bool) corev1.Pod {
 		status := corev1.PodStatus{Phase: phase, PodIPs: []corev1.PodIP{{IP: address}}}

@@ -104,10 +104,17 @@ func (s *ActivatorSlices) Ensure(
 	return recheckAt, errors.Join(visited.Unknown, s.write(ctx, existing, wanted))
 }
 
-// DropGone is all that is done for a paused tenant. The address of an activator that has gone may become anybody's.
-func (s *ActivatorSlices) DropGone(ctx context.Context, id tenant.ID) error {
-	existing, activators, err := s.observe(ctx, id)
+// DropGone is all that is done for a paused tenant. The address of an activator or an API server that has gone may become anybody's.
+func (s *ActivatorSlices) DropGone(ctx context.Context, set owned.Set) error {
+	existing, activators, err := s.observe(ctx, set.Cluster.ID())
+	if err != nil || len(existing) == 0 {
+		return err
+	}
+	apiServers, err := readyAPIServers(ctx, set)
 	if err != nil {
+		return err
+	}
+	if _, err := s.table.route(ctx, set.Cluster, apiServers); err != nil {
 		return err
 	}
 	for _, slice := range existing {
