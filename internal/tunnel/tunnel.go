@@ -70,9 +70,10 @@ func (t Target) Relay(ctx context.Context, local net.Conn) error {
 	}
 	pod, err := t.readyPod(ctx, api)
 	if err != nil && t.Start != nil {
-		if err = t.Start(ctx); err == nil {
-			pod, err = t.readyPod(ctx, api)
+		if err := t.Start(ctx); err != nil {
+			return err
 		}
+		pod, err = t.readyPod(ctx, api)
 	}
 	if err != nil {
 		return err

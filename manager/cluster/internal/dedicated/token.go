@@ -145,7 +145,8 @@ func textOf(source corev1.Secret, key string) string {
 func tokenIn(source corev1.Secret, start, now time.Time) (_ *corev1.Secret, err error) {
 	expires := start.Add(defaultTokenLifetime)
 	if text := textOf(source, "expiration"); text != "" {
-		if expires, err = time.Parse(time.RFC3339, text); err != nil {
+		expires, err = time.Parse(time.RFC3339, text)
+		if err != nil {
 			return nil, errors.New(`its key "expiration" must be a time such as 2030-01-31T12:00:00Z`)
 		}
 	}

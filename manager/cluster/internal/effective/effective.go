@@ -83,8 +83,8 @@ func withOffer(limits tenant.Limits, in Inputs) tenant.Limits {
 			limits.Quota[name] = defaultResourceQuota
 		}
 	}
-	limits.KindVersions = shares.KindVersions(in.savedLimits(), nil)
-	limits.KindVersions = shares.KindVersions(limits, in.ReportedVersions)
+	earlier := shares.KindVersions(in.savedLimits(), nil)
+	limits.KindVersions = shares.KindVersions(tenant.Limits{KindVersions: earlier, Resources: limits.Resources}, in.ReportedVersions)
 	return limits
 }
 

@@ -39,7 +39,8 @@ func ensureBalancer(ctx context.Context, t parts.Tenant) (*corev1.Service, error
 	}
 	needsFreePort := expose.Port == 0 && own.Annotations[freePortAnnotation] != ""
 	if expose.Port == 0 && !needsFreePort && len(balancing.Status.LoadBalancer.Ingress) == 0 {
-		if needsFreePort, err = platform.BalancerPortTaken(ctx, t.Set.Host.Live, client.ObjectKeyFromObject(balancing), port); err != nil {
+		needsFreePort, err = platform.BalancerPortTaken(ctx, t.Set.Host.Live, client.ObjectKeyFromObject(balancing), port)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -111,7 +111,8 @@ func gatewayPort(
 	balancers := network.Known().Balancers
 	// Dedicated nodes keep the first address for good, and the Gateway may be newer than what is known.
 	if len(t.Nested.Status.ExternalEndpoints) == 0 {
-		if balancers, err = platform.FindBalancers(ctx, t.Set.Host.Live); err != nil {
+		balancers, err = platform.FindBalancers(ctx, t.Set.Host.Live)
+		if err != nil {
 			return 0, err
 		}
 	}

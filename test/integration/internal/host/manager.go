@@ -43,10 +43,11 @@ func (p *pod) runManager(ctx context.Context, log io.Writer, config *rest.Config
 		options.Host.Wrap(func(next http.RoundTripper) http.RoundTripper { return faultyTransport{&p.host.Faults, next} })
 		return manager.Run(ctx, options)
 	}
-	var err error
-	if place.Server, err = p.host.Outage.relay(p.host.lifetime, place.Server); err != nil {
+	relayed, err := p.host.Outage.relay(p.host.lifetime, place.Server)
+	if err != nil {
 		return err
 	}
+	place.Server = relayed
 	encoded, err := json.Marshal(place)
 	if err != nil {
 		return err
