@@ -50,6 +50,7 @@ import (
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/manager/pools"
 	"nestling.example/nestling/manager/rollout"
+	"nestling.example/nestling/manager/shares"
 	"nestling.example/nestling/manager/sleep"
 	"nestling.example/nestling/manager/sleep/expiry"
 	"nestling.example/nestling/manager/teardown"
@@ -127,12 +128,17 @@ func Run(ctx context.Context, flags Options) error {
 	if err != nil {
 		return err
 	}
+	catalog, err := shares.Register(ctx, manager, host)
+	if err != nil {
+		return err
+	}
 	costs = usageMetrics{host, pods}
 	pool, gate := remote.NewPool(host, flags.Proxy), rollout.NewGate(image, flags.ConcurrentUpgrades)
 	if err := errors.Join(
 		trust.register(ctx, manager, self.Namespace),
 		cluster.Register(ctx, manager, host, cluster.Options{
-			AgentImage: image, ImageRepository: flags.ImageRepository, Gate: gate, ActivatorSlices: activatorSlices, Pool: pool,
+			AgentImage: image, ImageRepository: flags.ImageRepository, Catalog: catalog, Gate: gate, ActivatorSlices: activatorSlices,
+			Pool: pool,
 		}),
 		expiry.Register(manager, host),
 		netprobe.Register(manager, host, self, image),

@@ -56,6 +56,7 @@ type Options struct {
 	AgentImage string
 	// ImageRepository holds the official images, unless a control plane names another.
 	ImageRepository string
+	Catalog         *shares.Catalog
 	Gate            *rollout.Gate
 	ActivatorSlices *sleep.ActivatorSlices
 	Pool            *remote.Pool
@@ -76,12 +77,11 @@ type reconciler struct {
 }
 
 // Register adds the controller to a manager, with its webhooks and the small controllers that serve all tenants: those of the
-// admission policies, of fairness and of the NestedShares.
+// admission policies and of fairness.
 func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, options Options) error {
 	hostNetwork, networkErr := hostnet.New(ctx, host)
 	policies, isolationErr := isolation.Register(manager, host)
-	catalog, catalogErr := shares.Register(ctx, manager, host)
-	if err := errors.Join(networkErr, isolationErr, catalogErr, manager.Add(hostNetwork), fairness.Register(manager, host)); err != nil {
+	if err := errors.Join(networkErr, isolationErr, manager.Add(hostNetwork), fairness.Register(manager, host)); err != nil {
 		return err
 	}
 	routes := ondemand.New(ctx, manager, dropRouteStatus)
@@ -95,7 +95,7 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 	}
 	r := &reconciler{
 		host:            host,
-		configs:         effective.Reader{Installation: installation, Catalog: catalog, Hostnames: names, Isolation: policies},
+		configs:         effective.Reader{Installation: installation, Catalog: options.Catalog, Hostnames: names, Isolation: policies},
 		hostNetwork:     hostNetwork,
 		fences:          network.NewPlanner(ctx, manager, hostNetwork, routes),
 		isolation:       policies,
