@@ -88,7 +88,7 @@ func (r *reconciler) asActive(ctx context.Context, pass *report.Pass, t parts.Te
 		pass.FailUnlessWaiting(r.asPaused(ctx, pass, t))
 		return nil
 	}
-	return r.reconcile(ctx, pass, t, false)
+	return r.reconcile(ctx, pass, t, t.Nested.Status.APIServerIP, false)
 }
 
 // asPaused holds a tenant to its policy, and gives it nothing new. It skips one that has never had its API's Service on this
@@ -107,7 +107,7 @@ func (r *reconciler) asPaused(ctx context.Context, pass *report.Pass, t parts.Te
 		return err
 	}
 	t.Nested.Status.APIServerIP = apiIP
-	return r.reconcile(ctx, pass, t, true)
+	return r.reconcile(ctx, pass, t, apiIP, true)
 }
 
 // formerOwner finds a Cluster that its owner has pointed at another NestedCluster.

@@ -18,8 +18,8 @@ import (
 )
 
 // reconcile brings a tenant to its configuration. A paused one gets nothing new, but is still held to its policy, or its
-// owner could escape that by pausing. The error says why the configuration is not known.
-func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.Tenant, isPaused bool) error {
+// owner could escape that by pausing. apiIP is the last known IP of its API. The error says why the configuration is not known.
+func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.Tenant, apiIP string, isPaused bool) error {
 	config, recheckAt, err := r.configs.Read(ctx, t, isPaused)
 	if err != nil {
 		return err
@@ -28,63 +28,85 @@ func (r *reconciler) reconcile(ctx context.Context, pass *report.Pass, t parts.T
 	t.Nested.Status.PolicyName = config.Policy.Name
 	isOverdue := awaitDemandedEnd(pass, t, config.Policy)
 
-	isApplied := false
 	if isPaused {
-		config = effective.Narrow(config)
 		if isOverdue && !t.Nested.IsDedicated() {
 			r.stopOverdue(ctx, pass, t, config.Policy)
 		}
-		pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.Set))
+		config = r.narrow(ctx, pass, t, config, apiIP)
 	} else {
-		isApplied = r.provide(ctx, pass, t, config)
+		currentIP, isApplied := r.provide(ctx, pass, t, config, apiIP)
+		if !isApplied {
+			pass.FailUnlessWaiting(r.restrict(ctx, pass, t, config, currentIP))
+		}
 	}
-	if !isApplied {
-		err = r.restrict(ctx, pass, t, config)
-	}
-	// Outside a pause, agentpod.Ensure saves the limits with the rest of the agent's config.
-	if isPaused && err == nil {
-		err = agentpod.SaveLimits(ctx, t, config)
-	}
-	pass.FailUnlessWaiting(err)
 	pass.FailUnlessWaiting(r.hostnames.RemoveUnserved(ctx, t.Set, config.Limits))
 	pass.Record(infrav1.WithinPolicyCondition, withinPolicy(ctx, t, config, isOverdue))
 	return nil
 }
 
-// provide runs the steps that give a tenant what it is to have. Each runs even if an earlier one has fallen short. It reports
-// whether they have applied the configuration everywhere, which they do not while the tenant sleeps or its endpoint fails.
-func (r *reconciler) provide(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) (isApplied bool) {
+// narrow runs the steps for a paused tenant, each even if an earlier one has failed. It returns the configuration that is left to it.
+func (r *reconciler) narrow(
+	ctx context.Context, pass *report.Pass, t parts.Tenant, current effective.Config, apiIP string,
+) effective.Config {
+	config := effective.Narrow(current)
+	quota, err := namespaces.WholeQuota(ctx, t, config.Limits.Quota, current.Limits.Quota)
+	pass.Fail(err)
+	config.Limits.Quota = quota
+
+	pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.Set))
+	pass.FailUnlessWaiting(r.restrict(ctx, pass, t, config, apiIP))
+	pass.FailUnlessWaiting(agentpod.NarrowSaved(ctx, t, current))
+	if !t.Nested.IsDedicated() {
+		measured, err := namespaces.Measure(ctx, t, quota)
+		pass.Fail(err)
+		reportUsage(t, measured)
+		reportShares(ctx, pass, t, config, nil)
+	}
+	return config
+}
+
+// provide runs the steps that give a tenant what it is to have. Each runs even if an earlier one has fallen short. It returns the API's IP,
+// and whether they have applied the configuration everywhere, which they do not while the tenant sleeps or its endpoint fails.
+func (r *reconciler) provide(
+	ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config, apiIP string,
+) (currentIP string, isApplied bool) {
 	visited := r.enforceExpiry(ctx, pass, t, config)
 	isolation.ReportNetwork(t.Nested, config.Probe, config.Policy.Enforce.NetworkIsolation)
 
 	services, fence, err := r.ensureEndpoint(ctx, pass, t, config, visited)
+	if services != nil {
+		apiIP = services.API.Spec.ClusterIP
+	}
 	ready := []report.Outcome{
 		{Condition: infrav1.EndpointReadyCondition, Problem: err},
 		{Condition: infrav1.ExposedCondition, Problem: r.expose(ctx, pass, t, services)},
 	}
 	if t.Nested.IsDedicated() {
 		pass.Sum(clusterv1.ReadyCondition, append(ready, r.letNodesJoin(ctx, pass, t, config))...)
-		return fence != nil
+		return apiIP, fence != nil
 	}
-	agent := r.ensureAgent(ctx, pass, t, config)
-	dns := r.ensureDNS(ctx, pass, t)
+	agent := r.ensureAgent(ctx, pass, t, config, apiIP)
+	dns := r.ensureDNS(ctx, pass, t, apiIP)
 	undelivered, granted := r.ensureNamespaces(ctx, pass, t, config, fence)
 	pass.Sum(clusterv1.ReadyCondition, append(ready, agent, dns, granted)...)
 	reportShares(ctx, pass, t, config, undelivered)
-	return fence != nil && t.Plane.Status.Mode != controlplanev1.ModeAsleep
+	return apiIP, fence != nil && t.Plane.Status.Mode != controlplanev1.ModeAsleep
 }
 
 // restrict holds what a tenant has on the host to its configuration, when provide has not: during a pause or a sleep, or while
 // the endpoint fails. It makes no namespace, and gives the agent no new right.
-func (r *reconciler) restrict(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) error {
-	apiIP := t.Nested.Status.APIServerIP
+func (r *reconciler) restrict(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config, apiIP string) error {
 	if apiIP == "" {
 		return nil // Nothing of it has run yet.
 	}
 	if err := r.isolation.Require(ctx, t.Set); err != nil && !report.IsWaiting(err) {
 		return err
 	}
-	config.Offer.Services = delivery.DeliveredServices(ctx, t, config.Offer)
+	delivered, err := delivery.DeliveredServices(ctx, t, config.Offer)
+	if err != nil {
+		return err
+	}
+	config.Offer.Services = delivered
 	fence, err := r.fences.Plan(ctx, t, config, apiIP)
 	if err != nil {
 		return err

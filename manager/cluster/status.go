@@ -14,6 +14,7 @@ import (
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/manager/cluster/internal/delivery"
 	"nestling.example/nestling/manager/cluster/internal/effective"
+	"nestling.example/nestling/manager/cluster/internal/namespaces"
 	"nestling.example/nestling/manager/cluster/internal/parts"
 )
 
@@ -61,14 +62,27 @@ func withinPolicy(ctx context.Context, t parts.Tenant, config effective.Config, 
 	return report.Stalled("Exceeded", "%s", strings.Join(excess, "; "))
 }
 
+// reportUsage leaves the last figures in the status if a pass has not measured them.
+func reportUsage(t parts.Tenant, result namespaces.Result) {
+	if result.Count != nil {
+		t.Nested.Status.Namespaces = *result.Count
+	}
+	if result.Usage != nil {
+		t.Nested.Status.Quota = *result.Usage
+	}
+}
+
 // reportShares sets the condition SharesAvailable on a tenant that is offered something, or exports a Service.
 func reportShares(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config, undelivered map[string]error) {
 	for _, failure := range undelivered {
 		pass.Fail(failure)
 	}
 	problems, err := delivery.Problems(ctx, t, config, undelivered)
-	pass.Fail(err)
-	exported, unexported := delivery.Exports(ctx, t)
+	if err != nil {
+		pass.Fail(err)
+		return
+	}
+	exported, unexported := delivery.Exports(ctx, t, config)
 	t.Nested.Status.ExportedServices = exported
 	problems = append(problems, unexported...)
 	switch {

@@ -85,17 +85,22 @@ func (r *reconciler) expose(ctx context.Context, pass *report.Pass, t parts.Tena
 	return err
 }
 
-func (r *reconciler) ensureAgent(ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config) report.Outcome {
-	result, err := agentpod.Ensure(ctx, t, config, t.Nested.Status.APIServerIP, r.gate)
+func (r *reconciler) ensureAgent(
+	ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config, apiIP string,
+) report.Outcome {
+	result, err := agentpod.Ensure(ctx, t, config, apiIP, r.gate)
 	pass.RequeueAt(result.RecheckAt)
+	if !result.IsSaved {
+		pass.FailUnlessWaiting(agentpod.NarrowSaved(ctx, t, config))
+	}
 	if result.IsApplied {
 		pass.Record(infrav1.AgentCurrentCondition, result.Outdated)
 	}
 	return report.Outcome{Condition: infrav1.AgentAvailableCondition, Problem: err}
 }
 
-func (r *reconciler) ensureDNS(ctx context.Context, pass *report.Pass, t parts.Tenant) report.Outcome {
-	recheckAt, err := dns.EnsureOnHost(ctx, t, t.Nested.Status.APIServerIP, r.tenants)
+func (r *reconciler) ensureDNS(ctx context.Context, pass *report.Pass, t parts.Tenant, apiIP string) report.Outcome {
+	recheckAt, err := dns.EnsureOnHost(ctx, t, apiIP, r.tenants)
 	pass.RequeueAt(recheckAt)
 	return report.Outcome{Condition: infrav1.DNSAvailableCondition, Problem: err}
 }
@@ -113,12 +118,7 @@ func (r *reconciler) ensureNamespaces(
 		result, err = namespaces.Ensure(ctx, t, config, fence, r.stopper)
 	}
 	pass.RequeueAt(result.RecheckAt)
-	if result.Count != nil {
-		t.Nested.Status.Namespaces = *result.Count
-	}
-	if result.Usage != nil {
-		t.Nested.Status.Quota = *result.Usage
-	}
+	reportUsage(t, result)
 	return result.Undelivered, report.Outcome{Condition: infrav1.NamespacesReadyCondition, Problem: err}
 }
 

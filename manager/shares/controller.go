@@ -98,7 +98,11 @@ func (c *Catalog) ensureGuard(ctx context.Context, resources []Resource) error {
 		return err
 	}
 	isInUse := slices.ContainsFunc(bindings.Items, func(granted rbacv1.RoleBinding) bool { return granted.Name == Name })
-	exists := c.host.Get(ctx, client.ObjectKey{Name: Name}, policy) == nil
+	err := c.host.Get(ctx, client.ObjectKey{Name: Name}, policy)
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	exists := err == nil
 	switch {
 	case len(resources) > 0 || exists && isInUse:
 		if err := c.host.Apply(ctx, Guard(resources), client.ForceOwnership); err != nil {

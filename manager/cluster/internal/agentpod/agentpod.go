@@ -29,6 +29,8 @@ import (
 
 // Result is what Ensure has done, even if the agent is not available.
 type Result struct {
+	// IsSaved is set if the agent's config has been saved.
+	IsSaved bool
 	// IsApplied is set if the Deployment has been applied. Outdated then says why its pods are still an earlier Nestling's.
 	IsApplied bool
 	Outdated  error
@@ -55,7 +57,11 @@ func Ensure(ctx context.Context, t parts.Tenant, config effective.Config, apiIP 
 	if err != nil {
 		return result, err
 	}
-	account, err := ensureAccess(ctx, t, settings)
+	if err := saveConfig(ctx, t, settings, config.Exports); err != nil {
+		return result, err
+	}
+	result.IsSaved = true
+	account, err := ensureAccess(ctx, t)
 	if err != nil {
 		return result, err
 	}
@@ -71,7 +77,8 @@ func Ensure(ctx context.Context, t parts.Tenant, config effective.Config, apiIP 
 	if err != nil {
 		return result, err
 	}
-	return Result{IsApplied: true, Outdated: outdated, RecheckAt: recheckAt}, whyUnavailable(ctx, t, deployment)
+	result.IsApplied, result.Outdated = true, outdated
+	return result, whyUnavailable(ctx, t, deployment)
 }
 
 // Stop scales the agent to zero, and changes nothing else.
@@ -124,12 +131,9 @@ func ensureCertificate(ctx context.Context, t parts.Tenant) (stamp string, reche
 }
 
 // ensureAccess gives the agent its account, and what it uses outside its tenant's namespaces.
-func ensureAccess(ctx context.Context, t parts.Tenant, settings tenant.Config) (*corev1.ServiceAccount, error) {
+func ensureAccess(ctx context.Context, t parts.Tenant) (*corev1.ServiceAccount, error) {
 	account := &corev1.ServiceAccount{ObjectMeta: t.Meta(tenant.Agent), AutomountServiceAccountToken: new(false)}
 	if err := t.Set.Apply(ctx, account, rights.LedgerRole(t), rights.LedgerBinding(t)); err != nil {
-		return nil, err
-	}
-	if err := saveConfig(ctx, t, settings); err != nil {
 		return nil, err
 	}
 	if err := ensureLease(ctx, t); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -20,19 +22,37 @@ import (
 // A lone agent takes the Lease too, since its predecessor may live on. No one waits to take over, so it renews seldom.
 const loneLeaseSeconds, standbyLeaseSeconds = 60, 20
 
-// SaveLimits changes only the limits in the agent's saved config, if it has one. They need no restart.
-func SaveLimits(ctx context.Context, t parts.Tenant, config effective.Config) error {
-	if config.Saved == nil || equality.Semantic.DeepEqual(config.Saved.Limits, config.Limits) {
+// NarrowSaved tightens the limits and exports in the agent's saved config, if it has one, and changes nothing else. It is for each
+// pass in which Ensure saves nothing, since the agent may still run, and it alone enforces the quota across namespaces.
+//
+// The configuration must not come from effective.Narrow, whose quota may lack the use of the kept namespaces already.
+func NarrowSaved(ctx context.Context, t parts.Tenant, config effective.Config) error {
+	if config.Saved == nil {
 		return nil
 	}
-	settings := *config.Saved
-	settings.Limits = config.Limits
-	return saveConfig(ctx, t, settings)
+	// A stale config could give back what an earlier pass has taken away.
+	saved, err := effective.LoadSaved(ctx, t.Set.Uncached())
+	if saved == nil {
+		return err
+	}
+	quota, err := namespaces.AgentQuota(ctx, t, config.Limits.Quota)
+	if err != nil {
+		return err
+	}
+	config.Saved, config.Limits.Quota = saved, quota
+	narrowed := effective.Narrow(config)
+	if saved.HasExports && slices.Equal(saved.Exports, narrowed.Exports) && equality.Semantic.DeepEqual(saved.Limits, narrowed.Limits) {
+		return nil
+	}
+	settings := saved.Config
+	settings.Limits = narrowed.Limits
+	return saveConfig(ctx, t, settings, narrowed.Exports)
 }
 
 // saveConfig lets the config outlast the NestedCluster, since nothing else on the host has the versions of the tenant's kinds.
-func saveConfig(ctx context.Context, t parts.Tenant, settings tenant.Config) error {
+func saveConfig(ctx context.Context, t parts.Tenant, settings tenant.Config, exports []string) error {
 	record := &corev1.ConfigMap{ObjectMeta: t.Meta(tenant.Agent), Data: map[string]string{tenant.ConfigKey: encode(settings)}}
+	record.Annotations = map[string]string{effective.ExportsAnnotation: strings.Join(exports, " ")}
 	return t.Set.HeldBy(t.Cluster).Apply(ctx, record)
 }
 

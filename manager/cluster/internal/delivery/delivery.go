@@ -5,8 +5,8 @@ package delivery
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,27 +37,65 @@ func Ensure(ctx context.Context, t parts.Tenant, config effective.Config, namesp
 // Narrow only takes away what is no longer on offer. A carrier or pull Secret that stays keeps its content, even if its source changes.
 func Narrow(ctx context.Context, t parts.Tenant, config effective.Config, namespace string) error {
 	err := pruneSecrets(ctx, t, namespace, secretsFor(config.Offer, namespace))
-	if !exists(ctx, t, rights.SharedBinding(t, namespace)) {
-		return err
+	isBound, findErr := find(ctx, t, rights.SharedBinding(t, namespace))
+	if !isBound {
+		return errors.Join(err, findErr)
 	}
 	return errors.Join(err, ensureRights(ctx, t, config, namespace))
 }
 
-// DeliveredServices returns those Services of an offer that the tenant has already.
-func DeliveredServices(ctx context.Context, t parts.Tenant, offer shares.Offer) map[string]platform.Balancer {
-	services := maps.Clone(offer.Services)
-	maps.DeleteFunc(services, func(carrier string, _ platform.Balancer) bool { return !isDelivered(ctx, t, carrier) })
+// DeliveredServices returns those Services of an offer that the tenant has already, each with only the ports that it has been given.
+func DeliveredServices(ctx context.Context, t parts.Tenant, offer shares.Offer) (map[string]platform.Balancer, error) {
+	delivered, err := deliveredSecrets(ctx, t)
+	return servicesAmong(delivered, offer), err
+}
+
+// servicesAmong compares addresses, since a carrier keeps its name when its share is pointed at another host Service.
+func servicesAmong(delivered map[string]corev1.Secret, offer shares.Offer) map[string]platform.Balancer {
+	services := map[string]platform.Balancer{}
+	for _, carrier := range offer.Carriers {
+		service, isService := offer.Services[carrier.Name]
+		if !isService {
+			continue
+		}
+		given := carriedService(delivered[carrier.Name])
+		service.Ports = slices.DeleteFunc(slices.Clone(service.Ports), func(port corev1.ServicePort) bool {
+			isSame := func(other corev1.ServicePort) bool { return other.Port == port.Port && other.Protocol == port.Protocol }
+			return !slices.ContainsFunc(given.Ports, isSame)
+		})
+		if given.ExternalName == carriedService(*carrier).ExternalName && len(service.Ports) > 0 {
+			services[carrier.Name] = service
+		}
+	}
 	return services
 }
 
-func isDelivered(ctx context.Context, t parts.Tenant, secret string) bool {
-	return exists(ctx, t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: carrierNamespace(t), Name: secret}})
+// carriedService returns an empty spec unless the carrier holds a Service.
+func carriedService(carrier corev1.Secret) corev1.ServiceSpec {
+	var service corev1.Service
+	if err := json.Unmarshal(carrier.Data["Service"], &service); err != nil {
+		return corev1.ServiceSpec{}
+	}
+	return service.Spec
+}
+
+// deliveredSecrets returns the carriers that the tenant has, and the pull Secrets beside them, by name.
+func deliveredSecrets(ctx context.Context, t parts.Tenant) (map[string]corev1.Secret, error) {
+	var list corev1.SecretList
+	err := t.Set.Host.List(ctx, &list, client.InNamespace(carrierNamespace(t)), client.HasLabels{tenant.SharedLabel})
+	byName := map[string]corev1.Secret{}
+	for _, secret := range list.Items {
+		byName[secret.Name] = secret
+	}
+	return byName, err
 }
 
 func carrierNamespace(t parts.Tenant) string { return t.ID().HostNamespace(tenant.CarrierNamespace) }
 
-func exists(ctx context.Context, t parts.Tenant, object client.Object) bool {
-	return t.Set.Host.Get(ctx, client.ObjectKeyFromObject(object), object) == nil
+// find reads an object from the cache, and reports whether it is there.
+func find(ctx context.Context, t parts.Tenant, object client.Object) (bool, error) {
+	err := t.Set.Host.Get(ctx, client.ObjectKeyFromObject(object), object)
+	return err == nil, client.IgnoreNotFound(err)
 }
 
 // secretsFor returns those that a host namespace is to have. A pull Secret has no namespace yet, and goes into each.
@@ -86,11 +124,11 @@ func pruneSecrets(ctx context.Context, t parts.Tenant, namespace string, wanted 
 func ensureRights(ctx context.Context, t parts.Tenant, config effective.Config, namespace string) error {
 	name := metav1.ObjectMeta{Namespace: namespace, Name: shares.Name}
 	current := &rbacv1.Role{ObjectMeta: name}
-	if err := t.Set.Host.Get(ctx, client.ObjectKeyFromObject(current), current); client.IgnoreNotFound(err) != nil {
+	if _, err := find(ctx, t, current); err != nil {
 		return err
 	}
 	// The manager removes the routes that are no longer allowed. The agent loses its rights first, or it would make them again.
-	if len(config.Limits.Routes) == 0 && len(current.Rules) > 0 && slices.Contains(current.Rules[0].APIGroups, gatewayv1.GroupName) {
+	if len(config.Limits.Routes) == 0 && slices.ContainsFunc(current.Rules, isForRoutes) {
 		revokeErr := t.Set.Remove(ctx, rights.SharedBinding(t, namespace))
 		if err := errors.Join(revokeErr, teardown.Empty(ctx, t.Set, namespace, teardown.Routes()...)); err != nil {
 			return err
@@ -101,6 +139,10 @@ func ensureRights(ctx context.Context, t parts.Tenant, config effective.Config, 
 		return errors.Join(t.Set.Remove(ctx, rights.SharedBinding(t, namespace)), t.Set.Remove(ctx, role))
 	}
 	return t.Set.Apply(ctx, role, rights.SharedBinding(t, namespace))
+}
+
+func isForRoutes(rule rbacv1.PolicyRule) bool {
+	return slices.Contains(rule.APIGroups, gatewayv1.GroupName)
 }
 
 // rulesFor gives no right on a published kind while nothing on the host would hold the agent to its fields.

@@ -3,9 +3,14 @@
 package effective
 
 import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/manager/netprobe"
 	"nestling.example/nestling/manager/policy"
@@ -35,8 +40,8 @@ type Inputs struct {
 	Providers       []infrav1.ProviderServiceAccount
 	Probe           netprobe.Result
 	HasSnapshots    bool
-	// Saved is the agent's last config, or nil.
-	Saved *tenant.Config
+	// Saved is nil unless the agent has a config.
+	Saved *Saved
 	// ReportedVersions are those in which the agent has found the published kinds in its tenant.
 	ReportedVersions map[string]string
 }
@@ -45,6 +50,24 @@ type Inputs struct {
 type Config struct {
 	Inputs
 	Limits tenant.Limits
+	// Exports are those that the spec asks for and the policy allows, each as namespace/name:to.
+	Exports []string
+	// IsNarrowed is set by Narrow, and Withholds if that has left out an export, a Gateway, a kind or one of its fields.
+	IsNarrowed, Withholds bool
+}
+
+// ExportedTo returns those host namespaces of one of the spec's exports that may dial its Service.
+func (c Config) ExportedTo(export infrav1.Export) (namespaces []string) {
+	for _, to := range export.To {
+		if slices.Contains(c.Exports, exportKey(export, to)) {
+			namespaces = append(namespaces, string(to))
+		}
+	}
+	return namespaces
+}
+
+func exportKey(export infrav1.Export, to meta.NamespaceName) string {
+	return export.String() + ":" + string(to)
 }
 
 // Resolve returns the configuration of a tenant that asks for these workloads.
@@ -60,7 +83,18 @@ func Resolve(cluster tenant.Cluster, asked infrav1.Workloads, in Inputs) Config 
 		coreDNS, agent := in.Installation.ImageRepository+"/"+version.CoreDNSRepository, in.Installation.AgentImage
 		limits.Images = append(limits.Images, coreDNS+":*", agent, tenant.Repository(agent)+":*")
 	}
-	return Config{in, withOffer(limits, in)}
+	return Config{Inputs: in, Limits: withOffer(limits, in), Exports: allowedExports(asked.Network.Exports, in.Policy)}
+}
+
+func allowedExports(asked []infrav1.Export, limits policy.Policy) (allowed []string) {
+	for _, export := range asked {
+		for _, to := range export.To {
+			if slices.Contains(limits.ExportNamespaces, to) {
+				allowed = append(allowed, exportKey(export, to))
+			}
+		}
+	}
+	return allowed
 }
 
 // withOffer adds to the limits what the agent must know of the offer.
@@ -88,9 +122,10 @@ func withOffer(limits tenant.Limits, in Inputs) tenant.Limits {
 	return limits
 }
 
-// Narrow returns the configuration of a paused tenant: its Limits lose what is no longer allowed, and gain nothing. Policy and Offer
-// stay the current ones, so a step that reads those during a pause must itself leave out what is new.
+// Narrow returns the configuration of a paused tenant: its Limits, Exports and Gateways lose what is no longer allowed, and gain
+// nothing. Policy and the rest of Offer stay the current ones, so a step that reads those must itself leave out what is new.
 func Narrow(config Config) Config {
+	config.IsNarrowed = true
 	// Without its saved limits the tenant is held to the current ones, or deleting them would be a way past the policy.
 	if config.Saved == nil {
 		return config
@@ -98,6 +133,15 @@ func Narrow(config Config) Config {
 	saved, current := config.Saved.Limits, config.Limits
 	config.Limits = config.Policy.Narrow(saved, current)
 	config.Limits.Resources = shares.Narrow(saved.Resources, current.Resources)
+	isNewGateway := func(name string) bool { return current.Gateways.Has(name) && !saved.Gateways.Has(name) }
+	// Narrowing also drops fields that say nothing, so the whole offer goes through it before the two are compared.
+	hasAllKinds := equality.Semantic.DeepEqual(config.Limits.Resources, shares.Narrow(current.Resources, current.Resources))
+	hasNewExport := slices.ContainsFunc(config.Exports, config.Saved.lacksExport)
+	config.Withholds = !hasAllKinds || hasNewExport || slices.ContainsFunc(current.Gateways, isNewGateway)
+	config.Exports = slices.DeleteFunc(slices.Clone(config.Exports), config.Saved.lacksExport)
+	config.Offer.Gateways = slices.DeleteFunc(slices.Clone(config.Offer.Gateways), func(gateway *gatewayv1.Gateway) bool {
+		return isNewGateway(gateway.Namespace + "/" + gateway.Name)
+	})
 	return config
 }
 

@@ -8,9 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
+	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/manager/shares"
 	"nestling.example/nestling/tenant"
@@ -35,6 +37,8 @@ func inputs(t *testing.T, policySpec string, offer shares.Offer) Inputs {
 	installation := Installation{AgentImage: "own.test/nestling:v2", ImageRepository: "k8s.test"}
 	return Inputs{Installation: installation, Policy: policy.Of(&source), Offer: offer}
 }
+
+func savedWith(limits tenant.Limits) *Saved { return &Saved{Config: tenant.Config{Limits: limits}} }
 
 func TestPodsAwaitTheNetworkUnlessThePolicyOrTheProbeSaysOtherwise(t *testing.T) {
 	for _, c := range []struct {
@@ -92,7 +96,7 @@ func TestAPublishedKindHasAQuotaThatOnlyThePolicyRaises(t *testing.T) {
 
 func TestTheVersionOfAKindOutlastsItsOffer(t *testing.T) {
 	in := inputs(t, "", shares.Offer{})
-	in.Saved = &tenant.Config{Limits: tenant.Limits{Resources: []tenant.Resource{databases}}}
+	in.Saved = savedWith(tenant.Limits{Resources: []tenant.Resource{databases}})
 	if got := Resolve(dev, infrav1.Workloads{}, in).Limits; len(got.Resources) > 0 || got.KindVersions[databases.Name()] != "v1" {
 		t.Errorf("got the kinds %v in the versions %v", got.Resources, got.KindVersions)
 	}
@@ -113,7 +117,7 @@ func TestAPausedTenantLosesWhatIsWithdrawnAndGainsNothing(t *testing.T) {
 		"loosened, and nothing saved":  {nil, wide, true},
 	} {
 		if c.before != nil {
-			c.now.Saved = &tenant.Config{Limits: Resolve(dev, infrav1.Workloads{}, *c.before).Limits}
+			c.now.Saved = savedWith(Resolve(dev, infrav1.Workloads{}, *c.before).Limits)
 		}
 		got := Narrow(Resolve(dev, infrav1.Workloads{}, c.now)).Limits
 		has := []bool{
@@ -124,9 +128,60 @@ func TestAPausedTenantLosesWhatIsWithdrawnAndGainsNothing(t *testing.T) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 		// Otherwise each pass over a paused tenant would write its config.
-		c.now.Saved = &tenant.Config{Limits: got}
+		c.now.Saved = savedWith(got)
 		if again := Narrow(Resolve(dev, infrav1.Workloads{}, c.now)).Limits; !equality.Semantic.DeepEqual(again, got) {
 			t.Errorf("%s: a second pass changes %+v to %+v", name, got, again)
+		}
+	}
+}
+
+func TestAPausedTenantGainsNoExport(t *testing.T) {
+	export := infrav1.Export{To: []meta.NamespaceName{"a", "b"}}
+	export.Namespace, export.Name = "shop", "web"
+	var asked infrav1.Workloads
+	asked.Network.Exports = []infrav1.Export{export}
+	having := func(exports ...string) *Saved { return &Saved{Exports: exports, HasExports: true} }
+	for name, c := range map[string]struct {
+		saved     *Saved
+		allowed   string
+		want      []string
+		withholds bool
+	}{
+		"unchanged":              {having("shop/web:a", "shop/web:b"), "a, b", []string{"a", "b"}, false},
+		"no longer allowed":      {having("shop/web:a", "shop/web:b"), "b", []string{"b"}, false},
+		"a further namespace":    {having("shop/web:a"), "a, b", []string{"a"}, true},
+		"another Service":        {having("shop/db:a"), "a, b", nil, true},
+		"the first":              {having(), "a, b", nil, true},
+		"saved without exports":  {&Saved{}, "a", []string{"a"}, false},
+		"nothing has been saved": {nil, "a", []string{"a"}, false},
+	} {
+		in := inputs(t, "limits: {exportNamespaces: ["+c.allowed+"]}", shares.Offer{})
+		in.Saved = c.saved
+		got := Narrow(Resolve(dev, asked, in))
+		if to := got.ExportedTo(export); !slices.Equal(to, c.want) || got.Withholds != c.withholds {
+			t.Errorf("%s: got %v, and Withholds is %t", name, to, got.Withholds)
+		}
+	}
+}
+
+func TestAPausedTenantGainsNoGatewayOrKindAndSaysSo(t *testing.T) {
+	offer := fullOffer
+	offer.Gateways = []*gatewayv1.Gateway{{ObjectMeta: metav1.ObjectMeta{Namespace: "edge", Name: "web"}}}
+	in := inputs(t, "limits: {gateways: [{namespace: edge, name: web}]}", offer)
+	for name, c := range map[string]struct {
+		change    func(saved *tenant.Limits)
+		gateways  int
+		withholds bool
+	}{
+		"unchanged":     {func(*tenant.Limits) {}, 1, false},
+		"a new Gateway": {func(saved *tenant.Limits) { saved.Gateways = tenant.Allowed{"edge/other"} }, 0, true},
+		"a new kind":    {func(saved *tenant.Limits) { saved.Resources = nil }, 1, true},
+	} {
+		config := Resolve(dev, infrav1.Workloads{}, in)
+		config.Saved = savedWith(config.Limits)
+		c.change(&config.Saved.Limits)
+		if got := Narrow(config); len(got.Offer.Gateways) != c.gateways || got.Withholds != c.withholds {
+			t.Errorf("%s: got %d Gateways, and Withholds is %t", name, len(got.Offer.Gateways), got.Withholds)
 		}
 	}
 }

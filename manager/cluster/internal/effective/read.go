@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,14 +13,12 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/platform"
-	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/manager/cluster/internal/hostnames"
 	"nestling.example/nestling/manager/cluster/internal/isolation"
 	"nestling.example/nestling/manager/cluster/internal/parts"
 	"nestling.example/nestling/manager/netprobe"
 	"nestling.example/nestling/manager/policy"
 	"nestling.example/nestling/manager/shares"
-	"nestling.example/nestling/tenant"
 )
 
 // No event tells a tenant that another one has given up a host name.
@@ -53,7 +50,7 @@ func (r Reader) inputs(ctx context.Context, t parts.Tenant, uncached bool) (in I
 	in.Installation, in.KindsAreGuarded = r.Installation, r.Isolation.GuardsKinds(ctx)
 	in.Probe, _ = netprobe.Read(ctx, host, r.Installation.Namespace) // Without it, new tenants and new pods wait.
 	var savedErr, policyErr, snapshotsErr, providersErr error
-	in.Saved, savedErr = savedConfig(ctx, from)
+	in.Saved, savedErr = LoadSaved(ctx, from)
 	in.Policy, policyErr = policy.For(ctx, host, t.Nested.Namespace)
 	in.HasSnapshots, snapshotsErr = platform.HasSnapshots(ctx, host)
 	in.Providers, providersErr = providers(ctx, t.Set)
@@ -82,19 +79,6 @@ func (r Reader) withTakenHostnames(ctx context.Context, t parts.Tenant, config C
 		recheck = t.After(recheckTakenHostnames)
 	}
 	return config, recheck, err
-}
-
-// savedConfig returns nil unless the tenant has a config of its own that can be read.
-func savedConfig(ctx context.Context, set owned.Set) (saved *tenant.Config, _ error) {
-	record := &corev1.ConfigMap{ObjectMeta: set.Meta(set.Cluster.ObjectName(tenant.Agent))}
-	found, err := set.Load(ctx, record)
-	if err != nil && !report.IsWaiting(err) {
-		return nil, err
-	}
-	if config, invalid := tenant.ParseConfig([]byte(record.Data[tenant.ConfigKey])); found && invalid == nil {
-		saved = &config
-	}
-	return saved, nil
 }
 
 func providers(ctx context.Context, set owned.Set) ([]infrav1.ProviderServiceAccount, error) {

@@ -51,17 +51,45 @@ func usage(ctx context.Context, t parts.Tenant, hard corev1.ResourceList) (*infr
 	return &infrav1.QuotaStatus{Hard: hard, Used: quota.Mask(used, quota.ResourceNames(hard))}, nil
 }
 
+// Measure returns a Result with only the Count and the Usage, and changes nothing.
+func Measure(ctx context.Context, t parts.Tenant, hard corev1.ResourceList) (Result, error) {
+	existing, namespacesErr := t.Namespaces(ctx, t.Set.Host)
+	used, usageErr := usage(ctx, t, hard)
+	if err := errors.Join(namespacesErr, usageErr); err != nil {
+		return Result{}, err
+	}
+	return Result{Count: new(int32(len(existing))), Usage: used}, nil
+}
+
 // AgentQuota takes from a tenant's quota what its left-over and kept namespaces use, since the agent does not watch those.
 func AgentQuota(ctx context.Context, t parts.Tenant, hard corev1.ResourceList) (corev1.ResourceList, error) {
+	used, err := unwatchedUse(ctx, t, hard)
+	return quota.SubtractWithNonNegativeResult(hard, used), err
+}
+
+// WholeQuota undoes AgentQuota for a quota that comes from the agent's saved config. It returns no more than the current quota.
+func WholeQuota(ctx context.Context, t parts.Tenant, ofAgent, current corev1.ResourceList) (corev1.ResourceList, error) {
+	used, err := unwatchedUse(ctx, t, ofAgent)
+	whole := quota.Add(ofAgent, used)
+	for name, amount := range whole {
+		if most, isLimited := current[name]; isLimited && most.Cmp(amount) <= 0 {
+			whole[name] = most
+		}
+	}
+	return whole, err
+}
+
+// unwatchedUse adds up what the left-over and kept namespaces use of a quota.
+func unwatchedUse(ctx context.Context, t parts.Tenant, hard corev1.ResourceList) (used corev1.ResourceList, _ error) {
 	namespaces, namespacesErr := t.Namespaces(ctx, t.Set.Host)
 	quotas, quotasErr := t.Quotas(ctx)
 	ledger, ledgerErr := t.Ledger(ctx)
 	for _, counted := range quotas {
 		if namespace := namespaces[counted.Namespace]; namespace != nil && isUnwatched(namespace, ledger) {
-			hard = quota.SubtractWithNonNegativeResult(hard, quota.Mask(counted.Status.Used, quota.ResourceNames(hard)))
+			used = quota.Add(used, counted.Status.Used)
 		}
 	}
-	return hard, errors.Join(namespacesErr, quotasErr, ledgerErr)
+	return quota.Mask(used, quota.ResourceNames(hard)), errors.Join(namespacesErr, quotasErr, ledgerErr)
 }
 
 func isUnwatched(namespace *corev1.Namespace, ledger tenant.Ledger) bool {

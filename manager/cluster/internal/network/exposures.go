@@ -3,7 +3,6 @@ package network
 import (
 	"context"
 	"errors"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -81,14 +80,11 @@ func (p Planner) ownExposures(ctx context.Context, t parts.Tenant, config effect
 	return exposures, err
 }
 
-// exportedTo returns the namespaces that the spec names for a host Service, as far as the policy allows them.
+// exportedTo returns the namespaces that the spec names for a host Service, as far as the configuration allows them.
 func exportedTo(t parts.Tenant, config effective.Config, service corev1.Service) (namespaces []string) {
 	for _, export := range t.Nested.Spec.Workloads.Network.Exports {
-		isMeant := export.Name == service.Name && t.ID().HostNamespace(string(export.Namespace)) == service.Namespace
-		for _, to := range export.To {
-			if isMeant && slices.Contains(config.Policy.ExportNamespaces, to) {
-				namespaces = append(namespaces, string(to))
-			}
+		if export.Name == service.Name && t.ID().HostNamespace(string(export.Namespace)) == service.Namespace {
+			namespaces = append(namespaces, config.ExportedTo(export)...)
 		}
 	}
 	return namespaces
