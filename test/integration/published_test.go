@@ -113,6 +113,19 @@ func testLostCopy(dev nested) {
 	dev.awaitStore("lost", "{.status}", `{"phase":"Restored"}`)
 	dev.kubectl("delete", "store/lost")
 	operator.awaitGone("secret/" + login)
+
+	dev.t.Log("in format v2, only its status shows that a source has had a copy")
+	// The refusal keeps the agent from making a copy before the source has a status.
+	dev.Expect(dev.submit(storeNamed("old, annotations: {keeper.test/deletion-policy: retain}", "size: 1"))).To(gomega.Succeed())
+	dev.awaitEvent("store/old", "Refused")
+	dev.Expect(dev.patchStore("old", `{"status": {"phase": "Ready"}}`, "--subresource=status")).To(gomega.Succeed())
+	dev.kubectl("annotate", "store/old", "keeper.test/deletion-policy-")
+	dev.awaitStore("old", "{.status.phase}{.status.conditions[*].status}/{.status.conditions[*].reason}", "False/Lost")
+	dev.kubectl("delete", "events", "--field-selector=involvedObject.name=old")
+	dev.awaitEvent("store/old", "Lost")
+	dev.Expect(operator.try("get", "store/old")).To(failWith("NotFound"))
+	dev.Expect(dev.kubectl("get", "store/old", "-o", "jsonpath={.metadata.annotations}")).NotTo(hold(tenant.Domain + "/copied"))
+	dev.kubectl("delete", "store/old")
 }
 
 func testLeftOverCopy(dev nested) {
