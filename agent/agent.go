@@ -105,9 +105,11 @@ func newAgent(options Options, lostLease func()) (*agent, error) {
 	a := &agent{identity: identity, config: config, host: host, clients: clients, election: election}
 	served := translate.Tenant{ID: identity.tenant(), Config: config, HostNameservers: nameservers, PodIP: options.PodIP}
 	a.syncer = syncer.New(served, clients)
+	// Until the agent is ready, its settings are from a file that may be a minute old.
+	identity.isAsleep = func() bool { return a.ready.Load() && a.syncer.Settings().Asleep }
 	a.activity = &activity.Tracker{
 		ID: identity.tenant(), IgnoredUsers: ptr.Deref(config.Activity, tenant.ActivitySettings{}).IgnoredUsers, Clock: clock.RealClock{},
-		Pods: func() []*corev1.Pod { return a.syncer.Pods.PodsIn(metav1.NamespaceAll) },
+		Pods: func() []*corev1.Pod { return a.syncer.Pods.PodsIn(metav1.NamespaceAll) }, AnyOnHost: a.syncer.Pods.AnyOnHost,
 	}
 	return a, nil
 }
@@ -149,7 +151,7 @@ func (a *agent) sync(ctx context.Context) {
 
 // awaitAPI keeps the informers from backing off for half a minute while the API server starts.
 func awaitAPI(ctx context.Context, api rest.Interface) {
-	_ = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		return api.Get().AbsPath("/readyz").Timeout(time.Second).MaxRetries(0).Do(ctx).Error() == nil, nil
 	})
 }

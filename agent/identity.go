@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -28,6 +30,8 @@ const reloadInterval = 10 * time.Second
 type identity struct {
 	certFile, keyFile, caFile string
 	current                   atomic.Pointer[credentials]
+	// isAsleep keeps the agent from making a new connection, which could reach the activator and wake the tenant.
+	isAsleep func() bool
 }
 
 type credentials struct {
@@ -71,6 +75,13 @@ func (i *identity) reload() error {
 	next, err := parseCredentials(files)
 	if err != nil {
 		return fmt.Errorf("read the agent's certificate %s: %w", i.certFile, err)
+	}
+	dial := next.transport.DialContext
+	next.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if i.isAsleep() {
+			return nil, errors.New("the tenant is going to sleep")
+		}
+		return dial(ctx, network, address)
 	}
 	if previous != nil {
 		if next.tenant != previous.tenant {

@@ -3,15 +3,19 @@ package controlplane
 import (
 	"context"
 	"log"
+	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/time/rate"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
 
+	"nestling.example/nestling/controlplane/internal/components"
 	"nestling.example/nestling/tenant"
 )
 
@@ -30,7 +34,7 @@ func AwaitAPI(ctx context.Context, file string) error {
 		return err
 	}
 	complain := rate.Sometimes{Interval: time.Minute}
-	err = wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		_, err := api.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
 		if err != nil {
 			complain.Do(func() { log.Println("Waiting for the API server:", err) })
@@ -38,21 +42,25 @@ func AwaitAPI(ctx context.Context, file string) error {
 		return err == nil, nil
 	})
 	if err == nil {
-		releaseExpired(ctx, api.Leases(metav1.NamespaceSystem))
+		releaseLease(ctx, api.Leases(metav1.NamespaceSystem), filepath.Join(filepath.Dir(file), components.GoneAtFile))
 	}
 	return err
 }
 
-// releaseExpired frees an expired Lease, so that a tenant works at once when it wakes. The controller manager would wait for the
-// Lease's whole duration, however old it is. A failure here only costs that wait.
-func releaseExpired(ctx context.Context, leases coordinationv1client.LeaseInterface) {
+// releaseLease frees the Lease of a controller manager that is gone, so that a tenant works at once when it wakes. The new one would
+// wait for the Lease's whole duration, however old it is. A failure here only costs that wait.
+func releaseLease(ctx context.Context, leases coordinationv1client.LeaseInterface, goneAtFile string) {
+	content, _ := os.ReadFile(goneAtFile) // A tenant that has never slept has none.
+	goneAt, _ := time.Parse(time.RFC3339, string(content))
 	lease, err := leases.Get(ctx, tenant.ControllerManagerLease, metav1.GetOptions{})
-	if err != nil || lease.Spec.RenewTime == nil {
-		return
-	}
 	// This runs in the tenant's pod, and the Lease's holder has written the real time.
-	if time.Since(lease.Spec.RenewTime.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second+clockSkew {
+	if err == nil && isAbandoned(lease.Spec, goneAt, time.Now()) {
 		lease.Spec.HolderIdentity = nil
 		_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{})
 	}
+}
+
+func isAbandoned(lease coordinationv1.LeaseSpec, goneAt, now time.Time) bool {
+	duration := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
+	return lease.RenewTime != nil && (lease.RenewTime.Time.Before(goneAt) || now.Sub(lease.RenewTime.Time) > duration+clockSkew)
 }

@@ -27,7 +27,7 @@ func (a *actor) ensureAPIServer(ctx context.Context, certificates certificates) 
 	if !certificates.areIssued {
 		return nil, errNoCertificates
 	}
-	if a.next.Stopped == nil {
+	if a.next.Replicas > 0 {
 		// An API server exits when etcd does not answer soon, and would start its life in a crash loop.
 		if !a.next.Etcd.Ready && !a.next.Etcd.Starting && ptr.Deref(a.plane.Status.Replicas, 0) == 0 {
 			return nil, plan.ErrNoEtcd

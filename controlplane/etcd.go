@@ -41,6 +41,8 @@ func (a *actor) ensureEtcd(ctx context.Context, certificates certificates) error
 	if !known.HasServed {
 		clients.Spec.Selector = nil
 	}
+	// A lone member is no learner, so its API server need not wait for a probe.
+	clients.Spec.PublishNotReadyAddresses = wanted.Pods <= 1
 	if err := a.Apply(ctx, peers, clients); err != nil {
 		return err
 	}

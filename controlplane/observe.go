@@ -74,10 +74,11 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, copies inp
 
 func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, nested *infrav1.NestedCluster, seen *plan.Observed) {
 	sleepIsDemanded := c.policy.SleepAfterIdleSeconds > 0
-	if !nested.Spec.Lifecycle.DependsOnActivity() || !state.CountsIdleTime(clusters.WaitsInPool(ctx, c.Host, c.cluster), sleepIsDemanded) {
+	if nested.Spec.Lifecycle.DependsOnActivity() && state.CountsIdleTime(clusters.WaitsInPool(ctx, c.Host, c.cluster), sleepIsDemanded) {
+		seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNoWaking(ctx, c.Cluster, nested)
+	} else if !state.Stop.IsUnderWay() {
 		return
 	}
-	seen.Lifecycle, seen.NoWaking = nested.Spec.Lifecycle, c.options.Activators.WhyNoWaking(ctx, c.Cluster, nested)
 	if cached, found := c.recent.activities.Get(c.plane.UID); found && !state.Asleep {
 		seen.Activity = cached.(plan.Activity)
 	}

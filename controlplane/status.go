@@ -23,7 +23,7 @@ import (
 // reportState shows in the status what others need of the state.
 func (a *actor) reportState() {
 	status, state := &a.plane.Status, a.next.State
-	status.Mode, status.Requests = a.next.Mode, state.Answers
+	status.Mode, status.Stopping, status.Requests = a.next.Mode, state.Stop.Stage, state.Answers
 	status.LastWakeTime, status.LastRestoreTime = state.WokeAt, state.RestoredAt
 	status.Backups = nil
 	for _, name := range state.Backups {

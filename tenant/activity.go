@@ -32,6 +32,10 @@ type Activity struct {
 	Cause  string    `json:"cause,omitempty"`
 	// WatchedSince is since when it has seen every request. It is zero while it sees none.
 	WatchedSince time.Time `json:"watchedSince,omitzero"`
+	// AtStake, if set, is something that a sleep would destroy.
+	AtStake string `json:"atStake,omitempty"`
+	// HasPods is set while the host has a pod of the tenant that has not ended.
+	HasPods bool `json:"hasPods,omitempty"`
 }
 
 // ActivitySettings are there if an agent is to watch its tenant's use.

@@ -43,7 +43,7 @@ const (
 // StateSecret names the Secret that records what a control plane must remember.
 func StateSecret(cluster tenant.Cluster) string { return cluster.Name + "-state" }
 
-// ClientAddress leads to a member that is ready, and so never to a learner.
+// ClientAddress never leads to a learner.
 func ClientAddress(cluster tenant.Cluster) string {
 	return net.JoinHostPort(cluster.ServiceHost(tenant.EtcdClients), strconv.Itoa(tenant.EtcdPort))
 }

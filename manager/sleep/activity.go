@@ -1,6 +1,7 @@
 package sleep
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,6 +59,7 @@ func joinActivity(answers []tenant.Activity) (all tenant.Activity, _ error) {
 		if told.WatchedSince.After(all.WatchedSince) {
 			all.WatchedSince = told.WatchedSince
 		}
+		all.AtStake, all.HasPods = cmp.Or(all.AtStake, fmt.Sprintf("%.500s", told.AtStake)), all.HasPods || told.HasPods
 	}
 	if all.WatchedSince.IsZero() {
 		return all, report.Stalled("NotWatched", "no ready agent gets the API server's audit events yet")

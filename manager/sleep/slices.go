@@ -31,7 +31,7 @@ const (
 )
 
 // ActivatorSlices gives each Service of a sleeping tenant a second EndpointSlice, which leads to the activator.
-// It is a step of the NestedCluster's controller, so that the slices are written before that stops the agent and the pods.
+// It is a step of the NestedCluster's controller, so that the slices are written before that has the agent stop the pods.
 type ActivatorSlices struct {
 	host       *owned.Host
 	activators *Activators
@@ -94,6 +94,9 @@ func (s *ActivatorSlices) Ensure(
 	}
 	if !takesVisitors(plane, now) {
 		visited = Visited{}
+	}
+	if plane.Status.Stopping == controlplanev1.StoppingPods {
+		api = nil // The pods' preStop hooks may need the API server, which still serves.
 	}
 	wanted := slicesFor(route, api, visited.Services, activators, now)
 	if isWaking {

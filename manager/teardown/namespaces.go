@@ -130,7 +130,15 @@ func Empty(ctx context.Context, set owned.Set, namespace string, kinds ...client
 	return err
 }
 
-func empty(ctx context.Context, set owned.Set, namespace string, kind client.Object) error {
+// LivePods selects the pods that have not ended.
+var LivePods = fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")
+
+// StopPods is Empty for those pods. One that has ended stays, with its log.
+func StopPods(ctx context.Context, set owned.Set, namespace string) error {
+	return client.IgnoreNotFound(empty(ctx, set, namespace, &corev1.Pod{}, LivePods))
+}
+
+func empty(ctx context.Context, set owned.Set, namespace string, kind client.Object, only ...fields.Selector) error {
 	var all metav1.PartialObjectMetadataList
 	name, err := set.Host.GroupVersionKindFor(kind)
 	if err != nil {
@@ -141,12 +149,11 @@ func empty(ctx context.Context, set owned.Set, namespace string, kind client.Obj
 	if err := set.Host.Live.List(ctx, &all, client.InNamespace(namespace), marked); err != nil {
 		return err
 	}
-	var spared []fields.Selector
 	for _, item := range all.Items {
 		if tenant.IsOperators(&item) || strings.HasPrefix(item.Name, tenant.ResourceSecretPrefix) {
-			spared = append(spared, fields.OneTermNotEqualSelector(metav1.ObjectNameField, item.Name))
+			only = append(only, fields.OneTermNotEqualSelector(metav1.ObjectNameField, item.Name))
 		}
 	}
-	others := client.MatchingFieldsSelector{Selector: fields.AndSelectors(spared...)}
+	others := client.MatchingFieldsSelector{Selector: fields.AndSelectors(only...)}
 	return set.Host.DeleteAllOf(ctx, kind, client.InNamespace(namespace), marked, others)
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/tenant"
 )
 
@@ -39,6 +40,8 @@ type Tracker struct {
 	Clock        clock.Clock
 	// Pods returns all of the tenant's.
 	Pods func() []*corev1.Pod
+	// AnyOnHost reports whether one of them still runs there.
+	AnyOnHost func() bool
 
 	streams atomic.Int32
 	mutex   sync.Mutex
@@ -83,7 +86,9 @@ func (t *Tracker) ServeAudit(w http.ResponseWriter, r *http.Request) {
 // ServeActivity answers the manager.
 func (t *Tracker) ServeActivity(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(t.current())
+	answer := t.current()
+	answer.HasPods = t.AnyOnHost()
+	_ = json.NewEncoder(w).Encode(answer)
 }
 
 func (t *Tracker) hear(events []auditv1.Event) {
@@ -146,15 +151,31 @@ func (t *Tracker) current() tenant.Activity {
 	}
 	if work != "" {
 		t.known.UsedAt, t.known.Cause = now, work
+	} else if i := slices.IndexFunc(pods, hasOwnFiles); i >= 0 {
+		work = fmt.Sprintf("the emptyDir of the pod %s/%s, which has no controller", pods[i].Namespace, pods[i].Name)
 	}
+	t.known.AtStake = work
 	if now.Sub(t.heardAt) > longestSilence {
 		t.known.WatchedSince = time.Time{}
 	}
 	return t.known
 }
 
-// finishedAt returns when the last container has ended in a pod that is meant to end, or zero.
+// hasOwnFiles is true of a running bare pod with files that a reboot would keep, and a sleep would not. A controller's pod must
+// be able to do without them.
+func hasOwnFiles(pod *corev1.Pod) bool {
+	isOnDisk := func(volume corev1.Volume) bool {
+		return volume.EmptyDir != nil && volume.EmptyDir.Medium == corev1.StorageMediumDefault
+	}
+	return metav1.GetControllerOfNoCopy(pod) == nil && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil &&
+		slices.ContainsFunc(pod.Spec.Volumes, isOnDisk)
+}
+
+// finishedAt returns when the last container has ended by itself in a pod that is meant to end, or zero.
 func finishedAt(pod *corev1.Pod) (last time.Time) {
+	if pod.Status.Reason == podstatus.SleptReason {
+		return last
+	}
 	for _, container := range pod.Status.ContainerStatuses {
 		ended := container.State.Terminated
 		if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && ended != nil && ended.FinishedAt.After(last) {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nestling.example/nestling/agent/internal/translate"
 	"nestling.example/nestling/tenant"
@@ -18,13 +17,11 @@ func (n *Controller) DrainDeadline(settings translate.Tenant, name string) time.
 	return time.Time{}
 }
 
-// OnDrainDeadline calls back for each pod on a node whose deadline has changed.
-func (n *Controller) OnDrainDeadline(changed func(metav1.Object)) {
+// OnDrainDeadline calls back for a node whose deadline has changed.
+func (n *Controller) OnDrainDeadline(changed func(node string)) {
 	n.onHost.OnUpdate(func(before, after *corev1.Node) {
 		if settings := n.settings(); !drainDeadline(settings.Limits, before).Equal(drainDeadline(settings.Limits, after)) {
-			for _, source := range n.pods.By(nodeIndex, after.Name) {
-				changed(source)
-			}
+			changed(after.Name)
 		}
 	})
 }

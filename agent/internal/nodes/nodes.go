@@ -68,6 +68,11 @@ func New(shared *kinds.Shared, tenantCache, hostCache informers.SharedInformerFa
 			n.Enqueue(after.Spec.NodeName) // The tenant may have deleted the node just before the binding.
 		}
 	})
+	pods.OnChange(func(pod *corev1.Pod) {
+		if node := pod.Spec.NodeName; node != "" && !n.IsOnHost(node) {
+			n.Enqueue(node)
+		}
+	})
 	return n
 }
 
@@ -164,10 +169,13 @@ func (n *Controller) sync(ctx context.Context, name queue.Key) error {
 	settings, host, current := n.settings(), n.onHost.Get("", name.Name), n.mirrors.Get("", name.Name)
 	switch nextStep(host, current, func() bool { return n.isUsed(settings, host) }) {
 	case create:
-		return n.mirror(ctx, settings, name.Name)
+		return n.Mirror(ctx, settings, name.Name)
 	case update:
 		return n.update(ctx, settings, n.shown(settings, host), current)
 	case remove:
+		if slices.ContainsFunc(n.pods.By(nodeIndex, name.Name), func(pod *corev1.Pod) bool { return outlastsNode(settings.Config, pod) }) {
+			return n.keepGone(ctx, current)
+		}
 		return objects.Remove(ctx, n.tenant.Nodes(), current, nil)
 	}
 	return nil
@@ -203,7 +211,7 @@ func (n *Controller) update(ctx context.Context, settings translate.Tenant, show
 
 // Bind gives one of the tenant's pods a host node. The node is mirrored first, since the tenant deletes a pod whose node it lacks.
 func (n *Controller) Bind(ctx context.Context, settings translate.Tenant, source *corev1.Pod, node string) error {
-	if err := n.mirror(ctx, settings, node); err != nil {
+	if err := n.Mirror(ctx, settings, node); err != nil {
 		return err
 	}
 	return n.tenant.Pods(source.Namespace).Bind(ctx, &corev1.Binding{
@@ -212,8 +220,11 @@ func (n *Controller) Bind(ctx context.Context, settings translate.Tenant, source
 	}, metav1.CreateOptions{})
 }
 
-// mirror returns nil once the tenant has a host node.
-func (n *Controller) mirror(ctx context.Context, settings translate.Tenant, name string) error {
+// IsOnHost reports whether the host has a node.
+func (n *Controller) IsOnHost(name string) bool { return n.onHost.Get("", name) != nil }
+
+// Mirror returns nil once the tenant has a host node.
+func (n *Controller) Mirror(ctx context.Context, settings translate.Tenant, name string) error {
 	host := n.onHost.Get("", name)
 	if host == nil {
 		return syncerror.New("WaitingForNode", "the host has given it the node %q, but does not list that node", name)

@@ -58,7 +58,7 @@ func (p *Controller) passOnChanges(
 	}
 	failed.debuggers = map[string]error{}
 	for _, alone := range hostpod.NewDebuggers(source, host) {
-		wanted, err := p.launcher.prepare(ctx, settings, hostNS, alone)
+		wanted, err := p.launcher.prepare(ctx, settings, hostNS, alone, hostpod.FirstRun)
 		if err == nil {
 			err = send(hostpod.WithDebugger(host, wanted), "ephemeralcontainers")
 		}

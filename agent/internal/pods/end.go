@@ -35,7 +35,7 @@ func (p *Controller) end(ctx context.Context, settings translate.Tenant, source 
 		}
 		return p.tenant.remove(ctx, source, new(int64(0)))
 	}
-	if podstatus.PredatesStop(settings.Config, source) {
+	if podstatus.IsLostToRestore(settings.Config, source) {
 		if err := p.exemptFromWebhooks(ctx, source); err != nil && !apierrors.IsInvalid(err) {
 			return err
 		}

@@ -37,7 +37,12 @@ func (p *Controller) follow(ctx context.Context, settings translate.Tenant, host
 	if err := p.tenant.setStatus(ctx, source, status); err != nil {
 		return err
 	}
-	return p.tenant.warn(source, errors.Join(tokenErr, failed.all()))
+	var nodeErr error
+	// After a sleep it may be on another node, which the downward API names.
+	if node := host.Spec.NodeName; node != "" && node != source.Spec.NodeName {
+		nodeErr = p.nodes.Mirror(ctx, settings, node)
+	}
+	return p.tenant.warn(source, errors.Join(tokenErr, failed.all(), nodeErr))
 }
 
 // passOnControlLabels is a write of its own, so that nothing the tenant puts into a pod can make the host refuse it.
@@ -80,7 +85,7 @@ func (p *Controller) needsNewPlacement(source, host *corev1.Pod) bool {
 		(hostpod.IsPlacementOutdated(source, host, p.nodes.Customised()) || p.references.claims.anyDeleted(source))
 }
 
-// withdraw deletes a host pod that has no node yet, so that it is sent again. A pod's affinity cannot change in place.
+// withdraw deletes a host pod so that it is sent again: after a sleep, or because a pod's affinity cannot change in place.
 func (p *Controller) withdraw(ctx context.Context, hostNS *hostcache.Namespace, source, host *corev1.Pod) error {
 	p.launches.withdrawing(source.UID, host.UID)
 	// The version makes sure that the scheduler has not bound it meanwhile.

@@ -24,6 +24,7 @@ import (
 
 // launcher sends new pods to the host.
 type launcher struct {
+	settings        func() translate.Tenant
 	clock           clock.PassiveClock
 	tenant          tenantSide
 	host            hostSide
@@ -45,6 +46,7 @@ type launcher struct {
 func (l *launcher) decide(source *corev1.Pod) verdict {
 	return decideLaunch(source, evidence{
 		stage: l.launches.of(source.UID).stage, predatesRestore: l.predatesRestore(source), hasTokens: l.tokens.exist(source),
+		sleptThrough: podstatus.SleptThrough(l.settings().Config, source),
 	})
 }
 
@@ -53,15 +55,21 @@ func (l *launcher) launch(ctx context.Context, settings translate.Tenant, hostNS
 	switch {
 	case len(source.Spec.SchedulingGates) > 0:
 		return nil
+	case settings.Asleep:
+		return errAsleep
 	case podstatus.AwaitsOwnScheduler(source):
 		return syncerror.New("WaitingForScheduler", "waiting for the scheduler %q in this cluster to bind it", source.Spec.SchedulerName)
-	case l.nodes.IsMisplacedDaemon(settings, source):
+	case !translate.Started(source) && l.nodes.IsMisplacedDaemon(settings, source):
 		return syncerror.New(corev1.PodReasonUnschedulable, "its DaemonSet does not select the node for which it was made")
 	}
 	if err := l.awaitRuntime(ctx, settings, source); err != nil {
 		return err
 	}
-	pod, err := l.prepare(ctx, settings, hostNS, hostpod.WithoutDebuggers(source))
+	run, err := l.kindOfRun(ctx, source)
+	if err != nil {
+		return err
+	}
+	pod, err := l.prepare(ctx, settings, hostNS, hostpod.WithoutDebuggers(source), run)
 	if err != nil {
 		return err
 	}
@@ -85,7 +93,30 @@ func (l *launcher) launch(ctx context.Context, settings translate.Tenant, hostNS
 	if err := l.tokens.removeEarlier(ctx, hostNS, source); err != nil {
 		return err
 	}
+	// The kubelet would not wait for new tokens, since it finds those from before the sleep.
+	if run != hostpod.FirstRun {
+		if _, err := l.tokens.ensure(ctx, settings, hostNS, source); err != nil {
+			return err
+		}
+	}
 	return l.sendOnce(ctx, hostNS, source, pod)
+}
+
+// kindOfRun lets a pod start again on any node, unless it has chosen its own or needs what the tenant has given that.
+func (l *launcher) kindOfRun(ctx context.Context, source *corev1.Pod) (hostpod.Run, error) {
+	if !translate.Started(source) {
+		return hostpod.FirstRun, nil
+	}
+	stored, err := l.tenant.read(ctx, source.Namespace, source.Name)
+	switch {
+	case err != nil:
+		return 0, err
+	case !choseItsNode(stored) && len(fit.OwnRequests(source, l.nodes.Customised())) == 0:
+		return hostpod.RestartAnywhere, nil
+	case !l.nodes.IsOnHost(source.Spec.NodeName):
+		return 0, errNodeGone
+	}
+	return hostpod.RestartInPlace, nil
 }
 
 // awaitRuntime returns nil for a pod whose runtime the host would use. As in a plain cluster whose nodes lack a handler,
@@ -105,10 +136,11 @@ func (l *launcher) awaitRuntime(ctx context.Context, settings translate.Tenant, 
 
 // prepare copies what a pod refers to, and returns the host pod that it should be.
 func (l *launcher) prepare(
-	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod,
+	ctx context.Context, settings translate.Tenant, hostNS *hostcache.Namespace, source *corev1.Pod, run hostpod.Run,
 ) (*corev1.Pod, error) {
 	around := hostpod.Surroundings{
 		Namespaces: l.namespaces.InTenant.All(), Policies: l.policies.In(hostNS.Name), Nodes: l.nodes.Customised(), DNSIP: l.dns.DNSIP(),
+		Run: run,
 	}
 	missing := l.references.ensure(ctx, settings, hostNS, source)
 	pod, err := hostpod.For(settings, source, around)

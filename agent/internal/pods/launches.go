@@ -13,8 +13,8 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// A pod never runs twice. This file has all that the agent remembers of a pod's launch, and the one decision that rests on it.
-// What must outlast the agent is in the pod's status: the mark of its launch, and then its start.
+// No pod runs twice, but for a restart after a sleep. This file has all that the agent remembers of a pod's launch, and the one
+// decision that rests on it. What must outlast the agent is in the pod's status: the mark of its launch, and then its start.
 
 // stage says whether a pod has reached the host.
 type stage int
@@ -33,7 +33,7 @@ type launch struct {
 	stage stage
 	// last is the host pod's final state, once it is gone.
 	last *corev1.Pod
-	// withdrawn is the last host pod that the agent has deleted before it had a node.
+	// withdrawn is the last host pod that the agent has deleted before it had a node, or for a sleep.
 	withdrawn types.UID
 	// tokensMade is when the token Secret was made, which may not be in the cache yet.
 	tokensMade time.Time
@@ -45,6 +45,8 @@ type launch struct {
 type evidence struct {
 	stage           stage
 	predatesRestore bool
+	// sleptThrough is set if none of its containers has started since the tenant's last sleep.
+	sleptThrough bool
 	// hasTokens is set if the host has the pod's token Secret.
 	hasTokens bool
 }
@@ -62,12 +64,17 @@ const (
 	// cache could be behind, so the tenant's API must confirm that.
 	confirmFirst
 	send
+	// restart is for one that a sleep has stopped, and whose containers a reboot would start again.
+	restart
 )
 
 // decideLaunch errs towards mayHaveRun: a pod that never ran and fails is replaced, but a second run cannot be undone.
 func decideLaunch(source *corev1.Pod, known evidence) verdict {
 	isMarked := podstatus.IsLaunching(source)
+	isStopped := known.stage == unsent || known.stage == unknown && (known.sleptThrough || podstatus.IsStopped(source))
 	switch {
+	case isStopped && !runsOnce(source) && source.Spec.NodeName != "" && translate.Started(source) && !translate.Ended(source):
+		return restart
 	case known.stage == arrived || known.predatesRestore || translate.Started(source):
 		return mayHaveRun
 	case known.hasTokens && (isMarked || runsOnce(source) && source.Spec.NodeName != ""):

@@ -1,12 +1,14 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/agent/internal/pods/hostpod"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 )
 
 // Locate returns the host namespace in which one of the tenant's pods runs under its own name.
@@ -23,13 +25,20 @@ func (p *Controller) Locate(ctx context.Context, namespace, name string) (hostNa
 	return p.host.id.HostNamespace(namespace), found, err
 }
 
-// BoundPods returns the tenant's pods that have a node.
+// BoundPods returns the tenant's pods that have a node. One that has moved in a sleep names the node on which it runs now.
 func (p *Controller) BoundPods() []corev1.Pod {
-	bound := []corev1.Pod{}
-	for _, pod := range p.tenant.pods.All() {
-		if pod.Spec.NodeName != "" {
-			bound = append(bound, *pod)
+	bound, config := []corev1.Pod{}, p.settings().Config
+	for _, source := range p.tenant.pods.All() {
+		if source.Spec.NodeName == "" {
+			continue
 		}
+		pod := *source
+		if podstatus.PredatesWake(config, source) {
+			if host := p.host.pods.CopyOf(source); host != nil {
+				pod.Spec.NodeName = cmp.Or(host.Spec.NodeName, pod.Spec.NodeName)
+			}
+		}
+		bound = append(bound, pod)
 	}
 	return bound
 }

@@ -2,6 +2,7 @@
 //
 // Controller.sync handles each change of a pod. The launcher sends a new pod to the host, follow keeps the two in step, and end
 // ends a pod whose host pod is gone. launches.go has what is known of each launch, and the decision that no pod runs twice.
+// sleep.go stops the pods for a sleep, and starts them again.
 package pods
 
 import (
@@ -44,7 +45,7 @@ type Options struct {
 	Namespaces *namespaces.Controller
 	Nodes      *nodes.Controller
 	DNS        *services.Controller
-	// ExemptFromWebhooks is called before a pod is reported as ended by a sleep, a restore or a move.
+	// ExemptFromWebhooks is called before a pod is reported as ended by a restore or a move.
 	ExemptFromWebhooks func(context.Context, *corev1.Pod) error
 }
 
@@ -82,7 +83,7 @@ func New(shared *kinds.Shared, options Options) *Controller {
 	p.tokens = tokens{clock: p.clock, tenant: p.tenant, host: p.host, secrets: core.Secrets, launches: p.launches, queue: p.queue}
 	p.room = &room{clock: p.clock, tenant: p.tenant, host: p.host, meter: shared.Meter, launches: p.launches, waiters: newWaiters(p.clock)}
 	p.launcher = &launcher{
-		clock: p.clock, tenant: p.tenant, host: p.host, predatesRestore: shared.PredatesRestore,
+		settings: p.settings, clock: p.clock, tenant: p.tenant, host: p.host, predatesRestore: shared.PredatesRestore,
 		namespaces: options.Namespaces, nodes: p.nodes, dns: options.DNS, policies: p.policies,
 		launches: p.launches, references: p.references, tokens: p.tokens, room: p.room,
 	}
@@ -97,11 +98,11 @@ func New(shared *kinds.Shared, options Options) *Controller {
 	enqueueNamespace := func(namespace string) { queue.AddAll(p.queue, p.tenant.pods.In(namespace)) }
 	p.policies.OnChange(func(policy *networkingv1.NetworkPolicy) { enqueueNamespace(policy.Namespace) })
 	p.namespaces.OnAbsent(enqueueNamespace)
-	p.nodes.OnDrainDeadline(p.queue.AddObject)
+	p.nodes.OnDrainDeadline(p.enqueueOn)
 	p.nodes.OnCustomised(p.EnqueueWaiting)
 	options.DNS.OnDNSChange(p.EnqueueWaiting)
 	shared.Meter.OnFreed(p.EnqueueWaiting)
-	shared.OnSettings(p.EnqueueWaiting) // OnSource misses the pods that have no host namespace.
+	shared.OnSettings(func() { queue.AddAll(p.queue, p.tenant.pods.All()) }) // OnSource misses the pods that have no host namespace.
 	return p
 }
 
@@ -110,8 +111,16 @@ func (p *Controller) EnqueueWaiting() { enqueueUnstarted(p.queue, p.tenant.pods.
 
 func enqueueUnstarted(pods *queue.Queue, sources []*corev1.Pod) {
 	for _, source := range sources {
-		if !translate.Started(source) {
+		if !translate.Started(source) || podstatus.IsStopped(source) {
 			pods.AddObject(source)
+		}
+	}
+}
+
+func (p *Controller) enqueueOn(node string) {
+	for _, source := range p.BoundPods() {
+		if source.Spec.NodeName == node {
+			p.queue.AddObject(&source)
 		}
 	}
 }
@@ -151,7 +160,7 @@ func (p *Controller) hostPodChanged(hostNS *hostcache.Namespace, before, after *
 // isUrgent is true of a pod that is starting or stopping. The others only need their status passed on.
 func (p *Controller) isUrgent(name queue.Key) bool {
 	source := p.tenant.pods.Get(name.Namespace, name.Name)
-	return source == nil || source.DeletionTimestamp != nil || !translate.Started(source)
+	return source == nil || source.DeletionTimestamp != nil || !translate.Started(source) || podstatus.IsStopped(source)
 }
 
 func (p *Controller) sync(ctx context.Context, name queue.Key) error {
@@ -162,8 +171,11 @@ func (p *Controller) sync(ctx context.Context, name queue.Key) error {
 	host := p.host.pods.OnHost.Get(hostNS, name.Name)
 	switch {
 	case host != nil && p.launches.isWithdrawn(host):
-		return nil // The cache is behind.
+		return p.awaitStop(ctx, settings.Config, hostNS, source, host)
 	case host != nil && source != nil && p.host.standsFor(host, source):
+		if stopsForSleep(settings.Config, source, host, p.clock.Now()) {
+			return p.stop(ctx, hostNS, source, host)
+		}
 		return p.follow(ctx, settings, hostNS, source, host)
 	case host != nil && p.host.id.Owns(host):
 		return p.removeOrphan(ctx, hostNS, source, host)
@@ -174,6 +186,8 @@ func (p *Controller) sync(ctx context.Context, name queue.Key) error {
 		return p.endIfGone(ctx, settings, source)
 	case host != nil:
 		return p.report(ctx, source, syncerror.NameTaken("Pod", name.Name))
+	case translate.Started(source):
+		return p.restart(ctx, settings, hostNS, source)
 	}
 	return p.launch(ctx, settings, hostNS, source)
 }
@@ -193,7 +207,7 @@ func (p *Controller) launch(ctx context.Context, settings translate.Tenant, host
 }
 
 func (p *Controller) syncWithoutHostNamespace(ctx context.Context, settings translate.Tenant, source *corev1.Pod) error {
-	if source != nil && p.launcher.decide(source) == mayHaveRun && p.namespaces.IsAbsent(source.Namespace) {
+	if source != nil && (translate.Started(source) || p.launcher.decide(source) == mayHaveRun) && p.namespaces.IsAbsent(source.Namespace) {
 		return p.end(ctx, settings, source)
 	}
 	if source == nil || translate.Started(source) {
@@ -220,7 +234,11 @@ func (p *Controller) report(ctx context.Context, source *corev1.Pod, err error) 
 	if podstatus.IsLaunching(source) && p.launcher.decide(source) == mayHaveRun {
 		return p.tenant.warn(source, err) // The condition would replace the mark of its launch.
 	}
-	status := podstatus.Blocked(source.Status, source, problem.Reason, problem.Message, metav1.NewTime(p.clock.Now()))
+	status, now := source.Status, metav1.NewTime(p.clock.Now())
+	if p.launcher.decide(source) == restart {
+		status = podstatus.Stopped(status, now)
+	}
+	status = podstatus.Blocked(status, source, problem.Reason, problem.Message, now)
 	if equality.Semantic.DeepEqual(status, source.Status) {
 		return err
 	}

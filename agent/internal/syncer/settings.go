@@ -51,15 +51,16 @@ func (l *liveSettings) follow(ctx context.Context, host kubernetes.Interface) {
 	informer.RunWithContext(ctx)
 }
 
-// change takes the two fields that an agent follows as it runs.
+// change takes the fields that an agent follows as it runs.
 func (l *liveSettings) change(config tenant.Config) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	next := *l.current.Load()
-	if config.TokensFrom == next.TokensFrom && equality.Semantic.DeepEqual(config.Limits, next.Limits) {
+	sleepsAlike := config.Asleep == next.Asleep && config.WokeAt.Equal(next.WokeAt)
+	if sleepsAlike && config.TokensFrom == next.TokensFrom && equality.Semantic.DeepEqual(config.Limits, next.Limits) {
 		return
 	}
-	next.Limits, next.TokensFrom = config.Limits, config.TokensFrom
+	next.Limits, next.TokensFrom, next.Asleep, next.WokeAt = config.Limits, config.TokensFrom, config.Asleep, config.WokeAt
 	wanted := l.partsFor(next.Limits)
 	// A part must not see the limits that end it. A published kind would take them as consent to move the tenant to its version.
 	l.parts.StopAllBut(wanted)

@@ -1,5 +1,5 @@
-// Package webhooks gets a tenant going again whose webhook on pods is served by its own pods. A kubelet would start those
-// again after a power cut. Here they end with a sleep or a move, and the webhook would refuse their replacements.
+// Package webhooks gets a tenant going again whose webhook on pods is served by its own pods. Those end with a move
+// or a restore as a new cluster, and the webhook would refuse their replacements.
 package webhooks
 
 import (
@@ -74,7 +74,7 @@ func (w *Controller) all() (all []webhook) {
 }
 
 // Sync exempts the pods of DNS and of the webhooks that are down from those webhooks, until each has a ready pod.
-// lost, if set, is a pod that is about to be reported as ended by a sleep or a move.
+// lost, if set, is a pod that is about to be reported as ended by a restore or a move.
 func (w *Controller) Sync(ctx context.Context, lost *corev1.Pod) (err error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -77,6 +77,16 @@ const (
 	ModeReadyToMove Mode = "ReadyToMove"
 )
 
+// StopStage is what a tenant that is going to sleep is stopping.
+// +kubebuilder:validation:Enum=Pods;ControlPlane
+type StopStage string
+
+// The stages, in their order.
+const (
+	StoppingPods         StopStage = "Pods"
+	StoppingControlPlane StopStage = "ControlPlane"
+)
+
 // NestedControlPlane runs a tenant's etcd, API server and controller manager as pods on the host.
 //
 // +kubebuilder:object:root=true
@@ -152,6 +162,10 @@ type NestedControlPlaneStatus struct {
 	// mode is Running, or else why the tenant is stopped.
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
+
+	// stopping is set at the beginning of the mode Asleep. The tenant's pods stop first, and then its control plane.
+	// +optional
+	Stopping StopStage `json:"stopping,omitempty"`
 
 	// initialization tells Cluster API how far provisioning has come.
 	// +optional

@@ -23,7 +23,7 @@ func (p ControlPlane) auditToAgent(flags map[string]string, files *corev1.Config
 		"audit-policy-file":            path.Join(workload.FilesPath, activityPolicy),
 		"audit-webhook-config-file":    path.Join(workload.FilesPath, activityWebhook),
 		"audit-webhook-batch-max-wait": "1s",
-		// The agent stops first for a sleep, and the API server must not wait for it.
+		// An API server that is stopping must not wait for an agent that is away.
 		"audit-webhook-initial-backoff": "100ms",
 		// The user's policy may ask for whole objects, and the agent takes no large request.
 		"audit-webhook-truncate-enabled":        "true",

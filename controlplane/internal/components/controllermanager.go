@@ -2,6 +2,7 @@ package components
 
 import (
 	"path"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,12 +19,18 @@ const (
 	tenantControllers = "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-persistentvolume-expander,-attachdetach,-ttl"
 )
 
+// GoneAtFile is beside the controller manager's kubeconfig. It has a time at which that had no pod.
+const GoneAtFile = "gone-at"
+
 // ControllerManager returns its Deployment, and the ConfigMap that the pods mount.
 func (p ControlPlane) ControllerManager() (*appsv1.Deployment, *corev1.ConfigMap) {
 	server := "https://" + p.Set.Cluster.ServiceHost(tenant.APIServer)
 	config := &corev1.ConfigMap{
 		ObjectMeta: p.Set.Meta(p.Set.Cluster.ObjectName(tenant.ControllerManager)),
 		Data:       map[string]string{kubeconfigFile: kubeconfigWithFiles(server, certs.ControllerManager)},
+	}
+	if gone := p.State.Stop.ControllersGoneAt; !gone.IsZero() {
+		config.Data[GoneAtFile] = gone.UTC().Format(time.RFC3339)
 	}
 	settings, kubernetes := p.Settings, p.State.Versions.ForControllerManager(p.Version)
 	flags := controllerManagerFlags(p.Certificates.Authorities)

@@ -46,7 +46,7 @@ func (e *EtcdState) setVolume(ordinal int, uid types.UID) {
 type EtcdPlan struct {
 	Step
 	Pods int32
-	// Ready is set if a member serves the tenant's data, and Starting during the very first start.
+	// Ready is set if a member serves the tenant's data, and Starting if a lone member's container has just begun to run.
 	Ready, Starting bool
 }
 
@@ -83,7 +83,8 @@ func (e etcdDecision) plan(mode controlplanev1.Mode, stopped error) (next EtcdPl
 	default:
 		next.Problem = e.lostVolumes()
 	}
-	next.Pods, next.Starting = int32(e.state.PodCount()), !e.state.HasServed && first.FirstRun
+	next.Pods = int32(e.state.PodCount())
+	next.Starting = first.FirstRun && (!e.state.HasServed || next.Pods == 1 && next.Problem == nil)
 	return next, members
 }
 

@@ -76,8 +76,8 @@ func Decide(state State, seen Observed) Plan {
 	next.Move = d.move()
 	next.Restore = d.restore()
 	next.Mode, next.Stopped = d.mode(next.Restore.Problem)
-	if next.Stopped == nil {
-		next.Replicas = *d.spec.Replicas
+	if next.Stopped == nil || d.Stop.Stage == controlplanev1.StoppingPods {
+		next.Replicas = max(*d.spec.Replicas, 1)
 	}
 	next.Etcd, next.Members = d.etcd().plan(next.Mode, next.Stopped)
 	next.Version = d.upgrade(next.Stopped)

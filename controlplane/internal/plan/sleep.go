@@ -47,7 +47,8 @@ type IdlePlan struct {
 // NeedsActivity reports whether the agents must be asked again before the next decision.
 func NeedsActivity(state State, seen Observed) bool {
 	d := newDecision(state, seen)
-	return seen.Lifecycle.DependsOnActivity() && !d.Asleep && !d.isStoppedForWork() && !seen.Now.Before(d.activityDue())
+	isDue := seen.Lifecycle.DependsOnActivity() && !d.Asleep && !seen.Now.Before(d.activityDue())
+	return (isDue || d.Stop.IsUnderWay()) && !d.isStoppedForWork()
 }
 
 // LastUse returns the saved one, or a later one that the agents tell of. A time in which they did not watch counts as use.
@@ -66,7 +67,7 @@ func later(known controlplanev1.Activity, when time.Time, cause string) controlp
 	return known
 }
 
-// sleep decides whether the tenant sleeps. It records when it wakes, so that its agent can say why its pods have ended.
+// sleep decides whether the tenant sleeps. It records when it wakes, so that its agent knows which pods to start again.
 func (d *decision) sleep() (next IdlePlan) {
 	if d.seen.Lifecycle.DependsOnActivity() {
 		next = d.followIdleness()
@@ -74,10 +75,18 @@ func (d *decision) sleep() (next IdlePlan) {
 		d.Idle = IdleState{}
 	}
 	asleep := *d.spec.Replicas == 0 || !d.Idle.SleptAt.IsZero()
-	if d.Asleep && !asleep {
-		d.WokeAt = d.seen.now()
+	switch {
+	case asleep && d.Asleep:
+		d.continueStop()
+	case asleep:
+		d.beginStop()
+	case d.Asleep:
+		d.WokeAt, d.Stop.Stage = d.seen.now(), ""
 	}
 	d.Asleep = asleep
+	if d.Stop.IsUnderWay() {
+		next.RecheckAt = d.seen.Now.Add(recheckStopping)
+	}
 	return next
 }
 
@@ -92,7 +101,11 @@ func (d *decision) followIdleness() (next IdlePlan) {
 	case wasScaledDown != isScaledDown:
 		d.noteUse("a change of spec.replicas")
 	}
-	d.Idle.LastUse = later(d.LastUse(d.seen.Activity.Activity), d.RestoredAt.Time, "a restore")
+	lastUse := d.LastUse(d.seen.Activity.Activity)
+	if d.Stop.IsUnderWay() && lastUse.Time.After(d.Idle.LastUse.Time.Time) {
+		d.Idle.SleptAt = metav1.Time{}
+	}
+	d.Idle.LastUse = later(lastUse, d.RestoredAt.Time, "a restore")
 	// A state that has come back from a backup of the host says nothing of the time since.
 	d.Idle.LastUse = later(d.Idle.LastUse, d.seen.Plane.CreationTimestamp.Time, "its creation")
 	switch {
@@ -179,6 +192,8 @@ func (d *decision) whyAwake() error {
 		return d.seen.NoWaking
 	case d.Versions.Complete != d.spec.Version || d.Etcd.Upgrading || slices.ContainsFunc(d.seen.Jobs, isAtWork):
 		return report.Stalled("Busy", "it is starting, being upgraded or being backed up")
+	case d.seen.Activity.AtStake != "":
+		return report.Stalled("InUse", "a sleep would end %s", d.seen.Activity.AtStake)
 	}
 	return d.seen.Activity.Unknown
 }

@@ -25,6 +25,7 @@ type State struct {
 	Versions VersionState `json:"versions,omitzero"`
 	Issuers  IssuerState  `json:"issuers,omitzero"`
 	Idle     IdleState    `json:"idle,omitzero"`
+	Stop     StopState    `json:"stop,omitzero"`
 	Abandon  AbandonState `json:"abandonNodes,omitzero"`
 	// DefaultQuota is etcd's, in bytes, if the spec has neither a quota nor a volume's size.
 	DefaultQuota int64 `json:"defaultQuota,omitempty"`

@@ -18,9 +18,10 @@ func WithoutDebuggers(source *corev1.Pod) *corev1.Pod {
 }
 
 // NewDebuggers returns a pod for each ephemeral container that the other pod lacks, with that container and no other.
+// One that has run before a sleep is not new.
 func NewDebuggers(source, other *corev1.Pod) (alone []*corev1.Pod) {
 	for _, debugger := range source.Spec.EphemeralContainers {
-		if containerNamed(&other.Spec, debugger.Name) == nil {
+		if containerNamed(&other.Spec, debugger.Name) == nil && earlierRuns(other)[debugger.Name] == 0 {
 			alone = append(alone, &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name},
 				Spec: corev1.PodSpec{

@@ -17,6 +17,9 @@ var allowedAnnotations = []string{
 	"kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth",
 }
 
+// ownRecords are the annotations of a host pod that do not come from its source.
+var ownRecords = []string{RefreshAnnotation, placementAnnotation, runsAnnotation}
+
 func podMeta(settings translate.Tenant, source *corev1.Pod) metav1.ObjectMeta {
 	meta := settings.Meta(source, source.Name)
 	maps.Copy(meta.Labels, translate.HostLabels(source.Labels))
@@ -42,7 +45,7 @@ func WithMetadata(settings translate.Tenant, source, current *corev1.Pod) *corev
 func replaceOurs(current, wanted map[string]string) map[string]string {
 	merged := make(map[string]string, len(wanted))
 	for key, value := range current {
-		if !translate.IsOurs(key) || key == RefreshAnnotation || key == placementAnnotation || followsOthers(key) {
+		if !translate.IsOurs(key) || slices.Contains(ownRecords, key) || followsOthers(key) {
 			merged[key] = value
 		}
 	}

@@ -31,6 +31,7 @@ type Surroundings struct {
 	DNSIP string
 	// DrainOverdue is set once the pod's node has been cordoned for longer than the tenant may block a drain.
 	DrainOverdue bool
+	Run          Run
 }
 
 // For returns the host pod that runs a tenant's pod, or a Refusal that names the field at fault.
@@ -50,6 +51,12 @@ func For(settings translate.Tenant, source *corev1.Pod, around Surroundings) (*c
 	}
 	if err := checkConfinement(source, around.Nodes); err != nil {
 		return nil, err
+	}
+	if around.Run != FirstRun {
+		recordRuns(pod, source)
+	}
+	if around.Run == RestartAnywhere {
+		around.Nodes = preferNode(spec, around.Nodes)
 	}
 	if placement := applyOwnNodes(spec, around.Nodes); placement != "" {
 		pod.Annotations[placementAnnotation] = placement

@@ -59,6 +59,7 @@ func Status(settings translate.Tenant, source, host *corev1.Pod) corev1.PodStatu
 			status.Conditions = append(status.Conditions, condition)
 		}
 	}
+	status = withEarlierRuns(status, source, host)
 	if translate.Ended(host) && !translate.Ended(source) && host.DeletionTimestamp != nil && source.DeletionTimestamp == nil {
 		return podstatus.Removed(status, *host.DeletionTimestamp) // It did not succeed, whatever it exited with.
 	}

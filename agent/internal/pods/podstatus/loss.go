@@ -18,24 +18,24 @@ type loss struct{ reason, message string }
 
 var (
 	removed  = loss{"RemovedFromHost", "The pod was removed from the host."}
-	slept    = loss{"ClusterSlept", "The pod was stopped when the cluster went to sleep."}
+	slept    = loss{SleptReason, "The pod was stopped when the cluster went to sleep."}
 	restored = loss{"ClusterRestored", "The cluster was restored or moved, and the pod is not on this host."}
 )
 
 // lossOf returns the likeliest cause for a pod's missing host pod.
 func lossOf(config tenant.Config, source *corev1.Pod) loss {
-	switch created := source.CreationTimestamp.Time; {
-	case created.Before(config.WokeAt) && config.WokeAt.After(config.Restored):
+	switch {
+	case SleptThrough(config, source):
 		return slept
-	case created.Before(config.Restored):
+	case source.CreationTimestamp.Time.Before(config.Restored):
 		return restored
 	}
 	return removed
 }
 
-// PredatesStop reports whether a pod is older than the tenant's last sleep, restore or move.
-func PredatesStop(config tenant.Config, source *corev1.Pod) bool {
-	return lossOf(config, source) != removed
+// IsLostToRestore reports whether a restore or a move is the likeliest cause for a pod's missing host pod.
+func IsLostToRestore(config tenant.Config, source *corev1.Pod) bool {
+	return lossOf(config, source) == restored
 }
 
 // Final returns the status of a pod whose host pod has gone before it had ended. One that the tenant has deleted

@@ -63,7 +63,7 @@ func TestALossIsPutDownToTheLastStopThatThePodPredates(t *testing.T) {
 		final := Final(c.config, source, corev1.PodStatus{StartTime: &now}, now)
 		fixture.Same(t, name, []string{string(final.Phase), final.Reason}, []string{"Failed", c.want})
 		fixture.Same(t, name+": disrupted", Find(final.Conditions, corev1.DisruptionTarget) != nil, c.want != "")
-		fixture.Same(t, name+": predates a stop", PredatesStop(c.config, source), strings.HasPrefix(c.want, "Cluster"))
+		fixture.Same(t, name+": lost to a restore", IsLostToRestore(c.config, source), c.want == "ClusterRestored")
 	}
 }
 

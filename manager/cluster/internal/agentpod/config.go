@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/manager/cluster/internal/effective"
@@ -85,6 +86,7 @@ func agentConfig(ctx context.Context, t parts.Tenant, config effective.Config, a
 		TokensFrom:        tokensFrom,
 		Lease:             t.Meta(tenant.Agent).Name,
 		LeaseSeconds:      loneLeaseSeconds,
+		Asleep:            t.Plane.Status.Mode == controlplanev1.ModeAsleep,
 		WokeAt:            t.Plane.Status.LastWakeTime.UTC(),
 		Restored:          t.Plane.Status.LastRestoreTime.UTC(),
 		ServiceRanges:     ranges,

@@ -2,6 +2,7 @@ package agentpod
 
 import (
 	"path"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +32,8 @@ func agentService(t parts.Tenant) *corev1.Service {
 func agentDeployment(
 	t parts.Tenant, config effective.Config, settings tenant.Config, account *corev1.ServiceAccount, authority string,
 ) *appsv1.Deployment {
-	settings.Limits, settings.TokensFrom = tenant.Limits{}, 0 // They need no restart.
+	// These need no restart.
+	settings.Limits, settings.TokensFrom, settings.Asleep, settings.WokeAt = tenant.Limits{}, 0, false, time.Time{}
 	token, tokenMount := hostToken()
 	container := corev1.Container{
 		Image: config.Installation.AgentImage,
@@ -61,7 +63,7 @@ func agentDeployment(
 	deployment := workload.Deployment(t.Set, tenant.Agent, max(t.Nested.Spec.Agent.Replicas, 1), template)
 	// Agents with different settings could both sync.
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
-	if t.WhyStopped() != nil {
+	if t.WhyStopped() != nil && t.Plane.Status.Stopping == "" {
 		deployment.Spec.Replicas = new(int32(0))
 	}
 	return deployment

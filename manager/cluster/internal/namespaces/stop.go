@@ -31,8 +31,7 @@ type Stopper struct {
 // NewStopper returns one that knows of no tenant yet.
 func NewStopper() *Stopper { return &Stopper{lru.New(maxStoppedTenants)} }
 
-// StopPods ends a tenant's host pods. It first waits for the agent to stop, since a running one would report them as lost. It
-// returns no error if all have gone.
+// StopPods deletes the host pods that still run once a tenant's agent has stopped. It returns no error if all have gone.
 func (s *Stopper) StopPods(ctx context.Context, t parts.Tenant) (recheck time.Time, _ error) {
 	agent := &appsv1.Deployment{ObjectMeta: t.Meta(tenant.Agent)}
 	if err := t.Set.Host.Get(ctx, client.ObjectKeyFromObject(agent), agent); client.IgnoreNotFound(err) != nil {
@@ -46,7 +45,7 @@ func (s *Stopper) StopPods(ctx context.Context, t parts.Tenant) (recheck time.Ti
 	}
 	running, err := namespacesWithPods(ctx, t)
 	for namespace := range running {
-		err = errors.Join(err, teardown.Empty(ctx, t.Set, namespace, &corev1.Pod{}))
+		err = errors.Join(err, teardown.StopPods(ctx, t.Set, namespace))
 	}
 	switch {
 	case err != nil:
@@ -62,7 +61,8 @@ func namespacesWithPods(ctx context.Context, t parts.Tenant) (sets.Set[string], 
 	var pods metav1.PartialObjectMetadataList
 	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
 	namespaces, err := t.Namespaces(ctx, t.Set.Host)
-	err = errors.Join(err, t.Set.Host.Live.List(ctx, &pods, client.MatchingLabels{tenant.Label: string(t.ID())}))
+	marked, live := client.MatchingLabels{tenant.Label: string(t.ID())}, client.MatchingFieldsSelector{Selector: teardown.LivePods}
+	err = errors.Join(err, t.Set.Host.Live.List(ctx, &pods, marked, live))
 	running := sets.New[string]()
 	for _, pod := range pods.Items {
 		if namespaces[pod.Namespace] != nil && !tenant.IsOperators(&pod) {
