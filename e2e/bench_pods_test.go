@@ -148,12 +148,12 @@ func BenchmarkPods(b *testing.B) {
 func BenchmarkRealPods(b *testing.B) {
 	startAlone(b)
 	dev, plain := roomyTenant(b), host.newNamespace(b)
-	twenty := func(c, onHost *cluster) func() float64 {
+	start := func(count int, c, onHost *cluster) func() float64 {
 		return func() float64 {
 			defer c.removePods(b, onHost)
 			ctx, stop := context.WithTimeout(b.Context(), patience)
 			defer stop()
-			ready := &milestone{sets.New(strings.Split("abcdefghijklmnopqrst", "")...), make(chan time.Time, 1)}
+			ready := &milestone{sets.New(strings.Split("abcdefghijklmnopqrst"[:count], "")...), make(chan time.Time, 1)}
 			names := sets.List(ready.left)
 			pods := cache.NewListWatchFromClient(c.core(b).RESTClient(), "pods", c.Namespace, fields.Everything())
 			follow(ctx, pods, &corev1.Pod{}, func(pod *corev1.Pod) {
@@ -174,7 +174,9 @@ func BenchmarkRealPods(b *testing.B) {
 		}
 	}
 	awaitQuiet(b)
-	record(b, compare("20 real pods, until all are Ready; over direct", 1.1, 3, twenty(dev.cluster, dev.onHost()), twenty(plain, plain)))
+	twenty := func(c, onHost *cluster) func() float64 { return start(20, c, onHost) }
+	record(b, compare("One real pod, until it is Ready; over direct", 2, 7, start(1, dev.cluster, dev.onHost()), start(1, plain, plain)))
+	record(b, compare("20 real pods, until all are Ready; over direct", 1.6, 3, twenty(dev.cluster, dev.onHost()), twenty(plain, plain)))
 	eager := roomyTenant(b, "enforce: {networkWait: Never}")
 	awaitQuiet(b)
 	record(b, compare("The same without the wait for the network", 0, 3, twenty(eager.cluster, eager.onHost()), twenty(plain, plain)))

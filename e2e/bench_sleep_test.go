@@ -13,17 +13,29 @@ func BenchmarkWake(b *testing.B) {
 	startAlone(b)
 	dev := ownTenant(b, "--sleep-after=1h")
 	defer dev.home.Kubectl(b, "delete", "clusters", "--all", "--wait=false")
-	record(b, compare("First request to a sleeping tenant, to its answer; over bare's start", 1, 3, func() float64 {
-		defer dev.home.AwaitCondition(b, "nestedcluster/dev", "Ready", "True/")
-		return timed(func() { dev.Kubectl(b, "get", "pods") })
-	}, func() float64 {
+	config := []byte(dev.home.secret(b, "dev-kubeconfig", "value"))
+	deployApplication(b, config)
+	awaitApplication(b, config)
+	rows := []row{
+		{measure: "First request to a sleeping tenant, to its answer; over bare's start", unit: "ms", target: 0.33},
+		{measure: "The same, to a working application", unit: "ms", target: 0.7},
+		{measure: "First request right after falling asleep, to its answer; over bare's start", unit: "ms", target: 0.33},
+		{measure: "That one, to a working application", unit: "ms", target: 0.7},
+	}
+	wake := func(answered, working *row, bare float64) {
+		answer := timed(func() { dev.Kubectl(b, "get", "pods") })
+		answered.add(answer, bare)
+		working.add(answer+timed(func() { awaitApplication(b, config) }), bare)
+		dev.home.AwaitCondition(b, "nestedcluster/dev", "Ready", "True/")
+	}
+	for range 3 {
 		dev.fallAsleep(b)
-		awaitQuiet(b)
-		plain, milliseconds := startBare(b)
-		plain.Kubectl(b, "delete", "pods", "--all")
-		awaitQuiet(b)
-		return milliseconds
-	}))
+		bare := timeBare(b)
+		wake(&rows[0], &rows[1], bare)
+		dev.fallAsleep(b)
+		wake(&rows[2], &rows[3], bare)
+	}
+	record(b, rows...)
 }
 
 // BenchmarkSleepers counts all of the activator, and what the manager grows by.

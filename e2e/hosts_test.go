@@ -65,6 +65,7 @@ func TestTenantsWorkOnTwoNodesWithTheTraitsOfRealHosts(t *testing.T) {
 		{"the control plane spreads", testSpreading},
 		{"a drain", testDrain},
 		{"a node dies", func(t *testing.T, h awkwardHost, dev *nested) { testNodeDeath(t, h, dev, addSecondNode) }},
+		{"a node goes during a sleep", func(t *testing.T, h awkwardHost, _ *nested) { testSleepOutlastsANode(t, h) }},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.test(t, h, dev) }) {
 			return

@@ -193,7 +193,7 @@ func testSleep(t *testing.T) {
 	refused(home.TryNestling("backup", "dev"))(t, "set spec.backup")
 
 	dev.edit(t, "replicas: 1")
-	dev.AwaitField(t, "pod/bare", "{.status.phase} {.status.reason}", "Failed ClusterSlept")
+	dev.AwaitField(t, "pod/bare", "{.status.containerStatuses[0].restartCount} {.status.containerStatuses[0].ready}", "1 true")
 	dev.awaitScript(t, "db-0", "cat /data/note", "kept")
 	equal(t, "the addresses", addresses(), before)
 

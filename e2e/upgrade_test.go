@@ -53,6 +53,7 @@ func TestTenantsOutlastAnUpgradeFromTheLastRelease(t *testing.T) {
 	}
 	nap, dev := (&nested{name: "nap", home: home}).ready(t), (&nested{name: "dev", home: home}).ready(t)
 	nap.startDatabase(t)
+	database := nap.Get(t, "pod/db-0", "{.metadata.uid}")
 	nap.sleepAfter(t, 10)
 	home.serve(t, "orders", "--labels=app=orders")
 	dev.startDatabase(t)
@@ -82,6 +83,7 @@ func TestTenantsOutlastAnUpgradeFromTheLastRelease(t *testing.T) {
 	equal(t, "its mode", home.Get(t, "nestedcontrolplane/nap", "{.status.mode}{.status.lastWakeTime}"), "Asleep")
 	equal(t, "its pods", home.Kubectl(t, append([]string{"get"}, nap.livePods()...)...), "")
 	nap.awaitScript(t, "db-0", "cat /data/note", "kept")
+	nap.AwaitField(t, "pod/db-0", restarts, database+" 1 true")
 	nap.awaitUpgraded(t, after)
 	equal(t, "the running tenant's pods, containers and claim", workloads(), running)
 

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
@@ -33,9 +34,10 @@ func (c cluster) awaitNewPod(key, value, old string) (name string) {
 	return name
 }
 
-func TestAWebhookOnItsOwnPodsDoesNotKeepATenantFromWaking(t *testing.T) {
+func TestAWebhookOnItsOwnPodsDoesNotKeepATenantFromStartingAgain(t *testing.T) {
 	t.Parallel()
-	dev := newTenant(t)
+	home := newHome(t, "")
+	dev := home.declare("", "backup: {"+home.backupStore()+"}").open()
 	const hook = "validatingwebhookconfiguration/guard"
 	dev.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
 	for _, name := range []string{"guard", "shop"} {
@@ -53,9 +55,17 @@ func TestAWebhookOnItsOwnPodsDoesNotKeepATenantFromWaking(t *testing.T) {
 		matchConditions: [{name: own, expression: "true"}],
 		rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: [pods, "pods/*", leases]}]}]}`)
 
-	dev.home.patch(controlPlane, "{spec: {replicas: 0}}")
-	dev.home.awaitCondition(infra, "NamespacesReady", "False/Asleep")
-	dev.home.patch(controlPlane, "{spec: {replicas: 1}}")
+	t.Log("after a sleep nothing is admitted, so the webhook is left as it is")
+	dev.sleep()
+	home.patch(controlPlane, "{spec: {replicas: 1}}")
+	home.in(dev.id.HostNamespace("kube-system")).awaitCondition("pod/"+dns, "Ready", "True/")
+	dev.onHost().awaitExists("pod/" + guard)
+	dev.Expect(dev.get(hook, "{..matchConditions[*].name}")).To(gomega.Equal("own"))
+
+	t.Log("a move that is called off has ended the pods")
+	home.patch(controlPlane, "{metadata: {annotations: {%s: now}}}", controlplanev1.PrepareMoveAnnotation)
+	home.awaitCondition(controlPlane, "Movable", "True/")
+	home.patch(controlPlane, "{metadata: {annotations: {%s: null}}}", controlplanev1.PrepareMoveAnnotation)
 	dev.in("kube-system").awaitNewPod("k8s-app", "kube-dns", dns)
 	dev.awaitCondition("deployment/shop", "ReplicaFailure", "guard.nestling.test")
 	dev.Expect(dev.tryApply("{apiVersion: v1, kind: Pod, metadata: {name: other}, spec: {containers: [{name: c, image: app.test/app}]}}")).

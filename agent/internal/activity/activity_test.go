@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	"nestling.example/nestling/agent/internal/fixture"
 	"nestling.example/nestling/tenant"
 )
 
@@ -89,6 +90,21 @@ func TestARunBetweenTwoLooksIsAUse(t *testing.T) {
 		if told := tracker.current(); told.UsedAt.IsZero() == c.want {
 			t.Errorf("%s: got %+v", name, told)
 		}
+	}
+}
+
+func TestOnlyABarePodsFilesAreAtStake(t *testing.T) {
+	const running, files = "status: {phase: Running}, ", "spec: {restartPolicy: Always, volumes: [{emptyDir: {}}]}"
+	for text, want := range map[string]bool{
+		running + files: true,
+		running + files + ", metadata: {ownerReferences: [{controller: true}]}":            false,
+		running + "spec: {restartPolicy: Always, volumes: [{emptyDir: {medium: Memory}}]}": false,
+		"status: {phase: Pending}, " + files:                                               false,
+	} {
+		pod := fixture.Parse[corev1.Pod](t, "{"+text+"}")
+		tracker := Tracker{Clock: clocktesting.NewFakeClock(start), Pods: func() []*corev1.Pod { return []*corev1.Pod{pod} }}
+		told := tracker.current()
+		fixture.Same(t, text, []bool{told.AtStake != "", told.UsedAt.IsZero()}, []bool{want, true})
 	}
 }
 

@@ -26,6 +26,7 @@ var traits = map[string]string{
 	"running":   "status: {phase: Running}",
 	"failed":    "status: {phase: Failed}",
 	"lost":      "status: {phase: Failed, reason: RemovedFromHost}",
+	"stopped":   "status: {containerStatuses: [{state: {waiting: {reason: ClusterSlept}}}]}",
 	"marked":    "status: {conditions: [{type: " + string(translate.SyncedCondition) + ", reason: Launching}]}",
 	"blocked":   "status: {conditions: [{type: " + string(translate.SyncedCondition) + ", reason: " + outageReason + "}]}",
 	"restarts":  "spec: {restartPolicy: Always}",

@@ -30,7 +30,7 @@ func (w *idleWorld) pass(duration time.Duration) {
 	for end := w.seen.Now.Add(duration); w.seen.Now.Before(end); w.reconcile(false) {
 		next := w.seen
 		next.Now = next.Now.Add(time.Second)
-		if w.last.State.Asleep {
+		if w.last.State.Asleep && !w.last.State.Stop.IsUnderWay() {
 			w.told = tenant.Activity{WatchedSince: next.Now}
 		} else if NeedsActivity(w.last.State, next) {
 			w.seen.Activity = Activity{w.told, next.Now, w.deaf}

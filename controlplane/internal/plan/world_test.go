@@ -39,6 +39,8 @@ type world struct {
 	rotated int
 	// owner is the NestedControlPlane to which the pods and Jobs belong.
 	owner types.UID
+	// hasAgent is set if somebody plays the agent.
+	hasAgent bool
 }
 
 // newWorld returns a cluster that has started.
@@ -170,6 +172,9 @@ func (w *world) runPods() {
 			member.Pod, member.Ready, member.Version = "pod", isMember && member.Claim != "", state.Etcd.Version
 			w.seen.NotStopped[tenant.Etcd] = running
 		}
+	}
+	if w.hasAgent && (w.last.Stopped == nil || state.Stop.IsUnderWay()) {
+		w.seen.NotStopped[tenant.Agent] = running
 	}
 	if w.last.Replicas > 0 {
 		w.require(w.seen.Plane.Annotations[BlockMoveAnnotation] != "", "a cluster that takes writes cannot be moved")
