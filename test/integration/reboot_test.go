@@ -52,11 +52,11 @@ func TestPodsComeBackFromASleepAsFromAReboot(t *testing.T) {
 
 	t.Log("a policy that is tightened during a sleep holds for the restart, and the status says so")
 	dev.sleep()
-	dev.home.setPolicy("images: [registry.k8s.io/*]")
+	dev.home.setPolicy("imageRepositories: [registry.k8s.io]")
 	dev.wake()
 	dev.awaitCondition("pod/bare", "Synced", "False/Refused")
 	dev.Expect(dev.get("pod/bare", restarts+"{.status.podIP}")).To(gomega.Equal(bare + " 1 false"))
-	dev.home.setPolicy(`images: ["*"]`)
+	dev.home.setPolicy("imageRepositories: [registry.k8s.io, app.test]")
 	dev.await("pod/bare", restarts, bare+" 2 true")
 
 	t.Log("a loss afterwards is not put down to the sleep")
