@@ -1090,6 +1090,13 @@ spec:
                 - message: must be a URL such as https://oidc.example.com, in lower
                     case and without a query or a final slash
                   rule: self.matches('^https://[a-z0-9][-a-z0-9.]*(:[0-9]+)?(/[a-zA-Z0-9][-._a-zA-Z0-9]*)*$')
+              stopping:
+                description: stopping is set at the beginning of the mode Asleep.
+                  The tenant's pods stop first, and then its control plane.
+                enum:
+                - Pods
+                - ControlPlane
+                type: string
               upToDateReplicas:
                 description: upToDateReplicas counts those that match the spec.
                 format: int32

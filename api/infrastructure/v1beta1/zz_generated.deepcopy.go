@@ -5,10 +5,10 @@
 package v1beta1
 
 import (
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"nestling.example/nestling/api/meta"
 	"sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -50,7 +50,7 @@ func (in *ControlPlaneLimits) DeepCopyInto(out *ControlPlaneLimits) {
 	*out = *in
 	if in.Resources != nil {
 		in, out := &in.Resources, &out.Resources
-		*out = make(corev1.ResourceList, len(*in))
+		*out = make(v1.ResourceList, len(*in))
 		for key, val := range *in {
 			(*out)[key] = val.DeepCopy()
 		}
@@ -230,7 +230,7 @@ func (in *Limits) DeepCopyInto(out *Limits) {
 	}
 	if in.Quota != nil {
 		in, out := &in.Quota, &out.Quota
-		*out = make(corev1.ResourceList, len(*in))
+		*out = make(v1.ResourceList, len(*in))
 		for key, val := range *in {
 			(*out)[key] = val.DeepCopy()
 		}
@@ -247,7 +247,7 @@ func (in *Limits) DeepCopyInto(out *Limits) {
 	}
 	if in.ServiceTypes != nil {
 		in, out := &in.ServiceTypes, &out.ServiceTypes
-		*out = make([]corev1.ServiceType, len(*in))
+		*out = make([]v1.ServiceType, len(*in))
 		copy(*out, *in)
 	}
 	if in.ExposeTypes != nil {
@@ -439,7 +439,7 @@ func (in *NestedCheckoutStatus) DeepCopyInto(out *NestedCheckoutStatus) {
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
@@ -578,7 +578,7 @@ func (in *NestedClusterStatus) DeepCopyInto(out *NestedClusterStatus) {
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
@@ -781,7 +781,7 @@ func (in *NestedPolicyStatus) DeepCopyInto(out *NestedPolicyStatus) {
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
@@ -868,7 +868,7 @@ func (in *NestedPoolSpec) DeepCopyInto(out *NestedPoolSpec) {
 	in.Template.DeepCopyInto(&out.Template)
 	if in.CheckoutNamespaceSelector != nil {
 		in, out := &in.CheckoutNamespaceSelector, &out.CheckoutNamespaceSelector
-		*out = new(v1.LabelSelector)
+		*out = new(metav1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}
 }
@@ -888,7 +888,7 @@ func (in *NestedPoolStatus) DeepCopyInto(out *NestedPoolStatus) {
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
@@ -974,7 +974,7 @@ func (in *NestedShareSpec) DeepCopyInto(out *NestedShareSpec) {
 	*out = *in
 	if in.NamespaceSelector != nil {
 		in, out := &in.NamespaceSelector, &out.NamespaceSelector
-		*out = new(v1.LabelSelector)
+		*out = new(metav1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}
 	if in.Services != nil {
@@ -1016,7 +1016,7 @@ func (in *NestedShareStatus) DeepCopyInto(out *NestedShareStatus) {
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
@@ -1216,7 +1216,7 @@ func (in *ProviderServiceAccountStatus) DeepCopyInto(out *ProviderServiceAccount
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
@@ -1264,14 +1264,14 @@ func (in *QuotaStatus) DeepCopyInto(out *QuotaStatus) {
 	*out = *in
 	if in.Hard != nil {
 		in, out := &in.Hard, &out.Hard
-		*out = make(corev1.ResourceList, len(*in))
+		*out = make(v1.ResourceList, len(*in))
 		for key, val := range *in {
 			(*out)[key] = val.DeepCopy()
 		}
 	}
 	if in.Used != nil {
 		in, out := &in.Used, &out.Used
-		*out = make(corev1.ResourceList, len(*in))
+		*out = make(v1.ResourceList, len(*in))
 		for key, val := range *in {
 			(*out)[key] = val.DeepCopy()
 		}
@@ -1390,7 +1390,7 @@ func (in *Workloads) DeepCopyInto(out *Workloads) {
 	*out = *in
 	if in.Quota != nil {
 		in, out := &in.Quota, &out.Quota
-		*out = make(corev1.ResourceList, len(*in))
+		*out = make(v1.ResourceList, len(*in))
 		for key, val := range *in {
 			(*out)[key] = val.DeepCopy()
 		}
