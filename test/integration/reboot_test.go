@@ -96,7 +96,8 @@ func TestAPodComesBackThoughItsNodeIsGone(t *testing.T) {
 		key := metav1.ObjectMeta{Namespace: dev.onHost().namespace, Name: name}
 		binding := &corev1.Binding{ObjectMeta: key, Target: corev1.ObjectReference{Name: "spot"}}
 		dev.Expect(admin.api.SubResource("binding").Create(t.Context(), &corev1.Pod{ObjectMeta: key}, binding)).To(gomega.Succeed())
-		dev.onHost().kubectl("patch", "pod/"+name, "--subresource=status", "--patch", `{"status": {"phase": "Running"}}`)
+		dev.onHost().kubectl("patch", "pod/"+name, "--subresource=status", "--patch",
+			`{"status": {"phase": "Running", "startTime": "2020-01-01T00:00:00Z"}}`)
 		dev.await("pod/"+name, "{.spec.nodeName} {.status.phase}", "spot Running")
 	}
 	uid := dev.get("pod/free", "{.metadata.uid}")

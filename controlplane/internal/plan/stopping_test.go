@@ -58,7 +58,9 @@ func TestNeitherAPodNorASilentAgentKeepsATenantUpForLong(t *testing.T) {
 
 func TestNoRequestEndsASleepThatTheSpecAsksFor(t *testing.T) {
 	w := newIdleWorld(t, infrav1.Lifecycle{SleepAfterIdleSeconds: 3600})
-	w.hasAgent, w.told.HasPods, *w.seen.Plane.Spec.Replicas = true, true, 0
+	w.hasAgent, w.told.HasPods = true, true
+	w.pass(time.Second)
+	*w.seen.Plane.Spec.Replicas = 0
 	w.pass(5 * time.Second)
 	w.told.UsedAt = w.seen.Now
 	w.expect(5*time.Second, asleep, "after a request")
