@@ -19,12 +19,15 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
+	statsv1 "k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
 	"nestling.example/nestling/tenant"
 )
 
 // One server answers all tenants, so each gets only so much of it.
 const statsPerSecond, statsBurst, statsTimeout = 20, 200, time.Minute
+
+const maxErrorBytes = 1 << 10
 
 // The tenant's API server says in X-Forwarded-Uri for which node it calls.
 var proxiedNode = regexp.MustCompile(`^/api/v1/nodes/(?:https:)?([^/:]+)(?::\d*)?/proxy/`)
@@ -73,26 +76,7 @@ func (s Stats) relay(path string, limiter flowcontrol.RateLimiter) http.HandlerF
 }
 
 func (s Stats) pass(ctx context.Context, w http.ResponseWriter, node, path string) error {
-	// The server has new keys after each restart.
-	trust, err := s.Host.CoreV1().ConfigMaps(s.Namespace).Get(ctx, tenant.StatsTrust, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	client, clientErr := rest.HTTPClientFor(&rest.Config{
-		BearerToken: s.Login.BearerToken, BearerTokenFile: s.Login.BearerTokenFile,
-		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(trust.Data[corev1.ServiceAccountRootCAKey])},
-	})
-	body, err := json.Marshal(s.podsOn(ctx, node))
-	if err := errors.Join(clientErr, err); err != nil {
-		return err
-	}
-	server := fmt.Sprintf("%s.%s.svc:%d", tenant.StatsService, s.Namespace, tenant.StatsPort)
-	address := url.URL{Scheme: "https", Host: server, Path: "/nodes/" + node + path}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	answer, err := client.Do(request)
+	answer, err := s.ask(ctx, node, path, s.podsOn(ctx, node))
 	if err != nil {
 		return err
 	}
@@ -101,6 +85,46 @@ func (s Stats) pass(ctx context.Context, w http.ResponseWriter, node, path strin
 	w.WriteHeader(answer.StatusCode)
 	_, _ = io.Copy(w, answer.Body)
 	return nil
+}
+
+// Summary returns the statistics of some of a node's pods, for the agent's own use.
+func (s Stats) Summary(ctx context.Context, node string, pods []tenant.StatsPod) (summary statsv1.Summary, _ error) {
+	answer, err := s.ask(ctx, node, tenant.SummaryPath, pods)
+	if err != nil {
+		return summary, fmt.Errorf("ask for the statistics of the node %s: %w", node, err)
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		why, _ := io.ReadAll(io.LimitReader(answer.Body, maxErrorBytes))
+		return summary, fmt.Errorf("ask for the statistics of the node %s: %s: %s", node, answer.Status, bytes.TrimSpace(why))
+	}
+	if err := json.NewDecoder(answer.Body).Decode(&summary); err != nil {
+		return statsv1.Summary{}, fmt.Errorf("read the statistics of the node %s: %w", node, err)
+	}
+	return summary, nil
+}
+
+func (s Stats) ask(ctx context.Context, node, path string, pods []tenant.StatsPod) (*http.Response, error) {
+	// The server has new keys after each restart.
+	trust, err := s.Host.CoreV1().ConfigMaps(s.Namespace).Get(ctx, tenant.StatsTrust, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	client, clientErr := rest.HTTPClientFor(&rest.Config{
+		BearerToken: s.Login.BearerToken, BearerTokenFile: s.Login.BearerTokenFile,
+		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(trust.Data[corev1.ServiceAccountRootCAKey])},
+	})
+	body, err := json.Marshal(pods)
+	if err := errors.Join(clientErr, err); err != nil {
+		return nil, err
+	}
+	server := fmt.Sprintf("%s.%s.svc:%d", tenant.StatsService, s.Namespace, tenant.StatsPort)
+	address := url.URL{Scheme: "https", Host: server, Path: "/nodes/" + node + path}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	return client.Do(request)
 }
 
 func (s Stats) podsOn(ctx context.Context, node string) (asked []tenant.StatsPod) {
