@@ -24,6 +24,7 @@ import (
 	"nestling.example/nestling/agent/internal/extension"
 	"nestling.example/nestling/agent/internal/syncer"
 	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/visitors"
 	"nestling.example/nestling/internal/serve"
 	"nestling.example/nestling/tenant"
 )
@@ -75,6 +76,7 @@ type agent struct {
 	election *election
 	syncer   *syncer.Syncer
 	activity *activity.Tracker
+	visitors *visitors.Watcher
 	ready    atomic.Bool
 }
 
@@ -107,9 +109,14 @@ func newAgent(options Options, lostLease func()) (*agent, error) {
 	a.syncer = syncer.New(served, clients)
 	// Until the agent is ready, its settings are from a file that may be a minute old.
 	identity.isAsleep = func() bool { return a.ready.Load() && a.syncer.Settings().Asleep }
+	watched := ptr.Deref(config.Activity, tenant.ActivitySettings{})
+	a.visitors = &visitors.Watcher{
+		ID: identity.tenant(), Clock: clock.RealClock{}, Copies: a.syncer.Copies, Summary: a.stats().Summary, Exports: watched.Exports,
+	}
 	a.activity = &activity.Tracker{
-		ID: identity.tenant(), IgnoredUsers: ptr.Deref(config.Activity, tenant.ActivitySettings{}).IgnoredUsers, Clock: clock.RealClock{},
-		Pods: func() []*corev1.Pod { return a.syncer.Pods.PodsIn(metav1.NamespaceAll) }, AnyOnHost: a.syncer.Pods.AnyOnHost,
+		ID: identity.tenant(), IgnoredUsers: watched.IgnoredUsers, Clock: clock.RealClock{},
+		Pods:      func() []*corev1.Pod { return a.syncer.Pods.PodsIn(metav1.NamespaceAll) },
+		AnyOnHost: a.syncer.Pods.AnyOnHost, LastVisit: a.visitors.LastVisit,
 	}
 	return a, nil
 }
@@ -130,6 +137,7 @@ func (a *agent) sync(ctx context.Context) {
 	awaitAPI(ctx, tenantAPI)
 	if a.config.Activity != nil {
 		background.Go(func() { a.activity.Run(ctx, tenantAPI) })
+		background.Go(func() { a.visitors.Run(ctx) })
 	}
 	registrar := extension.Registrar{
 		Tenant: a.clients.Tenant.Kubernetes, Host: a.clients.Host.Kubernetes,

@@ -31,7 +31,7 @@ func (a *agent) apiServer(frontProxyCAFile string) (*http.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	kubelet.Stats{Pods: pods, Host: host, Login: a.host, Namespace: a.config.StatsNamespace}.AddTo(routes, guard)
+	a.stats().AddTo(routes, guard)
 	for pattern, handler := range a.forAPIServer() {
 		routes.Handle(pattern, guard.OnlyAPIServer(handler))
 	}
@@ -53,6 +53,10 @@ func (a *agent) apiServer(frontProxyCAFile string) (*http.Server, error) {
 		Handler:   http.MaxBytesHandler(a.activity.CountStreams(routes), maxRequestBytes),
 		TLSConfig: a.identity.serverTLS(), Protocols: protocols, MaxHeaderBytes: maxHeaderBytes, IdleTimeout: idleTimeout,
 	}, nil
+}
+
+func (a *agent) stats() kubelet.Stats {
+	return kubelet.Stats{Pods: a.syncer.Pods, Host: a.clients.Host.Kubernetes, Login: a.host, Namespace: a.config.StatsNamespace}
 }
 
 // forAPIServer returns the routes that take only the API server's certificate.

@@ -42,6 +42,8 @@ type Tracker struct {
 	Pods func() []*corev1.Pod
 	// AnyOnHost reports whether one of them still runs there.
 	AnyOnHost func() bool
+	// LastVisit, if set, tells of the visitors of its applications.
+	LastVisit func() (at time.Time, cause string)
 
 	streams atomic.Int32
 	mutex   sync.Mutex
@@ -147,6 +149,11 @@ func (t *Tracker) current() tenant.Activity {
 		// A node's clock may be ahead.
 		if end := finishedAt(pod); end.After(t.known.UsedAt) && !end.After(now) {
 			t.known.UsedAt, t.known.Cause = end, fmt.Sprintf("the pod %s/%s, which ran until then", pod.Namespace, pod.Name)
+		}
+	}
+	if t.LastVisit != nil {
+		if at, cause := t.LastVisit(); at.After(t.known.UsedAt) {
+			t.known.UsedAt, t.known.Cause = at, cause
 		}
 	}
 	if work != "" {

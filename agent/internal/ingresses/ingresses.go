@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"nestling.example/nestling/agent/internal/copier"
+	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/mirror"
 	"nestling.example/nestling/agent/internal/objects"
@@ -58,6 +59,9 @@ func Start(shared *kinds.Shared, core kinds.Core, tenantCache informers.SharedIn
 	startCertificates(shared, core.Secrets, kind.OnHost)
 	return c
 }
+
+// Copies returns the cache of the host's Ingresses.
+func (c *Controller) Copies() *hostcache.Cache[*networkingv1.Ingress] { return c.kind.OnHost }
 
 // Check says why the host is not going to serve an Ingress, if that is so.
 func (c *Controller) Check(source *networkingv1.Ingress) error {

@@ -16,6 +16,7 @@ import (
 
 	"nestling.example/nestling/agent/internal/copier"
 	"nestling.example/nestling/agent/internal/crds"
+	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/objects"
 	"nestling.example/nestling/agent/internal/queue"
@@ -62,6 +63,12 @@ func routePart[T objects.Object, L runtime.Object, C routeClient[T, L]](
 		})
 		shared.OnStop(r.services.OnChange(func(service *corev1.Service) {
 			queue.AddAll(changed, kind.InTenant.By(backendIndex, client.ObjectKeyFromObject(service).String()))
+		}))
+		shared.OnStop(c.Copies.kinds.Add(func(hostNS *hostcache.Namespace) (routes []tenant.Route) {
+			for _, host := range kind.OnHost.All(hostNS) {
+				routes = append(routes, tenant.RouteOf(host))
+			}
+			return routes
 		}))
 		return c.offer(shared, plural, informer)
 	}}

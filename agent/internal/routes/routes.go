@@ -16,7 +16,9 @@ import (
 	gatewayclient "sigs.k8s.io/gateway-api/pkg/client/clientset/versioned"
 	gatewayinformers "sigs.k8s.io/gateway-api/pkg/client/informers/externalversions/apis/v1"
 
+	"nestling.example/nestling/agent/internal/callbacks"
 	"nestling.example/nestling/agent/internal/crds"
+	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/kinds"
 	"nestling.example/nestling/agent/internal/mirror"
 	"nestling.example/nestling/agent/internal/objects"
@@ -30,6 +32,20 @@ type Controller struct {
 	Core         kinds.Core
 	Host, Tenant gatewayclient.Interface
 	Definitions  crds.Clients
+	Copies       *Copies
+}
+
+// Copies gives the host's routes of each kind that is being synced. The zero value has none.
+type Copies struct {
+	kinds callbacks.List[func(*hostcache.Namespace) []tenant.Route]
+}
+
+// In returns those in a host namespace. They must not be changed.
+func (c *Copies) In(hostNS *hostcache.Namespace) (routes []tenant.Route) {
+	for ofKind := range c.kinds.All() {
+		routes = append(routes, ofKind(hostNS)...)
+	}
+	return routes
 }
 
 // Parts returns one for each kind that the limits offer, or one that withdraws an earlier offer.

@@ -37,6 +37,7 @@ import (
 	"nestling.example/nestling/agent/internal/services"
 	"nestling.example/nestling/agent/internal/snapshots"
 	"nestling.example/nestling/agent/internal/translate"
+	"nestling.example/nestling/agent/internal/visitors"
 	"nestling.example/nestling/agent/internal/webhooks"
 	"nestling.example/nestling/tenant"
 )
@@ -47,6 +48,8 @@ type Syncer struct {
 	Pods       *pods.Controller
 	Services   *services.Controller
 	Ingresses  *ingresses.Controller
+	// Copies are the host objects that show which pods can have visitors.
+	Copies visitors.Copies
 	// NoteRetain tells the host that a volume is about to be set to Retain.
 	NoteRetain func(context.Context, *corev1.PersistentVolume) error
 
@@ -102,6 +105,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 		Host: clients.Host.Custom, Tenant: clients.Tenant.Custom, Definitions: definitions,
 	})
 	routed := routes.Controller{Core: core, Host: clients.Host.Gateways, Tenant: clients.Tenant.Gateways, Definitions: definitions}
+	routed.Copies = &routes.Copies{}
 	s.live.shared, s.live.parts = shared, kinds.NewParts(shared)
 	s.live.partsFor = func(limits tenant.Limits) []kinds.Part {
 		return append(slices.Concat(offered.Parts(limits), routed.Parts(limits)), taken.Part(limits))
@@ -115,6 +119,10 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 	})
 	s.NoteRetain = claims.Start(shared, core.Claims, tenantCache, hostCache, s.Namespaces, taken)
 	s.Ingresses = ingresses.Start(shared, core, tenantCache, host)
+	s.Copies = visitors.Copies{
+		Namespaces: shared.HostNamespaces, Pods: core.Pods.OnHost, Services: core.Services.OnHost,
+		Ingresses: s.Ingresses.Copies(), Routes: routed.Copies.In,
+	}
 	endpoints.Start(shared, core, tenantCache, host)
 	startBudgets(shared, tenantCache, host)
 	startPolicies(shared, core, s.Namespaces.InTenant, host)
