@@ -20,7 +20,7 @@ TEST = go test -vet=off
 RACE = -race -gcflags='all=-dwarf=false -d=checkptr=0'
 RACE_TEST = CGO_ENABLED=1 $(TEST) $(RACE) -count=1 -v -run='$(value RUN)'
 # Each of these has a host to itself, or waits for credentials to expire.
-LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
+LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|VisitorsKeep|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
 E2E = $(TEST) ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)'
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e '/e2e$$' -e /integration)
 
@@ -65,7 +65,7 @@ integration: build ## Run the tests that need API servers but no container or ro
 e2e: build ## Run the end-to-end tests; KUBERNETES=1.37 picks the host, and RUN=regexp some tests
 	$(E2E) $(if $(value RUN),-run='$(value RUN)',-skip='$(LONG_TESTS)')
 
-e2e-long: build ## Run those that take long or need a host to themselves: real expiry, every way to wake, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
+e2e-long: build ## Run those that take long or need a host to themselves: real expiry, every way to wake, visitors, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
 	$(E2E) -run='$(LONG_TESTS)'
 
 e2e-kind: build build-linux ## Run them on a kind cluster of NODE_IMAGE (needs Linux and Docker)

@@ -3,6 +3,7 @@ package tenant
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
 )
 
@@ -41,4 +42,6 @@ type Activity struct {
 // ActivitySettings are there if an agent is to watch its tenant's use.
 type ActivitySettings struct {
 	IgnoredUsers Allowed `json:"ignoredUsers,omitempty"`
+	// Exports are the tenant's Services that have visitors from the host.
+	Exports []types.NamespacedName `json:"exports,omitempty"`
 }

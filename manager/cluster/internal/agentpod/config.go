@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/certs"
@@ -97,6 +98,10 @@ func agentConfig(ctx context.Context, t parts.Tenant, config effective.Config, a
 	settings.PrivateRepositories = pullsecret.Repositories(t, config.Installation)
 	if lifecycle := t.Nested.Spec.Lifecycle; lifecycle.DependsOnActivity() {
 		settings.Activity = &tenant.ActivitySettings{IgnoredUsers: lifecycle.IgnoredUsers}
+		for _, export := range t.Nested.Spec.Workloads.Network.Exports {
+			service := types.NamespacedName{Namespace: string(export.Namespace), Name: string(export.Name)}
+			settings.Activity.Exports = append(settings.Activity.Exports, service)
+		}
 	}
 	if hasStandby(t) {
 		settings.LeaseSeconds = standbyLeaseSeconds
