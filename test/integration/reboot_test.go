@@ -54,7 +54,7 @@ func TestPodsComeBackFromASleepAsFromAReboot(t *testing.T) {
 	dev.sleep()
 	dev.home.setPolicy("imageRepositories: [registry.k8s.io]")
 	dev.wake()
-	dev.awaitCondition("pod/bare", "Synced", "False/Refused")
+	dev.awaitCondition("pod/bare", "nestling.cluster.x-k8s.io/Synced", "False/Refused")
 	dev.Expect(dev.get("pod/bare", restarts+"{.status.podIP}")).To(gomega.Equal(bare + " 1 false"))
 	dev.home.setPolicy("imageRepositories: [registry.k8s.io, app.test]")
 	dev.await("pod/bare", restarts, bare+" 2 true")
