@@ -15,6 +15,8 @@ spec:
         cluster.x-k8s.io/provider: infrastructure-nested
     spec:
       serviceAccountName: nestling-activator
+      # After SIGTERM it goes on answering its callers, for up to 25 seconds.
+      terminationGracePeriodSeconds: 30
       nodeSelector: {kubernetes.io/os: linux}
       securityContext:
         runAsNonRoot: true

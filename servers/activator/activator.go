@@ -27,6 +27,7 @@ type activator struct {
 	bindIP   string
 	requests corev1client.ConfigMapInterface
 	routes   atomic.Pointer[activation.Routes]
+	traffic  traffic
 	// listening is used only by the informer. Each function closes a tenant's ports.
 	listening map[listenerKey]context.CancelFunc
 }
@@ -36,7 +37,7 @@ type listenerKey struct {
 	port int32
 }
 
-// Run serves until the context ends.
+// Run serves until the context ends, and then until its callers have been answered, for longestDrain at most.
 func Run(ctx context.Context, options serve.Options) error {
 	config := rest.CopyConfig(options.Host)
 	config.QPS = -1
@@ -45,17 +46,28 @@ func Run(ctx context.Context, options serve.Options) error {
 		return err
 	}
 	a := &activator{bindIP: options.BindIP, requests: host.ConfigMaps(options.Namespace), listening: map[listenerKey]context.CancelFunc{}}
-	follow := func(item any) { a.follow(ctx, activation.ParseRoutes(item.(*corev1.ConfigMap).Data)) }
+	// A held caller still needs the routes and the requests after the pod has been told to stop.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	follow := func(item any) { a.follow(serving, activation.ParseRoutes(item.(*corev1.ConfigMap).Data)) }
 	byName := fields.OneTermEqualSelector(metav1.ObjectNameField, activation.Name)
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(host.RESTClient(), "configmaps", options.Namespace, byName),
 		ObjectType:    &corev1.ConfigMap{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: follow, UpdateFunc: func(_, item any) { follow(item) }},
 	})
-	go informer.RunWithContext(ctx)
+	go informer.RunWithContext(serving)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	answer := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-	return serve.All(ctx, serve.HTTP(options.BindIP, activation.ProbePort, &http.Server{Handler: answer}))
+	go func() {
+		defer stop()
+		select {
+		case <-ctx.Done():
+			a.drain(serving)
+		case <-serving.Done():
+		}
+	}()
+	return serve.HTTP(options.BindIP, activation.ProbePort, &http.Server{Handler: answer})(serving)
 }
 
 // follow opens and closes ports. A connection that has been joined outlasts its port.
@@ -90,7 +102,14 @@ func (a *activator) listen(ctx context.Context, route activation.Route) (context
 			stop()
 			return nil, err
 		}
-		serving.Go(func() { splice.Serve(open, listener, func(caller net.Conn) { handle(ctx, caller) }) })
+		serving.Go(func() {
+			splice.Serve(open, listener, func(caller net.Conn) {
+				a.traffic.begin()
+				defer a.traffic.end()
+				defer context.AfterFunc(ctx, func() { _ = caller.Close() })()
+				handle(ctx, caller)
+			})
+		})
 	}
 	return stop, nil
 }
