@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientauthv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -73,18 +71,13 @@ func tokenCommand() *cobra.Command {
 	return onHost(&cobra.Command{
 		Use: "token SECRET", Short: "Print a credential's current token, as a kubeconfig's exec plugin does", Args: oneArgument,
 	}, func(ctx context.Context, h *connect.Host, args []string) error {
-		var secret corev1.Secret
-		if err := h.API.Get(ctx, h.Key(args[0]), &secret); err != nil {
+		token, keepUntil, err := h.CurrentToken(ctx, args[0])
+		if err != nil {
 			return err
-		}
-		token := kubeconfig.Token(secret.Data[kubeconfig.SecretKey])
-		if token == "" {
-			return fmt.Errorf("the Secret %q has no kubeconfig with a token; name the Secret of a NestedCredential", args[0])
 		}
 		return json.NewEncoder(h.Out).Encode(clientauthv1.ExecCredential{
 			TypeMeta: metav1.TypeMeta{APIVersion: clientauthv1.SchemeGroupVersion.String(), Kind: "ExecCredential"},
-			// The manager renews a token five minutes before it expires, or earlier.
-			Status: &clientauthv1.ExecCredentialStatus{Token: token, ExpirationTimestamp: new(metav1.NewTime(time.Now().Add(time.Minute)))},
+			Status:   &clientauthv1.ExecCredentialStatus{Token: token, ExpirationTimestamp: new(metav1.NewTime(keepUntil))},
 		})
 	})
 }

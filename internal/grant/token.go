@@ -54,6 +54,12 @@ func claimsOf(value string) (claims tokenClaims, ok bool) {
 	return claims, ok
 }
 
+// Expiry returns when a token says that it expires, or zero if it does not say.
+func Expiry(value string) time.Time {
+	claims, _ := claimsOf(value)
+	return claims.Expiry.Time()
+}
+
 // inspect reads a token's own claims, so that nothing else has to remember them. One that cannot be read,
 // or that belongs to an earlier account, is due at once.
 func inspect(value string, account types.UID, wanted time.Duration) Token {

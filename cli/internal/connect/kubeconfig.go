@@ -25,7 +25,11 @@ func (h *Host) ReadKubeconfig(ctx context.Context, secretName, preferred string)
 	if secret.Data[preferred] == nil {
 		preferred = kubeconfig.SecretKey
 	}
-	config, err := kubeconfig.Parse(secret.Data[preferred])
+	return h.kubeconfigIn(&secret, preferred)
+}
+
+func (h *Host) kubeconfigIn(secret *corev1.Secret, key string) (*clientcmdapi.Config, error) {
+	config, err := kubeconfig.Parse(secret.Data[key])
 	if err != nil {
 		return nil, fmt.Errorf("the Secret %q: %w", secret.Name, err)
 	}
