@@ -12,7 +12,7 @@ import (
 // ErrNoBackupStore is the state of a cluster whose spec names no bucket.
 var ErrNoBackupStore = report.Stalled(controlplanev1.NoBackupStoreReason, "there is nowhere to keep a backup; set spec.backup")
 
-// backUp answers a request for a backup, and notes how the last one went.
+// backUp answers a request for a backup, makes the one that a sleep waits for, and notes how the last one went.
 func (d *decision) backUp(stopped error) Step {
 	if step := d.answerBackupRequest(stopped); step.Problem != nil {
 		return step
@@ -20,7 +20,8 @@ func (d *decision) backUp(stopped error) Step {
 	if err := d.seen.NoBackupStore; err != nil {
 		return waitFor(err)
 	}
-	return waitFor(d.noteBackups(d.seen.Jobs))
+	problem := d.noteBackups(d.seen.Jobs)
+	return waitFor(problem, d.backUpBeforeSleep().Actions...)
 }
 
 func (d *decision) answerBackupRequest(stopped error) Step {

@@ -13,13 +13,14 @@ import (
 // Purpose tells the Jobs apart. It is also the reason of the condition that waits for one.
 type Purpose string
 
-// The first three save a backup.
+// The first four save a backup.
 const (
-	Scheduled Purpose = "Scheduled"
-	OnDemand  Purpose = "BackingUp"
-	ForMove   Purpose = "BackingUpForMove"
-	Verifying Purpose = "Verifying"
-	Restoring Purpose = "Restoring"
+	Scheduled   Purpose = "Scheduled"
+	OnDemand    Purpose = "BackingUp"
+	ForMove     Purpose = "BackingUpForMove"
+	BeforeSleep Purpose = "BackingUpBeforeSleep"
+	Verifying   Purpose = "Verifying"
+	Restoring   Purpose = "Restoring"
 )
 
 const retryFailedJob = 30 * time.Second
@@ -54,7 +55,9 @@ func (o Observed) retryJob(purpose Purpose, request string) (Job, Step) {
 	return job, step
 }
 
-func (j Job) saves() bool { return slices.Contains([]Purpose{Scheduled, OnDemand, ForMove}, j.Purpose) }
+func (j Job) saves() bool {
+	return slices.Contains([]Purpose{Scheduled, OnDemand, ForMove, BeforeSleep}, j.Purpose)
+}
 
 func (j Job) hasFailed() bool { return !j.Ended.IsZero() && j.Pod == "" }
 
