@@ -117,6 +117,9 @@ func (d *decision) followIdleness() (next IdlePlan) {
 	case !d.Asleep && !isScaledDown:
 		next.Unknown, next.RecheckAt = d.seen.Activity.Unknown, d.activityDue()
 		next.NoSleep = d.whyAwake()
+		if err := d.backUpBeforeSleep().Problem; err != nil {
+			next.NoSleep = err
+		}
 		// Only an answer from this pass shows that nobody has used the tenant since.
 		due, isFresh := d.sleepTime(), d.seen.Activity.AskedAt.Equal(d.seen.Now)
 		if next.NoSleep == nil && isFresh && !due.IsZero() && !due.After(d.seen.Now) {
