@@ -75,7 +75,8 @@ func prepareVisit(ctx context.Context, h *connect.Host, visit *doctor.Visit) err
 	visit.Image = cmp.Or(visit.Image, managerImage(""))
 	for _, ref := range manager.Spec.Template.Spec.ImagePullSecrets {
 		var secret corev1.Secret
-		if err := h.API.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
+		key := client.ObjectKey{Namespace: config.Namespace, Name: ref.Name}
+		if err := h.API.Get(ctx, key, &secret); client.IgnoreNotFound(err) != nil {
 			return err
 		} else if err == nil {
 			visit.PullSecrets = append(visit.PullSecrets, secret)

@@ -60,7 +60,7 @@ func (s Set) send(ctx context.Context, wanted, stored client.Object) error {
 	delete(fields, "status")
 	declaration := &unstructured.Unstructured{Object: fields}
 	declaration.SetGroupVersionKind(kind)
-	if err := s.Host.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(declaration), client.ForceOwnership); err != nil {
+	if err := s.Host.Apply(ctx, client.ApplyConfigurationFromUnstructured(declaration), client.ForceOwnership); err != nil {
 		return err
 	}
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(declaration.Object, stored)

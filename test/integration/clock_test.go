@@ -22,15 +22,14 @@ func (c cluster) stepClock(to time.Time, objects ...string) {
 	}
 }
 
-// stepToExpiry steps to a second before an object's warning, and then before its end, which it returns.
+// stepToExpiry steps to a second before an object's warning, and then before its end.
 // The controller's own timers must do the rest.
-func (c cluster) stepToExpiry(object string) time.Time {
+func (c cluster) stepToExpiry(object string) {
 	c.t.Helper()
 	c.stepClock(c.timeIn(object, "{.status.expirationTime}").Add(-notice-time.Second), object)
 	c.awaitCondition(object, "Expiring", "True/")
 	end := c.timeIn(object, "{.status.expirationTime}")
 	c.stepClock(end.Add(-time.Second), object)
-	return end
 }
 
 // timeIn waits for a field to have a time.

@@ -91,7 +91,8 @@ func TestAPodComesBackThoughItsNodeIsGone(t *testing.T) {
 	admin.apply("{apiVersion: v1, kind: Node, metadata: {name: spot, labels: {kubernetes.io/hostname: spot, kubernetes.io/os: linux}}}")
 	const onSpot = "nodeSelector: {kind: spot}"
 	for name, placement := range map[string]string{"free": onSpot, "pinned": "nodeName: spot"} {
-		dev.apply("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s, containers: [{name: c, image: app.test/app}]}}", name, placement)
+		dev.apply("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s, containers: [{name: c, image: app.test/app}]}}",
+			name, placement)
 		dev.onHost().awaitExists("pod/" + name)
 		key := metav1.ObjectMeta{Namespace: dev.onHost().namespace, Name: name}
 		binding := &corev1.Binding{ObjectMeta: key, Target: corev1.ObjectReference{Name: "spot"}}

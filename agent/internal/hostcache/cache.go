@@ -61,7 +61,8 @@ func New[T objects.Object](namespaces *Namespaces, options Options[T]) *Cache[T]
 func (c *Cache[T]) Fill(ctx context.Context) {
 	for _, hostNS := range c.namespaces.All() {
 		_ = wait.PollUntilContextCancel(ctx, retryFill, true, func(ctx context.Context) (bool, error) {
-			return hostNS.lifetime.Err() != nil || c.fill(ctx, hostNS) == nil, nil
+			isDone := hostNS.lifetime.Err() != nil || c.fill(ctx, hostNS) == nil
+			return isDone, nil
 		})
 	}
 }

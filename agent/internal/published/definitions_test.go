@@ -58,7 +58,8 @@ func TestTheTenantsSchemaHasOnlyWhatItMaySet(t *testing.T) {
 	} {
 		rules := fixture.Parse[tenant.Resource](t, "{version: v1, spec: {children: {"+fields+"}}}")
 		got := tenantDefinition(tenant.Allowed{"shop"}, *rules, host).Spec
-		fixture.Same(t, fields, []any{len(got.Versions), got.Conversion.Strategy, got.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]},
+		fixture.Same(t, fields,
+			[]any{len(got.Versions), got.Conversion.Strategy, got.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]},
 			[]any{1, apiextensionsv1.NoneConverter, *fixture.Parse[props](t, "{type: object, "+want+"}")})
 	}
 }

@@ -17,12 +17,14 @@ import (
 
 func TestAHostBudgetHasTheNumberThatTheTenantHasWorkedOut(t *testing.T) {
 	for spec, picks := range map[string]bool{"maxUnavailable: 1, selector: {}": true, "minAvailable: 50%, selector: {}": true, "": false} {
-		host := hostBudget(fixture.Tenant(), fixture.Parse[policyv1.PodDisruptionBudget](t, "{spec: {"+spec+"}, status: {desiredHealthy: 3}}"))
+		source := fixture.Parse[policyv1.PodDisruptionBudget](t, "{spec: {"+spec+"}, status: {desiredHealthy: 3}}")
+		host := hostBudget(fixture.Tenant(), source)
 		selector, err := metav1.LabelSelectorAsSelector(host.Spec.Selector)
 		own := labels.Set{tenant.Label: string(fixture.Tenant().ID)}
 		overdue, others := labels.Merge(own, labels.Set{translate.OverdueLabel: "true"}), labels.Set{tenant.Label: "other"}
 		fixture.Same(t, spec, []any{err, host.Spec.MinAvailable.String(), host.Spec.MaxUnavailable == nil}, []any{nil, "3", true})
-		fixture.Same(t, spec, []bool{selector.Matches(own), selector.Matches(overdue), selector.Matches(others)}, []bool{picks, false, false})
+		fixture.Same(t, spec, []bool{selector.Matches(own), selector.Matches(overdue), selector.Matches(others)},
+			[]bool{picks, false, false})
 	}
 }
 

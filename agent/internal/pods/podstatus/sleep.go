@@ -83,7 +83,8 @@ func EndedDebuggers(statuses []corev1.ContainerStatus, now metav1.Time) []corev1
 func lastExit(container corev1.ContainerStatus, now metav1.Time) *corev1.ContainerStateTerminated {
 	if running := container.State.Running; running != nil {
 		return &corev1.ContainerStateTerminated{
-			ExitCode: unknownExitCode, Reason: SleptReason, StartedAt: running.StartedAt, FinishedAt: now, ContainerID: container.ContainerID,
+			ExitCode: unknownExitCode, Reason: SleptReason, ContainerID: container.ContainerID,
+			StartedAt: running.StartedAt, FinishedAt: now,
 		}
 	}
 	return container.State.Terminated

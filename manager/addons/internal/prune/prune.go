@@ -153,7 +153,8 @@ func (p Pruner) remove(ctx context.Context, decided plan, item inventory.Ref) er
 	if why != "" {
 		return p.leave(ctx, decided, item, live, why)
 	}
-	err = p.Cluster.API.Delete(ctx, live, client.Preconditions{UID: &live.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	inBackground := client.PropagationPolicy(metav1.DeletePropagationBackground)
+	err = p.Cluster.API.Delete(ctx, live, client.Preconditions{UID: &live.UID}, inBackground)
 	if err == nil {
 		p.Reporter.Record(ctx, p.Inventory.Owner.Object, report.Event{
 			Reason: "Pruned", Message: fmt.Sprintf("Deleted %s in the cluster %s", item, p.ClusterName), Related: live,

@@ -99,7 +99,7 @@ func agentConfig(ctx context.Context, t parts.Tenant, config effective.Config, a
 	if lifecycle := t.Nested.Spec.Lifecycle; lifecycle.DependsOnActivity() {
 		settings.Activity = &tenant.ActivitySettings{IgnoredUsers: lifecycle.IgnoredUsers}
 		for _, export := range t.Nested.Spec.Workloads.Network.Exports {
-			service := types.NamespacedName{Namespace: string(export.Namespace), Name: string(export.Name)}
+			service := types.NamespacedName{Namespace: string(export.Namespace), Name: export.Name}
 			settings.Activity.Exports = append(settings.Activity.Exports, service)
 		}
 	}
