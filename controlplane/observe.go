@@ -142,6 +142,8 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 			seen.Outdated = c.options.Gate.Outdated(object)
 		}
 	}
+	agent := &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(tenant.Agent))}
+	seen.HasOldAgent = c.Host.Get(ctx, client.ObjectKeyFromObject(agent), agent) == nil && c.options.Gate.Outdated(agent) != nil
 	if manager.Status.ReadyReplicas > 0 && workload.RolledOut(manager) {
 		seen.ControllerManagerVersion = manager.Spec.Template.Annotations[workload.VersionAnnotation]
 	}

@@ -14,10 +14,10 @@ const restarts = "{.metadata.uid} {.status.containerStatuses[0].restartCount} {.
 const dependentMembers = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: pair}, spec: {replicas: 2, serviceName: pair,
 	selector: {matchLabels: {app: pair}}, template: {metadata: {labels: {app: pair}}, spec: {containers: [{name: c, image: BUSYBOX,
 	command: [sh, -c, "trap 'exit 0' TERM; httpd -p 8080;
-		[ ! -e /data/ran ] || until nc -z -w 1 pair-0.pair 8080 && nc -z -w 1 pair-1.pair 8080; do sleep 0.2; done;
+		[ ! -e /data/ran ] || until nc -w 1 pair-0.pair 8080 -e true && nc -w 1 pair-1.pair 8080 -e true; do sleep 0.2; done;
 		touch /data/ran /tmp/ready; sleep 86400 & wait"],
 	readinessProbe: {exec: {command: [test, -e, /tmp/ready]}, periodSeconds: 1},
-	lifecycle: {preStop: {exec: {command: [sh, -c, "sleep 7; nc -z -w 3 kubernetes.default 443 && echo reached > /data/hook"]}}},
+	lifecycle: {preStop: {exec: {command: [sh, -c, "sleep 7; nc -w 3 kubernetes.default 443 -e true && echo reached > /data/hook"]}}},
 	volumeMounts: [{name: data, mountPath: /data}]}]}},
 	volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}
 ---

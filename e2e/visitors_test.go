@@ -18,7 +18,7 @@ func TestVisitorsKeepATenantAwakeAndProbesDoNot(t *testing.T) {
 		readinessProbe: {httpGet: {port: 8080}, periodSeconds: 5}}]}}`)
 	dev.Kubectl(t, "expose", "pod/web", "--port=80", "--target-port=8080", "--type=NodePort")
 	page := dev.Get(t, "service/web", "http://"+node.IP+":{..nodePort}/")
-	outside.start(t, "visitor", "while true; do wget -q -T 2 -O /dev/null "+page+"; sleep 1; done &")
+	outside.start(t, "visitor", "while true; do timeout 2 wget -q -O /dev/null "+page+"; sleep 1; done &")
 
 	t.Log("requests keep it awake until the kubelet has read the pod's counters twice")
 	dev.awaitReady(t, "web")

@@ -43,8 +43,10 @@ type Config struct {
 	// Lease names the Lease there that the agent must hold to sync, and LeaseSeconds says how long it lasts.
 	Lease        string `json:"lease,omitempty"`
 	LeaseSeconds int32  `json:"leaseSeconds,omitempty"`
-	// Asleep tells the agent to stop the tenant's pods. An agent follows it as it runs, and WokeAt too.
+	// Asleep tells the agent to stop the tenant's pods, and IsIdle that a use would wake it. An agent follows both as it runs, and
+	// WokeAt too.
 	Asleep bool `json:"asleep,omitempty"`
+	IsIdle bool `json:"idle,omitempty"`
 	// WokeAt and Restored are when the tenant's last sleep and last restore ended.
 	WokeAt   time.Time `json:"slept,omitzero"`
 	Restored time.Time `json:"restored,omitzero"`

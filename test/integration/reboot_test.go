@@ -110,6 +110,7 @@ func TestAPodComesBackThoughItsNodeIsGone(t *testing.T) {
 	dev.onHost().await("pod/free", "{.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution}"+
 		"{.spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0].preference.matchFields[0].values[0]}", "spot")
 	dev.awaitContaining(gone, "{.spec.taints[*].key}", "node.kubernetes.io/unreachable")
+	dev.awaitCondition(gone, "Ready", "Unknown/RemovedFromHost")
 	dev.Expect(dev.get("pod/free", "{.metadata.uid}")).To(gomega.Equal(uid))
 	dev.delete("pod/free")
 	dev.awaitGone(gone)

@@ -29,8 +29,6 @@ const (
 	heartbeat = 20 * time.Second
 	// After this long without any event, some may have been lost.
 	longestSilence = 3*heartbeat + 5*time.Second
-	// A pod that has not started after this long is more likely stuck.
-	longestStart = 10 * time.Minute
 )
 
 // Tracker remembers the tenant's last use.
@@ -142,7 +140,7 @@ func (t *Tracker) current() tenant.Activity {
 	now := t.Clock.Now()
 	if t.streams.Load() > 0 {
 		work = "an open exec, attach or port-forward"
-	} else if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return runsOnce(pod, now) }); i >= 0 {
+	} else if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return podstatus.IsAtWork(pod, now) }); i >= 0 {
 		work = fmt.Sprintf("the pod %s/%s, which would not start again", pods[i].Namespace, pods[i].Name)
 	}
 	for _, pod := range pods {
@@ -190,12 +188,4 @@ func finishedAt(pod *corev1.Pod) (last time.Time) {
 		}
 	}
 	return last
-}
-
-// runsOnce is true of a Job's pod, and of any other that is meant to end, while it runs or may well be about to.
-func runsOnce(pod *corev1.Pod, now time.Time) bool {
-	runs := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }
-	isStarting := now.Sub(pod.CreationTimestamp.Time) < longestStart || slices.ContainsFunc(pod.Status.InitContainerStatuses, runs)
-	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil &&
-		(pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending && isStarting)
 }

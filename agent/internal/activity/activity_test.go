@@ -12,6 +12,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"nestling.example/nestling/agent/internal/fixture"
+	"nestling.example/nestling/agent/internal/pods/podstatus"
 	"nestling.example/nestling/tenant"
 )
 
@@ -139,7 +140,7 @@ func TestAPodThatRunsOnceIsAUseUntilItSeemsStuck(t *testing.T) {
 		}
 	}
 	expect("while it starts", start)
-	clock.Step(longestStart)
+	clock.Step(podstatus.LongestStart)
 	expect("once it seems stuck", start)
 	pod.Status.Phase = corev1.PodRunning
 	expect("while it runs", clock.Now())

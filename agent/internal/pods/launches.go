@@ -71,7 +71,9 @@ const (
 // decideLaunch errs towards mayHaveRun: a pod that never ran and fails is replaced, but a second run cannot be undone.
 func decideLaunch(source *corev1.Pod, known evidence) verdict {
 	isMarked := podstatus.IsLaunching(source)
-	isStopped := known.stage == unsent || known.stage == unknown && (known.sleptThrough || podstatus.IsStopped(source))
+	// A move can bring a status from a sleep on another host.
+	hasSlept := known.sleptThrough || podstatus.IsStopped(source) && !known.predatesRestore
+	isStopped := known.stage == unsent || known.stage == unknown && hasSlept
 	switch {
 	case isStopped && !runsOnce(source) && source.Spec.NodeName != "" && translate.Started(source) && !translate.Ended(source):
 		return restart

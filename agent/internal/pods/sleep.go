@@ -41,7 +41,8 @@ func stopsForSleep(config tenant.Config, source, host *corev1.Pod, now time.Time
 	case source.DeletionTimestamp != nil || translate.Ended(source):
 		return false
 	case host.DeletionTimestamp == nil:
-		return config.Asleep && !translate.Ended(host)
+		// Work that has come in the last moment counts as use, and so is about to wake an idle tenant.
+		return config.Asleep && !translate.Ended(host) && (!config.IsIdle || !podstatus.IsAtWork(source, now))
 	case config.Asleep:
 		return true
 	}

@@ -24,6 +24,7 @@ func TestOnlyAPodThatARebootWouldStartIsRestarted(t *testing.T) {
 		{"restarts bound running", evidence{sleptThrough: true, predatesRestore: true}, restart},
 		{"restarts bound running", evidence{}, mayHaveRun},
 		{"restarts bound running stopped", evidence{sleptThrough: true, stage: arrived}, mayHaveRun},
+		{"restarts bound running stopped", evidence{predatesRestore: true}, mayHaveRun},
 		{"restarts bound failed", slept, mayHaveRun},
 		{"bound running", slept, mayHaveRun},
 		{"bound running stopped", evidence{sleptThrough: true, stage: unsent}, mayHaveRun},
@@ -46,15 +47,17 @@ func TestADeletionOnTheHostIsPutDownToASleepOnlyNearIt(t *testing.T) {
 		late         time.Duration
 		want         bool
 	}{
-		"awake":                         {tenant.Config{}, "running", "running", 0, false},
-		"going to sleep":                {asleep, "running", "running", 0, true},
-		"finished, with its log":        {asleep, "running", "failed", 0, false},
-		"deleted by the tenant":         {asleep, "running deleted=30", "running", 0, false},
-		"ended by its deletion":         {asleep, "running", "failed deleted=30", 0, true},
-		"still stopping after the wake": {justWoken, "running", "running deleted=30", 0, true},
-		"on a node that has failed":     {justWoken, "running", "running deleted=30", time.Minute, false},
-		"drained after the wake":        {justWoken, "running", "running deleted=5", 0, false},
-		"drained, with no sleep":        {tenant.Config{}, "running", "running deleted=30", 0, false},
+		"awake":                          {tenant.Config{}, "running", "running", 0, false},
+		"going to sleep":                 {asleep, "running", "running", 0, true},
+		"a Job, in a sleep for idleness": {tenant.Config{Asleep: true, IsIdle: true}, "running", "running", 0, false},
+		"a server, in that sleep":        {tenant.Config{Asleep: true, IsIdle: true}, "running restarts", "running", 0, true},
+		"finished, with its log":         {asleep, "running", "failed", 0, false},
+		"deleted by the tenant":          {asleep, "running deleted=30", "running", 0, false},
+		"ended by its deletion":          {asleep, "running", "failed deleted=30", 0, true},
+		"still stopping after the wake":  {justWoken, "running", "running deleted=30", 0, true},
+		"on a node that has failed":      {justWoken, "running", "running deleted=30", time.Minute, false},
+		"drained after the wake":         {justWoken, "running", "running deleted=5", 0, false},
+		"drained, with no sleep":         {tenant.Config{}, "running", "running deleted=30", 0, false},
 	} {
 		fixture.Same(t, name, stopsForSleep(c.config, podThat(t, c.source), podThat(t, c.host), deadline.Add(c.late)), c.want)
 	}

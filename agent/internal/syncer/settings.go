@@ -56,11 +56,12 @@ func (l *liveSettings) change(config tenant.Config) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	next := *l.current.Load()
-	sleepsAlike := config.Asleep == next.Asleep && config.WokeAt.Equal(next.WokeAt)
+	sleepsAlike := config.Asleep == next.Asleep && config.IsIdle == next.IsIdle && config.WokeAt.Equal(next.WokeAt)
 	if sleepsAlike && config.TokensFrom == next.TokensFrom && equality.Semantic.DeepEqual(config.Limits, next.Limits) {
 		return
 	}
-	next.Limits, next.TokensFrom, next.Asleep, next.WokeAt = config.Limits, config.TokensFrom, config.Asleep, config.WokeAt
+	next.Limits, next.TokensFrom = config.Limits, config.TokensFrom
+	next.Asleep, next.IsIdle, next.WokeAt = config.Asleep, config.IsIdle, config.WokeAt
 	wanted := l.partsFor(next.Limits)
 	// A part must not see the limits that end it. A published kind would take them as consent to move the tenant to its version.
 	l.parts.StopAllBut(wanted)

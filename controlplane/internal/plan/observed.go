@@ -49,6 +49,8 @@ type Observed struct {
 	ControllerManagerVersion string
 	// Outdated is why the pods are an earlier Nestling's.
 	Outdated error
+	// HasOldAgent is set while the agent waits for its turn in an upgrade.
+	HasOldAgent bool
 
 	// Members go by ordinal.
 	Members        [etcd.MaxMembers]Member

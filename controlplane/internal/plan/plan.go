@@ -76,8 +76,10 @@ func Decide(state State, seen Observed) Plan {
 	next.Move = d.move()
 	next.Restore = d.restore()
 	next.Mode, next.Stopped = d.mode(next.Restore.Problem)
-	if next.Stopped == nil || d.Stop.Stage == controlplanev1.StoppingPods {
-		next.Replicas = max(*d.spec.Replicas, 1)
+	if next.Stopped == nil {
+		next.Replicas = *d.spec.Replicas
+	} else if d.Stop.Stage == controlplanev1.StoppingPods {
+		next.Replicas = d.Stop.Replicas
 	}
 	next.Etcd, next.Members = d.etcd().plan(next.Mode, next.Stopped)
 	next.Version = d.upgrade(next.Stopped)

@@ -20,6 +20,8 @@ const (
 type StopState struct {
 	Stage controlplanev1.StopStage `json:"stage,omitempty"`
 	Since metav1.Time              `json:"since,omitzero"`
+	// Replicas is how many API servers go on while the pods stop.
+	Replicas int32 `json:"replicas,omitempty"`
 	// ControllersGoneAt is a time at which the controller manager had no pod. Whoever took its Lease before then is gone.
 	ControllersGoneAt metav1.Time `json:"controllersGoneAt,omitzero"`
 }
@@ -29,8 +31,15 @@ func (s StopState) IsUnderWay() bool { return s.Stage != "" }
 
 func (d *decision) beginStop() {
 	d.Stop = StopState{}
-	if d.seen.NotStopped[tenant.Agent] != nil && len(d.seen.APIServers) > 0 && !d.isStoppedForWork() {
-		d.Stop = StopState{Stage: controlplanev1.StoppingPods, Since: d.seen.now()}
+	var serving int32
+	for _, server := range d.seen.APIServers {
+		if server.Ready {
+			serving++
+		}
+	}
+	hasCurrentAgent := d.seen.NotStopped[tenant.Agent] != nil && !d.seen.HasOldAgent
+	if hasCurrentAgent && serving > 0 && !d.isStoppedForWork() {
+		d.Stop = StopState{Stage: controlplanev1.StoppingPods, Since: d.seen.now(), Replicas: serving}
 	}
 }
 

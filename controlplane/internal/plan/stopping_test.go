@@ -67,6 +67,13 @@ func TestNoRequestEndsASleepThatTheSpecAsksFor(t *testing.T) {
 	w.expectStage(controlplanev1.StoppingPods, 1)
 }
 
+func TestAnAgentOfAnEarlierReleaseStopsAtOnce(t *testing.T) {
+	w := newIdleWorld(t, infrav1.Lifecycle{SleepAfterIdleSeconds: 60})
+	w.hasAgent, w.seen.HasOldAgent, w.told.HasPods = true, true, true
+	w.expect(70*time.Second, asleep, "after its idle time")
+	w.expectStage("", 0)
+}
+
 func TestWhatASleepWouldDestroyKeepsATenantAwake(t *testing.T) {
 	w := newIdleWorld(t, infrav1.Lifecycle{SleepAfterIdleSeconds: 60})
 	w.told.AtStake = "some files"

@@ -21,7 +21,15 @@ const placementAnnotation = tenant.Domain + "/placement"
 
 // IsPlacementOutdated reports whether the tenant's nodes have changed, since a host pod was made, in a way that concerns it.
 func IsPlacementOutdated(source, host *corev1.Pod, nodes []*corev1.Node) bool {
-	return applyOwnNodes(source.Spec.DeepCopy(), nodes) != host.Annotations[placementAnnotation]
+	placement := host.Annotations[placementAnnotation]
+	if earlierRuns(host) != nil {
+		anywhere := source.Spec.DeepCopy()
+		others := preferNode(anywhere, nodes)
+		if applyOwnNodes(anywhere, others) == placement {
+			return false
+		}
+	}
+	return applyOwnNodes(source.Spec.DeepCopy(), nodes) != placement
 }
 
 // applyOwnNodes rewrites a pod so that the host's scheduler honours labels, taints and cordons that only the tenant's nodes

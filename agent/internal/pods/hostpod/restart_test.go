@@ -23,7 +23,10 @@ func TestARestartedPodPrefersItsNodeUnlessItChoseIt(t *testing.T) {
 			requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
 				{matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [other]}]}]}}`,
 	} {
-		pod := translated(t, source, Surroundings{Run: run, Nodes: []*corev1.Node{cordoned("old"), cordoned("other")}})
+		nodes := []*corev1.Node{cordoned("old"), cordoned("other")}
+		pod := translated(t, source, Surroundings{Run: run, Nodes: nodes})
+		fixture.Same(t, "outdated at once", IsPlacementOutdated(source, pod, nodes), false)
+		fixture.Same(t, "outdated without the cordons", IsPlacementOutdated(source, pod, nil), run == RestartAnywhere)
 		fixture.Same(t, "the affinity", pod.Spec.Affinity.NodeAffinity, fixture.Parse[corev1.NodeAffinity](t, want))
 	}
 }

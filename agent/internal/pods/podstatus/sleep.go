@@ -14,14 +14,26 @@ import (
 // SleptReason is that of a container which a sleep has stopped, and of a pod which it has ended.
 const SleptReason = "ClusterSlept"
 
-// PredatesWake reports whether a pod is older than the end of the tenant's last sleep, with no restore or move since.
+// LongestStart is the age at which a pod that has not started is more likely stuck.
+const LongestStart = 10 * time.Minute
+
+// PredatesWake reports whether a pod is older than the end of the tenant's last sleep.
 func PredatesWake(config tenant.Config, source *corev1.Pod) bool {
-	return config.Asleep || source.CreationTimestamp.Time.Before(config.WokeAt) && config.WokeAt.After(config.Restored)
+	return config.Asleep || source.CreationTimestamp.Time.Before(config.WokeAt)
 }
 
-// SleptThrough reports whether none of a pod's containers has started since the tenant's last sleep.
+// SleptThrough reports whether none of a pod's containers has started since the tenant's last sleep, with no restore or move after that.
 func SleptThrough(config tenant.Config, source *corev1.Pod) bool {
-	return config.Asleep || PredatesWake(config, source) && lastStart(source.Status).Before(config.WokeAt)
+	wokeLast := config.WokeAt.After(config.Restored)
+	return config.Asleep || wokeLast && PredatesWake(config, source) && lastStart(source.Status).Before(config.WokeAt)
+}
+
+// IsAtWork is true of a Job's pod, and of any other that is meant to end, while it runs or may well be about to.
+func IsAtWork(pod *corev1.Pod, now time.Time) bool {
+	runs := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }
+	isStarting := now.Sub(pod.CreationTimestamp.Time) < LongestStart || slices.ContainsFunc(pod.Status.InitContainerStatuses, runs)
+	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && pod.DeletionTimestamp == nil &&
+		(pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending && isStarting)
 }
 
 func lastStart(status corev1.PodStatus) (last time.Time) {

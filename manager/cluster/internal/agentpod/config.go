@@ -88,6 +88,7 @@ func agentConfig(ctx context.Context, t parts.Tenant, config effective.Config, a
 		Lease:             t.Meta(tenant.Agent).Name,
 		LeaseSeconds:      loneLeaseSeconds,
 		Asleep:            t.Plane.Status.Mode == controlplanev1.ModeAsleep,
+		IsIdle:            t.Plane.SleepsUntilRequest(),
 		WokeAt:            t.Plane.Status.LastWakeTime.UTC(),
 		Restored:          t.Plane.Status.LastRestoreTime.UTC(),
 		ServiceRanges:     ranges,

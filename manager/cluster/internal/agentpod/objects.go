@@ -33,7 +33,8 @@ func agentDeployment(
 	t parts.Tenant, config effective.Config, settings tenant.Config, account *corev1.ServiceAccount, authority string,
 ) *appsv1.Deployment {
 	// These need no restart.
-	settings.Limits, settings.TokensFrom, settings.Asleep, settings.WokeAt = tenant.Limits{}, 0, false, time.Time{}
+	settings.Limits, settings.TokensFrom = tenant.Limits{}, 0
+	settings.Asleep, settings.IsIdle, settings.WokeAt = false, false, time.Time{}
 	token, tokenMount := hostToken()
 	container := corev1.Container{
 		Image: config.Installation.AgentImage,
