@@ -76,12 +76,12 @@ func TestDNSAndTheAPIOutlastThePodsAndAWakeNeedNotWaitForThem(t *testing.T) {
 
 	dev.home.patch(controlPlane, "{spec: {replicas: 0}}")
 	dev.await("pod/slow", "{.status.containerStatuses[0].state.waiting.reason}", "ClusterSlept")
-	dev.Expect(dev.home.get(controlPlane, "{.status.mode} {.status.stopping}")).To(gomega.HavePrefix("Asleep Pods"))
+	dev.Expect(dev.home.get(controlPlane, "{.status.mode} {.status.stopping}")).To(gomega.Equal("Asleep Pods"))
+	dev.Expect(dnsOnHost.get("pod/"+dns, "{.metadata.uid}{.metadata.deletionTimestamp}")).To(gomega.Equal(before))
 	dev.home.patch(controlPlane, "{spec: {replicas: 1}}")
 	dev.home.await(controlPlane, "{.status.mode}{.status.stopping}", "Running")
 	dev.onHost().patch("pod/slow", "{metadata: {finalizers: null}}")
 	dev.await("pod/slow", restarts, uid+" 1 true")
-	dev.Expect(dnsOnHost.get("pod/"+dns, "{.metadata.uid}")).To(gomega.Equal(before))
 }
 
 // The suite's host runs every pod on its one node. So the test itself puts two pods on a second one, which it then removes.
