@@ -390,7 +390,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   exposePorts:
                     description: |-
                       exposePorts are those that spec.expose.port may name for a LoadBalancer. The default is only 443, since on some hosts a load
@@ -400,7 +400,7 @@ spec:
                       type: integer
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   exposeTypes:
                     description: exposeTypes are the ways to expose a tenant's API
                       beside ClusterIP. The default is all.
@@ -414,7 +414,7 @@ spec:
                       type: string
                     maxItems: 4
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   extraArgs:
                     description: |-
                       extraArgs are the names of the flags that a control plane may set. The default is a list of flags that
@@ -427,7 +427,7 @@ spec:
                       type: string
                     maxItems: 128
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   gateways:
                     description: gateways are the host's Gateways that a tenant sees,
                       and to which its routes may attach. The default is none.
@@ -463,7 +463,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   imageRepositories:
                     description: |-
                       imageRepositories are where the images of tenants' pods and control planes may come from, as they are
@@ -480,7 +480,7 @@ spec:
                         rule: self.matches('^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*$')
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   ingressAnnotations:
                     description: ingressAnnotations are the keys that reach the host
                       from a tenant's Ingresses. The default is none.
@@ -492,7 +492,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   injectedKeys:
                     description: |-
                       injectedKeys are the labels, annotations and tolerations that the host's own admission adds to what an agent
@@ -506,7 +506,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   issuerURLs:
                     description: |-
                       issuerURLs are the addresses under which the outside reaches the Service nestling-issuer. A tenant's
@@ -533,7 +533,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   jobRanges:
                     description: |-
                       jobRanges are the private addresses that Helm and backup Jobs may reach, for a chart repository or a bucket.
@@ -549,7 +549,7 @@ spec:
                         rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   kubernetesVersions:
                     description: kubernetesVersions are those that a control plane
                       may have, such as v1.34.*. The default is all.
@@ -565,7 +565,7 @@ spec:
                         rule: self == '*' || self.matches('^v1[.]([0-9]+[.]([*]|[0-9]+(-.+)?)|[*])$')
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   namespaces:
                     description: namespaces is how many host namespaces a tenant may
                       have. The default is 200, and the least 2.
@@ -584,7 +584,7 @@ spec:
                       type: string
                     maxItems: 2
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   podSecurity:
                     description: |-
                       podSecurity is the most permissive level. The default is Baseline. At no level does a tenant get the
@@ -609,7 +609,7 @@ spec:
                         rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   providerRules:
                     description: |-
                       providerRules are the most that a ProviderServiceAccount may be given. The default is reading events,
@@ -689,7 +689,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   serviceAnnotations:
                     description: |-
                       serviceAnnotations are the keys that reach the host from a tenant's Services and from
@@ -702,7 +702,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   serviceTypes:
                     description: serviceTypes are those that a tenant may use beside
                       ClusterIP and ExternalName. The default is both.
@@ -715,7 +715,7 @@ spec:
                       type: string
                     maxItems: 2
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   sleepAfterIdleSeconds:
                     description: sleepAfterIdleSeconds makes each new cluster set
                       spec.lifecycle.sleepAfterIdleSeconds, to this or less.
@@ -733,7 +733,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   storageClasses:
                     description: storageClasses are those that etcd may name and that
                       the tenant sees. The default is all.
@@ -745,7 +745,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   tolerationKeys:
                     description: tolerationKeys are the keys of the taints that a
                       spec or a tenant's pod may tolerate. The default is none.
@@ -757,7 +757,7 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                 type: object
               namespaceSelector:
                 description: namespaceSelector picks the namespaces whose clusters

@@ -39,7 +39,7 @@ type Limits struct {
 
 	// kubernetesVersions are those that a control plane may have, such as v1.34.*. The default is all.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:XValidation:rule="self == '*' || self.matches('^v1[.]([0-9]+[.]([*]|[0-9]+(-.+)?)|[*])$')",message="must be a version such as v1.34.3, or v1.34.* for all its patches"
 	KubernetesVersions []NamePattern `json:"kubernetesVersions,omitzero"`
@@ -50,7 +50,7 @@ type Limits struct {
 
 	// nodeTypes are those that spec.nodes.type may name. The default is only Host.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2
 	NodeTypes []NodeType `json:"nodeTypes,omitzero"`
 
@@ -74,46 +74,46 @@ type Limits struct {
 
 	// storageClasses are those that etcd may name and that the tenant sees. The default is all.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	StorageClasses []NamePattern `json:"storageClasses,omitzero"`
 
 	// snapshotClasses are the VolumeSnapshotClasses that the tenant sees and may use. The default is all.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	SnapshotClasses []NamePattern `json:"snapshotClasses,omitzero"`
 
 	// serviceTypes are those that a tenant may use beside ClusterIP and ExternalName. The default is both.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:Enum=NodePort;LoadBalancer
 	ServiceTypes []corev1.ServiceType `json:"serviceTypes,omitzero"`
 
 	// exposeTypes are the ways to expose a tenant's API beside ClusterIP. The default is all.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=4
 	ExposeTypes []ExposeType `json:"exposeTypes,omitzero"`
 
 	// exposePorts are those that spec.expose.port may name for a LoadBalancer. The default is only 443, since on some hosts a load
 	// balancer takes its port on every node.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	ExposePorts []int32 `json:"exposePorts,omitzero"`
 
 	// serviceAnnotations are the keys that reach the host from a tenant's Services and from
 	// spec.expose.annotations. The default is none.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	ServiceAnnotations []NamePattern `json:"serviceAnnotations,omitzero"`
 
 	// ingressAnnotations are the keys that reach the host from a tenant's Ingresses. The default is none.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	IngressAnnotations []NamePattern `json:"ingressAnnotations,omitzero"`
 
@@ -126,34 +126,34 @@ type Limits struct {
 	// hostnames are those that a tenant's Ingresses, routes and shared resources may claim, such as
 	// *.{cluster}.{namespace}.example.com. The default is none. If there are any, spec.expose.hostname must match one too.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Hostnames []HostnamePattern `json:"hostnames,omitzero"`
 
 	// imageRepositories are where the images of tenants' pods and control planes may come from, as they are
 	// written. The default is anywhere. The manager's own repository for control planes and DNS is always allowed.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	ImageRepositories []meta.ImageRepository `json:"imageRepositories,omitzero"`
 
 	// extraArgs are the names of the flags that a control plane may set. The default is a list of flags that
 	// name no file and nothing that it would dial; a refusal shows the list.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	ExtraArgs []NamePattern `json:"extraArgs,omitzero"`
 
 	// jobRanges are the private addresses that Helm and backup Jobs may reach, for a chart repository or a bucket.
 	// The default is none. The tenants' pods get nothing by it.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	JobRanges []AddressRange `json:"jobRanges,omitzero"`
 
 	// jobNamespaces are the host namespaces whose pods those Jobs may reach. The default is none.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	JobNamespaces []meta.NamespaceName `json:"jobNamespaces,omitzero"`
 
@@ -173,26 +173,26 @@ type Limits struct {
 
 	// tolerationKeys are the keys of the taints that a spec or a tenant's pod may tolerate. The default is none.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	TolerationKeys []NamePattern `json:"tolerationKeys,omitzero"`
 
 	// runtimeClasses are those that spec.workloads.runtimeClassName may name. The default is none.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	RuntimeClasses []NamePattern `json:"runtimeClasses,omitzero"`
 
 	// privateRanges hold what spec.workloads.network.privateRanges may open. The default is none. Link-local
 	// addresses stay closed in any case.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	PrivateRanges []AddressRange `json:"privateRanges,omitzero"`
 
 	// exportNamespaces are the host namespaces to which spec.workloads.network.exports may open a Service. The default is none.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	ExportNamespaces []meta.NamespaceName `json:"exportNamespaces,omitzero"`
 
@@ -211,7 +211,7 @@ type Limits struct {
 	// creates, and "loadBalancerClass" or "schedulerName" if it sets those. No tenant can set them, but without this
 	// entry the host refuses the object. What GKE and OpenShift add needs no entry.
 	// +optional
-	// +listType=set
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	InjectedKeys []NamePattern `json:"injectedKeys,omitzero"`
 }
