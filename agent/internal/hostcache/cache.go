@@ -61,8 +61,8 @@ func New[T objects.Object](namespaces *Namespaces, options Options[T]) *Cache[T]
 func (c *Cache[T]) Fill(ctx context.Context) {
 	for _, hostNS := range c.namespaces.All() {
 		_ = wait.PollUntilContextCancel(ctx, retryFill, true, func(ctx context.Context) (bool, error) {
-			isDone := hostNS.lifetime.Err() != nil || c.fill(ctx, hostNS) == nil
-			return isDone, nil
+			//nolint:nilerr // A namespace that has closed needs no cache, and any other is tried again.
+			return hostNS.lifetime.Err() != nil || c.fill(ctx, hostNS) == nil, nil
 		})
 	}
 }
