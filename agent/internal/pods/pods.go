@@ -109,9 +109,14 @@ func New(shared *kinds.Shared, options Options) *Controller {
 // EnqueueWaiting retries every pod that has not started.
 func (p *Controller) EnqueueWaiting() { enqueueUnstarted(p.queue, p.tenant.pods.All()) }
 
+// awaitsStart is true of a new pod, and of one that a sleep has stopped.
+func awaitsStart(source *corev1.Pod) bool {
+	return !translate.Started(source) || podstatus.IsStopped(source)
+}
+
 func enqueueUnstarted(pods *queue.Queue, sources []*corev1.Pod) {
 	for _, source := range sources {
-		if !translate.Started(source) || podstatus.IsStopped(source) {
+		if awaitsStart(source) {
 			pods.AddObject(source)
 		}
 	}
@@ -160,7 +165,7 @@ func (p *Controller) hostPodChanged(hostNS *hostcache.Namespace, before, after *
 // isUrgent is true of a pod that is starting or stopping. The others only need their status passed on.
 func (p *Controller) isUrgent(name queue.Key) bool {
 	source := p.tenant.pods.Get(name.Namespace, name.Name)
-	return source == nil || source.DeletionTimestamp != nil || !translate.Started(source) || podstatus.IsStopped(source)
+	return source == nil || source.DeletionTimestamp != nil || awaitsStart(source)
 }
 
 func (p *Controller) sync(ctx context.Context, name queue.Key) error {

@@ -121,8 +121,8 @@ func (d *decision) followIdleness() (next IdlePlan) {
 			next.NoSleep = err
 		}
 		// Only an answer from this pass shows that nobody has used the tenant since.
-		due, isFresh := d.sleepTime(), d.seen.Activity.AskedAt.Equal(d.seen.Now)
-		if next.NoSleep == nil && isFresh && !due.IsZero() && !due.After(d.seen.Now) {
+		isFresh := d.seen.Activity.AskedAt.Equal(d.seen.Now)
+		if next.NoSleep == nil && isFresh && d.isDueToSleep() {
 			d.Idle.SleptAt = d.seen.now()
 		}
 	}

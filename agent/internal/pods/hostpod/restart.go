@@ -82,7 +82,7 @@ func withEarlierRuns(status corev1.PodStatus, source, host *corev1.Pod) corev1.P
 	}
 	exits := map[string]corev1.ContainerState{}
 	earlier := before
-	if hasSeen(source, host) {
+	if hasSeen(source, runs) {
 		earlier = source.Status
 	}
 	for _, container := range slices.Concat(earlier.InitContainerStatuses, earlier.ContainerStatuses) {
@@ -99,9 +99,8 @@ func withEarlierRuns(status corev1.PodStatus, source, host *corev1.Pod) corev1.P
 	return status
 }
 
-// hasSeen reports whether a pod's status comes from this host pod already.
-func hasSeen(source, host *corev1.Pod) bool {
-	runs := earlierRuns(host)
+// hasSeen reports whether a pod's status comes already from the host pod with these earlier runs.
+func hasSeen(source *corev1.Pod, runs map[string]int32) bool {
 	return slices.ContainsFunc(slices.Concat(source.Status.InitContainerStatuses, source.Status.ContainerStatuses),
 		func(container corev1.ContainerStatus) bool {
 			return runs[container.Name] > 0 && container.RestartCount >= runs[container.Name]

@@ -71,24 +71,18 @@ func Stopped(last corev1.PodStatus, now metav1.Time) corev1.PodStatus {
 			container.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: SleptReason}}
 		}
 	}
-	status.EphemeralContainerStatuses = EndedDebuggers(status.EphemeralContainerStatuses, now)
+	// An ephemeral container does not start again.
+	for i, debugger := range status.EphemeralContainerStatuses {
+		if exit := lastExit(debugger, now); exit != nil {
+			status.EphemeralContainerStatuses[i].State = corev1.ContainerState{Terminated: exit}
+		}
+	}
 	for _, conditionType := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
 		status = With(status, corev1.PodCondition{
 			Type: conditionType, Status: corev1.ConditionFalse, Reason: SleptReason, LastTransitionTime: now,
 		})
 	}
 	return status
-}
-
-// EndedDebuggers returns the statuses of ephemeral containers after a sleep. None of them starts again.
-func EndedDebuggers(statuses []corev1.ContainerStatus, now metav1.Time) []corev1.ContainerStatus {
-	statuses = slices.Clone(statuses)
-	for i, debugger := range statuses {
-		if exit := lastExit(debugger, now); exit != nil {
-			statuses[i].State = corev1.ContainerState{Terminated: exit}
-		}
-	}
-	return statuses
 }
 
 // lastExit returns how a container's present run has ended by now, or nil if it is waiting.
