@@ -160,6 +160,6 @@ func (a *agent) sync(ctx context.Context) {
 // awaitAPI keeps the informers from backing off for half a minute while the API server starts.
 func awaitAPI(ctx context.Context, api rest.Interface) {
 	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		return api.Get().AbsPath("/readyz").Timeout(time.Second).MaxRetries(0).Do(ctx).Error() == nil, nil
+		return api.Get().RequestURI(tenant.ServingPath).Timeout(time.Second).MaxRetries(0).Do(ctx).Error() == nil, nil
 	})
 }

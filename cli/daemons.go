@@ -165,13 +165,3 @@ func probeCommand() *cobra.Command {
 		},
 	})
 }
-
-func awaitCommand() *cobra.Command {
-	return hidden(&cobra.Command{
-		Use: "await KUBECONFIG", Short: "Wait until an API server is ready", Args: oneArgument,
-		PreRunE: func(*cobra.Command, []string) error { return stayInHost() },
-		RunE: func(command *cobra.Command, args []string) error {
-			return controlplane.AwaitAPI(command.Context(), args[0])
-		},
-	})
-}

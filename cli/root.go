@@ -55,7 +55,7 @@ func newRoot() *cobra.Command {
 		{"Trying it out:", []*cobra.Command{demoCommand(), sandboxCommand()}},
 		{"What the pods run:", []*cobra.Command{
 			managerCommand(), agentCommand(), statsCommand(), issuerCommand(), activatorCommand(),
-			helmCommand(), setupCommand(), awaitCommand(), probeCommand(), snapshotCommand(), frontCommand(), relayCommand(),
+			helmCommand(), setupCommand(), probeCommand(), snapshotCommand(), frontCommand(), relayCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

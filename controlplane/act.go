@@ -41,7 +41,7 @@ func (a *actor) act(ctx context.Context) {
 	a.reportIssuer(a.publishIssuer(ctx, certificates))
 	etcdErr := a.ensureEtcd(ctx, certificates)
 	apiServer, apiServerErr := a.ensureAPIServer(ctx, certificates)
-	manager, managerErr := a.ensureControllerManager(ctx, certificates, apiServer)
+	managerErr := a.ensureControllerManager(ctx)
 	a.pass.Sum(clusterv1.AvailableCondition,
 		report.Outcome{Condition: controlplanev1.CertificatesAvailableCondition, Problem: certificatesErr},
 		report.Outcome{Condition: controlplanev1.EtcdAvailableCondition, Problem: etcdErr},
@@ -54,10 +54,14 @@ func (a *actor) act(ctx context.Context) {
 	}
 	a.pass.Record(controlplanev1.EtcdMembersReadyCondition, a.runStep(ctx, a.next.Members))
 	a.pass.Record(controlplanev1.EtcdSpaceAvailableCondition, a.maintainEtcd(ctx))
-	a.pass.Record(controlplanev1.VersionCurrentCondition, a.runStep(ctx, a.next.Version))
+	outdated := a.runStep(ctx, a.next.Version)
+	if outdated == nil {
+		outdated = a.whyRolloutIsStuck(ctx, apiServer)
+	}
+	a.pass.Record(controlplanev1.VersionCurrentCondition, outdated)
 	a.pass.Record(controlplanev1.BackedUpCondition, a.ensureBackups(ctx))
 	a.pass.Record(controlplanev1.CACurrentCondition, a.rotateCA(ctx, certificates))
-	a.pass.Record(controlplanev1.SigningKeyCurrentCondition, a.rotateSigningKey(ctx, certificates, apiServer, manager))
+	a.pass.Record(controlplanev1.SigningKeyCurrentCondition, a.rotateSigningKey(ctx, certificates, apiServer))
 	a.reportActivity()
 	a.reportState()
 }

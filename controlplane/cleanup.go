@@ -29,11 +29,12 @@ func (c *controlPlane) cleanup(ctx context.Context) error {
 	if err := c.removeOwnCluster(ctx); err != nil {
 		return err
 	}
+	if _, err := retireFormerControllers(ctx, c.Uncached(), nil, 0); err != nil {
+		return err
+	}
 	// An API server whose etcd went first would use up its whole grace period.
-	for _, component := range []tenant.Component{tenant.ControllerManager, tenant.APIServer} {
-		if err := c.Uncached().Remove(ctx, &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(component))}); err != nil {
-			return err
-		}
+	if err := c.Uncached().Remove(ctx, &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(tenant.APIServer))}); err != nil {
+		return err
 	}
 	if err := removeJobs(ctx, c.Set, plan.Restoring); err != nil {
 		return err

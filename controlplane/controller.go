@@ -54,7 +54,8 @@ type reconciler struct {
 }
 
 // recent has the last answers of etcd and of the agents, by a control plane's UID, so that not every reconcile asks them.
-type recent struct{ spaceReports, activities *lru.Cache }
+// It also has the pods for which the Leases were last freed.
+type recent struct{ spaceReports, activities, leaseHolders *lru.Cache }
 
 // Options are the facts of one installation.
 type Options struct {
@@ -62,7 +63,7 @@ type Options struct {
 	Namespace string
 	// ImageRepository holds the official images, unless a spec names another.
 	ImageRepository string
-	// OwnImage is Nestling's, for backups, restores and the controller manager's init container.
+	// OwnImage is Nestling's, for backups, restores and the front of dedicated nodes.
 	OwnImage   string
 	Gate       *rollout.Gate
 	Activators *sleep.Activators
@@ -75,7 +76,7 @@ type Options struct {
 
 // Register adds the controller to a manager.
 func Register(manager ctrl.Manager, host *owned.Host, options Options) error {
-	r := &reconciler{host, options, recent{lru.New(1 << 14), lru.New(1 << 14)}}
+	r := &reconciler{host, options, recent{lru.New(1 << 14), lru.New(1 << 14), lru.New(1 << 14)}}
 	if err := errors.Join(
 		admit.Register(manager, &controlplanev1.NestedControlPlane{}, r.check),
 		admit.Register(manager, &autoscalingv1.Scale{}, r.checkScale),

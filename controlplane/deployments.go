@@ -2,9 +2,10 @@ package controlplane
 
 import (
 	"context"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/utils/ptr"
+	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/controlplane/internal/components"
 	"nestling.example/nestling/controlplane/internal/inputs"
@@ -27,11 +28,13 @@ func (a *actor) ensureAPIServer(ctx context.Context, certificates certificates) 
 	if !certificates.areIssued {
 		return nil, errNoCertificates
 	}
-	if a.next.Replicas > 0 {
-		// An API server exits when etcd does not answer soon, and would start its life in a crash loop.
-		if !a.next.Etcd.Ready && !a.next.Etcd.Starting && ptr.Deref(a.plane.Status.Replicas, 0) == 0 {
-			return nil, plan.ErrNoEtcd
-		}
+	wanted := a.components(certificates)
+	switch {
+	case a.next.AwaitsEtcd && a.seen.NotStopped[tenant.APIServer] == nil:
+		return nil, plan.ErrNoEtcd
+	case a.next.AwaitsEtcd:
+		wanted.Replicas = 0
+	case a.next.Replicas > 0:
 		if err := a.inputs.Require(inputs.Authentication, inputs.Audit, inputs.Encryption); err != nil {
 			return nil, err
 		}
@@ -39,7 +42,7 @@ func (a *actor) ensureAPIServer(ctx context.Context, certificates certificates) 
 			return nil, err
 		}
 	}
-	deployment, config := a.components(certificates).APIServer()
+	deployment, config := wanted.APIServer()
 	if err := a.Apply(ctx, config); err != nil {
 		return nil, err
 	}
@@ -47,34 +50,47 @@ func (a *actor) ensureAPIServer(ctx context.Context, certificates certificates) 
 		return nil, err
 	}
 	reportReplicas(&a.plane.Status, a.Cluster, deployment.Status)
-	if a.next.Stopped != nil {
+	switch {
+	case a.next.Stopped != nil:
 		return deployment, a.next.Stopped
+	case a.seen.HasReadyAPIServer():
+		a.plane.Status.Initialization.ControlPlaneInitialized = new(true)
+		return deployment, nil
+	case !a.next.Etcd.Ready:
+		return deployment, plan.ErrNoEtcd
 	}
-	return deployment, workload.Available(ctx, a.Set, tenant.APIServer, deployment)
+	return deployment, workload.WhyUnavailable(ctx, a.Set, tenant.APIServer, deployment)
 }
 
-// ensureControllerManager returns the Deployment once that has been applied and has an API server to talk to.
-func (a *actor) ensureControllerManager(
-	ctx context.Context, certificates certificates, apiServer *appsv1.Deployment,
-) (*appsv1.Deployment, error) {
-	if apiServer == nil {
-		return nil, workload.ErrNoAPIServer
+// ensureControllerManager tends the container beside each API server, and returns nil if one works.
+func (a *actor) ensureControllerManager(ctx context.Context) error {
+	pods, err := workload.Pods(ctx, a.Set, tenant.APIServer)
+	if err != nil {
+		return err
 	}
-	deployment, config := a.components(certificates).ControllerManager()
-	if err := a.Apply(ctx, config); err != nil {
-		return nil, err
-	}
-	if err := a.applyWorkload(ctx, a.Set, tenant.ControllerManager, deployment, &deployment.Spec.Template.Spec); err != nil {
-		return nil, err
+	former, err := retireFormerControllers(ctx, a.Set, pods, a.next.Replicas)
+	if err != nil {
+		return err
 	}
 	if a.next.Stopped != nil {
-		return nil, a.next.Stopped
+		return a.next.Stopped
 	}
-	if apiServer.Status.ReadyReplicas == 0 {
-		return nil, workload.ErrNoAPIServer
+	pods = append(pods, former...)
+	a.freeLeases(ctx, pods)
+	if !a.seen.HasReadyAPIServer() {
+		return workload.ErrNoAPIServer
 	}
-	if err := workload.Available(ctx, a.Set, tenant.ControllerManager, deployment); err != nil {
-		return deployment, err
+	return workload.RunsSteadily(ctx, a.Host, pods, tenant.ControllerManager)
+}
+
+// whyRolloutIsStuck names a new pod that does not start. The old ones serve meanwhile, so no other condition shows it.
+func (a *actor) whyRolloutIsStuck(ctx context.Context, apiServer *appsv1.Deployment) error {
+	if apiServer == nil || apiServer.Status.Replicas == apiServer.Status.UpdatedReplicas {
+		return nil
 	}
-	return deployment, workload.RunsSteadily(ctx, a.Set, tenant.ControllerManager)
+	pods, err := workload.Pods(ctx, a.Set, tenant.APIServer)
+	if err != nil {
+		return err
+	}
+	return workload.FirstProblem(ctx, a.Host, slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return workload.IsReady(&pod) }))
 }

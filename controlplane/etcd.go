@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,6 +16,9 @@ import (
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
+
+// A new member elects itself within this time.
+const firstAnswerTimeout = 750 * time.Millisecond
 
 func (c *controlPlane) isEphemeral() bool {
 	return c.settings.Etcd.Storage.Type == controlplanev1.EphemeralStorage
@@ -33,6 +37,7 @@ func (a *actor) ensureEtcd(ctx context.Context, certificates certificates) error
 		return errNoCertificates
 	}
 	wanted, known := a.next.Etcd, a.next.State.Etcd
+	a.pass.RequeueAt(wanted.RecheckAt)
 	if err := a.runStep(ctx, plan.Step{Actions: wanted.Actions}); err != nil {
 		return err
 	}
@@ -116,7 +121,7 @@ func dialMembers(ctx context.Context, set owned.Set, seen plan.Observed) (*etcd.
 	var addresses []string
 	for _, member := range seen.Members {
 		if member.Ready {
-			addresses = append(addresses, net.JoinHostPort(member.IP, strconv.Itoa(tenant.EtcdPort)))
+			addresses = append(addresses, addressOf(member))
 		}
 	}
 	return etcd.Connect(ctx, set, addresses...)
@@ -129,4 +134,20 @@ func askQuorum(ctx context.Context, set owned.Set, seen plan.Observed) (map[int]
 	}
 	defer connection.Close()
 	return connection.Members(ctx)
+}
+
+func addressOf(member plan.Member) string {
+	return net.JoinHostPort(member.IP, strconv.Itoa(tenant.EtcdPort))
+}
+
+// answers reports whether a member serves within a moment.
+func answers(ctx context.Context, set owned.Set, member plan.Member) bool {
+	ctx, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
+	defer cancel()
+	connection, err := etcd.Connect(ctx, set, addressOf(member))
+	if err == nil {
+		defer connection.Close()
+		_, _, err = connection.Read(ctx, "health")
+	}
+	return err == nil
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -42,7 +43,7 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, copies inp
 		seen.Issuer = c.policy.Issuer(c.Cluster, *asked)
 	}
 	_, seen.EncryptionKeys = apiconfig.KeyHashes(copies.Files[inputs.Encryption])
-	for _, component := range []tenant.Component{tenant.Agent, tenant.ControllerManager, tenant.APIServer, tenant.Etcd} {
+	for _, component := range []tenant.Component{tenant.Agent, tenant.APIServer, tenant.Etcd} {
 		seen.NotStopped[component] = workload.AwaitStopped(ctx, c.Set, component)
 	}
 	for ordinal := range seen.Members {
@@ -51,6 +52,10 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, copies inp
 		if seen.MembersUnknown == nil {
 			seen.MembersUnknown = err
 		}
+	}
+	// Its API server waits for this, and the kubelet would tell a second later.
+	if first := &seen.Members[0]; !state.Etcd.HasServed && first.FirstRun && !first.Ready {
+		first.Ready = answers(ctx, c.Set, *first)
 	}
 	if plan.NeedsQuorum(state, seen) {
 		seen.Quorum, seen.NoQuorum = askQuorum(ctx, c.Set, seen)
@@ -99,6 +104,9 @@ func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse b
 	for _, container := range pod.Status.ContainerStatuses {
 		member.Unstarted, member.FirstRun = container.ContainerID == "", container.State.Running != nil && container.RestartCount == 0
 	}
+	if pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending && pod.DeletionTimestamp == nil {
+		member.PendingSince = pod.CreationTimestamp.Time
+	}
 	var (
 		claim = c.claim(ordinal)
 		found bool
@@ -126,14 +134,15 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 		return err
 	}
 	for _, pod := range pods {
-		server := plan.APIServer{Version: pod.Annotations[workload.VersionAnnotation], Ready: workload.IsReady(&pod)}
-		server.Issuers = components.IssuersOf(&pod)
-		seen.APIServers = append(seen.APIServers, server)
+		container := workload.StatusOf(&pod, tenant.APIServer)
+		seen.APIServers = append(seen.APIServers, plan.APIServer{
+			Version: pod.Annotations[workload.VersionAnnotation], Issuers: components.IssuersOf(&pod),
+			Ready: workload.APIServerIsReady(&pod), PodIsReady: workload.IsReady(&pod),
+			HasRun: ptr.Deref(container.Started, false) || container.RestartCount > 0,
+		})
 	}
-	manager := &appsv1.Deployment{}
-	for component, object := range map[tenant.Component]client.Object{
-		tenant.Etcd: &appsv1.StatefulSet{}, tenant.APIServer: &appsv1.Deployment{}, tenant.ControllerManager: manager,
-	} {
+	workloads := map[tenant.Component]client.Object{tenant.Etcd: &appsv1.StatefulSet{}, tenant.APIServer: &appsv1.Deployment{}}
+	for component, object := range workloads {
 		err := c.Host.Get(ctx, client.ObjectKey{Namespace: c.Cluster.Namespace, Name: c.Cluster.ObjectName(component)}, object)
 		if client.IgnoreNotFound(err) != nil {
 			return err
@@ -144,9 +153,6 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 	}
 	agent := &appsv1.Deployment{ObjectMeta: c.Meta(c.Cluster.ObjectName(tenant.Agent))}
 	seen.HasOldAgent = c.Host.Get(ctx, client.ObjectKeyFromObject(agent), agent) == nil && c.options.Gate.Outdated(agent) != nil
-	if manager.Status.ReadyReplicas > 0 && workload.RolledOut(manager) {
-		seen.ControllerManagerVersion = manager.Spec.Template.Annotations[workload.VersionAnnotation]
-	}
 	return nil
 }
 

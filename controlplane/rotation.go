@@ -30,7 +30,7 @@ func (a *actor) rotateCA(ctx context.Context, certificates certificates) error {
 		if a.next.Stopped != nil {
 			return a.next.Stopped
 		}
-		components := []tenant.Component{tenant.APIServer, tenant.ControllerManager}
+		components := []tenant.Component{tenant.APIServer}
 		if !a.next.State.HasDedicatedNodes {
 			components = append(components, tenant.Agent)
 		}
@@ -49,7 +49,7 @@ func (a *actor) rotateCA(ctx context.Context, certificates certificates) error {
 	})
 }
 
-func (a *actor) rotateSigningKey(ctx context.Context, certificates certificates, apiServer, manager *appsv1.Deployment) error {
+func (a *actor) rotateSigningKey(ctx context.Context, certificates certificates, apiServer *appsv1.Deployment) error {
 	if !certificates.areIssued {
 		return errNoCertificates
 	}
@@ -61,8 +61,7 @@ func (a *actor) rotateSigningKey(ctx context.Context, certificates certificates,
 			return a.seen.Outdated
 		}
 		// An API server that is shutting down still signs.
-		restarted := manager != nil && workload.RolledOut(apiServer) && workload.RolledOut(manager)
-		if !restarted || len(a.seen.APIServers) != int(a.next.Replicas) {
+		if apiServer == nil || !workload.RolledOut(apiServer) || len(a.seen.APIServers) != int(a.next.Replicas) {
 			return errors.New("waiting for the API server and the controller manager to restart with this step's keys")
 		}
 		nested := certificates.Nested

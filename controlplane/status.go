@@ -49,7 +49,7 @@ func (a *actor) reportActivity() {
 
 func (a *actor) reportVersions() {
 	status, state := &a.plane.Status, a.next.State
-	status.Version = cmp.Or(state.Versions.Complete, state.Versions.Served)
+	status.Version = cmp.Or(state.Versions.Complete, state.Versions.Started)
 	if status.Version == "" && state.Asleep {
 		status.Version = a.plane.Spec.Version
 	}
@@ -78,9 +78,6 @@ func reportReplicas(status *controlplanev1.NestedControlPlaneStatus, cluster ten
 	status.Selector = labels.Set(cluster.Selector(tenant.APIServer)).String()
 	status.Replicas, status.ReadyReplicas = &observed.Replicas, &observed.ReadyReplicas
 	status.AvailableReplicas, status.UpToDateReplicas = &observed.AvailableReplicas, &observed.UpdatedReplicas
-	if observed.ReadyReplicas > 0 {
-		status.Initialization.ControlPlaneInitialized = new(true)
-	}
 }
 
 func reportExpiry(status *controlplanev1.NestedControlPlaneStatus, cluster tenant.Cluster, expiry map[certs.Name]time.Time) {

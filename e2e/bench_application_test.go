@@ -70,10 +70,9 @@ func BenchmarkApplicationStart(b *testing.B) {
 		objects := must(templates.Cluster{Namespace: home.Namespace, Name: "dev", KubernetesVersion: kubernetes}.Render())(b)
 		return timed(func() {
 			home.createAll(b, objects)
-			var config corev1.Secret
-			poll(b, func(ctx context.Context) error { return home.API.Get(ctx, home.key("dev-kubeconfig"), &config) })
-			deployApplication(b, config.Data["value"])
-			awaitApplication(b, config.Data["value"])
+			config := awaitKubeconfig(b, home)
+			deployApplication(b, config)
+			awaitApplication(b, config)
 		})
 	}
 	waiting := row{measure: "Create, to a working application; over bare's start", unit: "ms", target: 0.95}

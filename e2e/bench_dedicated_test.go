@@ -27,7 +27,7 @@ func BenchmarkDedicated(b *testing.B) {
 		objects := must(manifest.Decode("lab", []byte(printed)))(b)
 		defer func() {
 			home.AwaitCondition(b, "nestedcluster/lab", "Ready", "True/")
-			ours = append(ours, processesOf(b, home.awaitPods(b, tenant.ComponentLabel, 3, workload.IsReady)...))
+			ours = append(ours, processesOf(b, home.awaitPods(b, tenant.ComponentLabel, 2, workload.IsReady)...))
 			awaitQuiet(b)
 		}()
 		return timed(func() {

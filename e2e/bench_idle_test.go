@@ -107,11 +107,15 @@ func startTenant(b *testing.B, home *cluster) (dev *nested, milliseconds float64
 	objects := must(templates.Cluster{Namespace: home.Namespace, Name: "dev", KubernetesVersion: kubernetes}.Render())(b)
 	milliseconds = timed(func() {
 		home.createAll(b, objects)
-		var config corev1.Secret
-		poll(b, func(ctx context.Context) error { return home.API.Get(ctx, home.key("dev-kubeconfig"), &config) })
-		runFirstPod(b, config.Data["value"])
+		runFirstPod(b, awaitKubeconfig(b, home))
 	})
 	return (&nested{name: "dev", home: home}).ready(b), milliseconds
+}
+
+func awaitKubeconfig(b *testing.B, home *cluster) []byte {
+	var config corev1.Secret
+	poll(b, func(ctx context.Context) error { return home.API.Get(ctx, home.key("dev-kubeconfig"), &config) })
+	return config.Data["value"]
 }
 
 // runFirstPod returns once a new pod is ready in the cluster of this kubeconfig.
@@ -136,7 +140,7 @@ func BenchmarkStartAndIdle(b *testing.B) {
 	var bare, ours [][]process
 	start := compare("Cluster applied, to its first pod Ready; over bare", 1.25, 3, func() float64 {
 		dev, milliseconds := startTenant(b, tempHome(b))
-		ours = append(ours, processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...))
+		ours = append(ours, processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 3, workload.IsReady)...))
 		return milliseconds
 	}, func() float64 {
 		plain, milliseconds := startBare(b)

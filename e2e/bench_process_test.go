@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,8 +22,9 @@ func processesOf(b *testing.B, pods ...corev1.Pod) (found []process) {
 	b.Helper()
 	var containers []corev1.ContainerStatus
 	for _, pod := range pods {
-		containers = append(containers, pod.Status.ContainerStatuses...)
+		containers = slices.Concat(containers, pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 	}
+	containers = slices.DeleteFunc(containers, func(container corev1.ContainerStatus) bool { return container.State.Terminated != nil })
 	for _, file := range must(filepath.Glob("/proc/[0-9]*/cgroup"))(b) {
 		groups, _ := os.ReadFile(file)
 		for _, container := range containers {

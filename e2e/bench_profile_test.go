@@ -29,7 +29,7 @@ type profile struct {
 
 func newProfile(b *testing.B, dev *nested) *profile {
 	groups := map[process]string{managerProcess(b): inNestling}
-	for _, p := range processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...) {
+	for _, p := range processesOf(b, dev.home.awaitPods(b, tenant.ComponentLabel, 3, workload.IsReady)...) {
 		groups[p] = inTenantPlane
 		if p.name(b) == "nestling" {
 			groups[p] = inNestling

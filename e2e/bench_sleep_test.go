@@ -61,6 +61,6 @@ func BenchmarkSleepers(b *testing.B) {
 	record(b, row{
 		"Memory of 20 sleeping tenants; over one that is awake", "MiB",
 		samples{mebibytes(b, manager) - before + mebibytes(b, activator...)},
-		samples{mebibytes(b, processesOf(b, awake.home.awaitPods(b, tenant.ComponentLabel, 4, workload.IsReady)...)...)}, 0.25,
+		samples{mebibytes(b, processesOf(b, awake.home.awaitPods(b, tenant.ComponentLabel, 3, workload.IsReady)...)...)}, 0.25,
 	})
 }

@@ -9,8 +9,10 @@ import (
 
 func TestNoPartOfATenantRestarts(t *testing.T) {
 	t.Parallel()
-	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
-		equal(t, string(component)+" restarts", alpha(t).componentField(t, component, ".status.containerStatuses[*].restartCount"), "0")
+	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.Agent} {
+		for restarts := range strings.FieldsSeq(alpha(t).componentField(t, component, ".status..restartCount")) {
+			equal(t, string(component)+" restarts", restarts, "0")
+		}
 	}
 }
 

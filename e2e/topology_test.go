@@ -27,7 +27,7 @@ func TestAClusterClassWorksWithGeneratedNames(t *testing.T) {
 	home.Patch(t, "cluster/dev", `{"spec": {"topology": {"version": "`+kubernetes+`",
 		"variables": [{"name": "size", "value": "Medium"}, {"name": "expose", "value": {"type": "NodePort"}},
 		{"name": "quota", "value": {"pods": 20, "requests.memory": "4Gi"}}]}}}`)
-	home.AwaitField(t, "deployment/dev-apiserver", "{.spec.template.spec.containers[0].resources.requests.memory}", "1Gi")
+	home.AwaitField(t, "deployment/dev-apiserver", "{.spec.template.spec.initContainers[0].resources.requests.memory}", "1Gi")
 	home.AwaitField(t, "service/dev-apiserver", "{.spec.type}", "NodePort")
 	home.AwaitExists(t, "secret/dev-kubeconfig-external")
 	home.AwaitField(t, infrastructure, `{.status.quota.hard.pods} {.status.quota.hard.requests\.memory}`, "20 4Gi")

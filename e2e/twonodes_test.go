@@ -21,7 +21,7 @@ func testSpreading(t *testing.T, h awkwardHost, dev *nested) {
 	dev.edit(t, "replicas: 2, etcd: {replicas: 3}")
 	must(dev.tryEdit("nestedcluster", "agent: {replicas: 2}"))(t)
 	dev.awaitMembers(t, 3)
-	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
+	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.Agent} {
 		dev.home.awaitPods(t, dev.selector(component), 1, readyOn(node.First))
 		dev.home.awaitPods(t, dev.selector(component), 1, readyOn(node.Second))
 	}

@@ -96,12 +96,9 @@ func TestTenantsOutlastAnUpgradeFromTheLastRelease(t *testing.T) {
 // awaitUpgraded waits until a tenant is ready, and has no part left that the earlier manager has made.
 func (n *nested) awaitUpgraded(t testing.TB, nestlingImage string) {
 	t.Helper()
-	for deployment, path := range map[string]string{
-		"-vn-agent":           "{.spec.template.spec.containers[0].image}",
-		"-controller-manager": "{.spec.template.spec.initContainers[0].image}",
-	} {
-		n.home.AwaitField(t, "deployment/"+n.name+deployment, path, nestlingImage)
-	}
+	n.home.AwaitField(t, "deployment/"+n.name+"-vn-agent", "{.spec.template.spec.containers[0].image}", nestlingImage)
+	n.home.AwaitGone(t, "deployment/"+n.name+"-controller-manager", "configmap/"+n.name+"-controller-manager")
+	n.awaitPlane(t, "ControllerManagerAvailable", "True/")
 	n.awaitPlane(t, "VersionCurrent", "True/")
 	for _, part := range []string{"statefulset/%s-etcd", "deployment/%s-apiserver", "deployment/%s-vn-agent"} {
 		n.home.Kubectl(t, "rollout", "status", fmt.Sprintf(part, n.name))

@@ -11,12 +11,14 @@ type Component string
 
 // The parts of a control plane.
 const (
-	Etcd              Component = "etcd"
-	APIServer         Component = "apiserver"
+	Etcd      Component = "etcd"
+	APIServer Component = "apiserver"
+	Agent     Component = "vn-agent"
+	DNS       Component = "coredns"
+	Backup    Component = "backup"
+	// ControllerManager and Scheduler are containers in the API server's pod.
 	ControllerManager Component = "controller-manager"
-	Agent             Component = "vn-agent"
-	DNS               Component = "coredns"
-	Backup            Component = "backup"
+	Scheduler         Component = "scheduler"
 	// Nodes is the addon that dedicated nodes need.
 	Nodes Component = "nodes"
 	// EtcdClients and Balancer are only Services.
@@ -43,6 +45,10 @@ const (
 	// EtcdPeerPort is where its members talk to each other.
 	EtcdPeerPort = 2380
 )
+
+// ServingPath is where an API server says that it takes requests. /readyz also waits for two hooks that sleep for a second, and
+// then only add the built-in roles and priority classes that are missing.
+const ServingPath = "/readyz?exclude=poststarthook/rbac/bootstrap-roles&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
 
 const (
 	// FrontProxyUser is the name under which the API server calls aggregated APIs.

@@ -151,6 +151,17 @@ func (c *Client) Scan(ctx context.Context, folder string, visit func(key string,
 	return nil
 }
 
+// Read returns a key's value and the revision of its last change, or nothing.
+func (c *Client) Read(ctx context.Context, key string) (value []byte, revision int64, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	found, err := c.Get(ctx, key)
+	if err != nil || len(found.Kvs) == 0 {
+		return nil, 0, err
+	}
+	return found.Kvs[0].Value, found.Kvs[0].ModRevision, nil
+}
+
 // Remove deletes a key, unless it has changed since this revision.
 func (c *Client) Remove(ctx context.Context, key string, revision int64) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

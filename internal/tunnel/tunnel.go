@@ -55,7 +55,7 @@ func (t Target) readyPod(ctx context.Context, api kubernetes.Interface) (string,
 		return "", err
 	}
 	for _, pod := range pods.Items {
-		if workload.IsReady(&pod) {
+		if workload.APIServerIsReady(&pod) {
 			return pod.Name, nil
 		}
 	}

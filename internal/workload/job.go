@@ -3,7 +3,6 @@ package workload
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +41,7 @@ func OutcomeOf(ctx context.Context, host *owned.Host, job *batchv1.Job) (outcome
 	for _, pod := range pods.Items {
 		_, stuck := PodProblem(&pod)
 		outcome.Problem = cmp.Or(stuck, outcome.Problem)
-		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, container := range statusesOf(&pod) {
 			switch exit := container.State.Terminated; {
 			case exit == nil:
 			case pod.Status.Phase == corev1.PodSucceeded:

@@ -25,6 +25,7 @@ var memoryUses = map[tenant.Component]memoryUse{
 	tenant.Etcd:              {64 << 20, 3},
 	tenant.APIServer:         {256 << 20, 6},
 	tenant.ControllerManager: {64 << 20, 3},
+	tenant.Scheduler:         {64 << 20, 3},
 	tenant.Agent:             {256 << 20, 3},
 }
 
@@ -60,10 +61,8 @@ func LimitMemory(ctx context.Context, set owned.Set, component tenant.Component,
 func limitMemory(component tenant.Component, pod *corev1.PodSpec, data, ceiling int64, ranges []corev1.LimitRange) {
 	// With such a LimitRange the host refuses a higher limit, and gives a pod without one its default.
 	hostDecides := slices.ContainsFunc(ranges, func(limits corev1.LimitRange) bool { return limitsMemory(limits, ceiling) })
-	use := memoryUses[component]
-	for i := range pod.Containers {
-		container := &pod.Containers[i]
-		resources := &container.Resources
+	for _, container := range lasting(pod) {
+		resources, use := &container.Resources, cmp.Or(memoryUses[tenant.Component(container.Name)], memoryUses[component])
 		if resources.Limits.Memory().IsZero() && !hostDecides {
 			request := resources.Requests.Memory().Value()
 			// Half of it is for bursts, such as many lists at once.

@@ -42,6 +42,11 @@ func Available(ctx context.Context, set owned.Set, component tenant.Component, d
 	if deployment.Status.ReadyReplicas > 0 {
 		return nil
 	}
+	return WhyUnavailable(ctx, set, component, deployment)
+}
+
+// WhyUnavailable is WhyNotReady for a Deployment, which knows of a pod that the host refuses.
+func WhyUnavailable(ctx context.Context, set owned.Set, component tenant.Component, deployment *appsv1.Deployment) error {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
 			return report.Waiting("PodRefused", "the host refuses the %s pod: %s", component, condition.Message)
@@ -74,7 +79,7 @@ func PodProblem(pod *corev1.Pod) (reason, problem string) {
 			return "Unschedulable", "cannot be scheduled: " + condition.Message
 		}
 	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, container := range statusesOf(pod) {
 		if reason, problem := containerProblem(container); problem != "" {
 			return reason, problem
 		}

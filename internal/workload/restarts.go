@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,21 +19,21 @@ const (
 	provingTime = 45 * time.Second
 )
 
-// RunsSteadily returns an error if every ready pod of a component has just restarted after a crash. It is for a component
-// that reports ready before it has begun its work.
-func RunsSteadily(ctx context.Context, set owned.Set, component tenant.Component) error {
-	pods, err := Pods(ctx, set, component)
-	if err != nil {
-		return err
+// RunsSteadily returns nil if one of these pods is ready, has the component, and has not just restarted after a crash. It is for a
+// component that reports ready before it has begun its work.
+func RunsSteadily(ctx context.Context, host *owned.Host, pods []corev1.Pod, component tenant.Component) error {
+	ready := slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return !IsReady(&pod) || !StatusOf(&pod, component).Ready })
+	if len(ready) > 0 {
+		return runsSteadily(ready, host.Clock.Now())
 	}
-	return runsSteadily(pods, set.Host.Clock.Now())
+	if problem := FirstProblem(ctx, host, pods); problem != nil {
+		return problem
+	}
+	return report.Waiting("Starting", "waiting for the %s to be ready", component)
 }
 
-func runsSteadily(pods []corev1.Pod, now time.Time) (problem error) {
-	for _, pod := range pods {
-		if !IsReady(&pod) {
-			continue
-		}
+func runsSteadily(ready []corev1.Pod, now time.Time) (problem error) {
+	for _, pod := range ready {
 		exit := recentCrash(&pod, now)
 		if exit == nil {
 			return nil

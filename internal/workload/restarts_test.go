@@ -33,7 +33,6 @@ func TestAPodInACrashLoopDoesNotPassForAvailableBetweenItsCrashes(t *testing.T) 
 		"it has got past that":    {[]corev1.Pod{pod(25*second, time.Minute)}, ""},
 		"it had run for a day":    {[]corev1.Pod{pod(24*time.Hour, second)}, ""},
 		"another replica is well": {[]corev1.Pod{pod(second, second), pod(0, time.Hour)}, ""},
-		"another is not ready":    {[]corev1.Pod{pod(second, second), {}}, crashing},
 	} {
 		got := ""
 		if problem := runsSteadily(c.pods, now); problem != nil {

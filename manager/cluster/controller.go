@@ -33,6 +33,7 @@ import (
 	"nestling.example/nestling/internal/ondemand"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/remote"
+	"nestling.example/nestling/manager/cluster/internal/apiservers"
 	"nestling.example/nestling/manager/cluster/internal/effective"
 	"nestling.example/nestling/manager/cluster/internal/fairness"
 	"nestling.example/nestling/manager/cluster/internal/hostnames"
@@ -66,6 +67,7 @@ type Options struct {
 type reconciler struct {
 	host            *owned.Host
 	configs         effective.Reader
+	apiServers      *apiservers.Prober
 	hostNetwork     *hostnet.Watcher
 	fences          network.Planner
 	isolation       isolation.Policies
@@ -96,6 +98,7 @@ func Register(ctx context.Context, manager ctrl.Manager, host *owned.Host, optio
 	r := &reconciler{
 		host:            host,
 		configs:         effective.Reader{Installation: installation, Catalog: options.Catalog, Hostnames: names, Isolation: policies},
+		apiServers:      apiservers.NewProber(ctx),
 		hostNetwork:     hostNetwork,
 		fences:          network.NewPlanner(ctx, manager, hostNetwork, routes),
 		isolation:       policies,
@@ -127,6 +130,7 @@ func (r *reconciler) watchTenants(controller *builder.Builder) {
 	afterLag := func(_, _ client.Object) time.Duration { return usageLag }
 	controller.Watches(&infrav1.NestedCluster{}, clusters.EnqueueLater(r.host, infrav1.NestedClusterKind, afterLag))
 	controller.WatchesRawSource(r.hostnames.Refusals(enqueue))
+	controller.WatchesRawSource(r.apiServers.Started(enqueue))
 	r.fences.Watch(controller, enqueue)
 	r.activatorSlices.Watch(controller)
 }

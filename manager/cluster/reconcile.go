@@ -53,7 +53,8 @@ func (r *reconciler) narrow(
 	pass.Fail(err)
 	config.Limits.Quota = quota
 
-	pass.FailUnlessWaiting(r.activatorSlices.DropGone(ctx, t.Set))
+	serving, err := r.apiServers.Observe(ctx, t)
+	pass.FailUnlessWaiting(errors.Join(err, r.activatorSlices.DropGone(ctx, t.Set, serving.Addresses)))
 	pass.FailUnlessWaiting(r.restrict(ctx, pass, t, config, apiIP))
 	pass.FailUnlessWaiting(agentpod.NarrowSaved(ctx, t, current))
 	if !t.Nested.IsDedicated() {

@@ -42,7 +42,11 @@ func (r *reconciler) enforceExpiry(ctx context.Context, pass *report.Pass, t par
 func (r *reconciler) ensureEndpoint(
 	ctx context.Context, pass *report.Pass, t parts.Tenant, config effective.Config, visited sleep.Visited,
 ) (*endpoint.Services, *network.Fence, error) {
-	services, err := endpoint.Ensure(ctx, t)
+	serving, err := r.apiServers.Observe(ctx, t)
+	if err != nil {
+		return nil, nil, err
+	}
+	services, err := endpoint.Ensure(ctx, t, serving.PublishNotReady)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -51,7 +55,7 @@ func (r *reconciler) ensureEndpoint(
 	if services.Exposed != services.API {
 		api = append(api, *services.Exposed)
 	}
-	recheckAt, slicesErr := r.activatorSlices.Ensure(ctx, t.Set, t.Plane, api, visited)
+	recheckAt, slicesErr := r.activatorSlices.Ensure(ctx, t.Set, t.Plane, api, serving.Addresses, visited)
 	pass.RequeueAt(recheckAt)
 	fence, err := r.fences.Plan(ctx, t, config, services.API.Spec.ClusterIP)
 	if err != nil {

@@ -105,7 +105,7 @@ func (g *Gate) applyInTurn(ctx context.Context, set owned.Set, wanted client.Obj
 	}
 	stamps, running := current.GetAnnotations(), factsOf(current)
 	upgrading := current.GetLabels()[upgradingLabel] != "" && (!running.finished || g.justAdmitted(set))
-	if stamps[buildAnnotation] != g.build && stamps[templateAnnotation] != hash && running.runs {
+	if stamps[buildAnnotation] != g.build && stamps[templateAnnotation] != hash && running.runs && factsOf(wanted).replicas > 0 {
 		upgrading, err = g.admit(ctx, set)
 		if err != nil {
 			return false, err

@@ -5,7 +5,7 @@
 //
 // A wake goes this way. A connection reaches the activator through one of the ActivatorSlices. The activator notes it in a
 // ConfigMap, and the controller here turns the note into the NestedControlPlane's wake annotation. The plan counts that as use
-// and starts the control plane. ActivatorSlices.Ensure then adds the ready API servers to the route, and the activator joins the
+// and starts the control plane. ActivatorSlices.Ensure then adds the API servers that serve to the route, and the activator joins the
 // connection to one. Each slice is removed once its Service has a ready pod again.
 package sleep
 

@@ -19,7 +19,6 @@ import (
 	"nestling.example/nestling/internal/activation"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
-	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/tenant"
 )
 
@@ -65,9 +64,10 @@ func (s *ActivatorSlices) Watch(controller *ctrl.Builder) {
 }
 
 // Ensure leads the API's Services and the visited ones to the activator while the tenant sleeps until a request comes.
-// As it wakes, each Service keeps its slice until it has a ready pod. The time, if not zero, is when to call again.
+// As it wakes, the activator joins its callers to the apiServers, and each Service keeps its slice until it has an endpoint of its own.
+// The time, if not zero, is when to call again.
 func (s *ActivatorSlices) Ensure(
-	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane, api []corev1.Service, visited Visited,
+	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane, api []corev1.Service, apiServers []string, visited Visited,
 ) (recheckAt time.Time, _ error) {
 	existing, activators, err := s.observe(ctx, set.Cluster.ID())
 	if err != nil {
@@ -78,12 +78,8 @@ func (s *ActivatorSlices) Ensure(
 	if !isAsleep && !isWaking {
 		return time.Time{}, s.write(ctx, existing, nil)
 	}
-	var apiServers []string
-	if isWaking {
-		apiServers, err = readyAPIServers(ctx, set)
-		if err != nil {
-			return time.Time{}, err
-		}
+	if !isWaking {
+		apiServers = nil
 	}
 	if len(apiServers) > 0 {
 		recheckAt = now.Add(recheckWaking)
@@ -108,13 +104,9 @@ func (s *ActivatorSlices) Ensure(
 }
 
 // DropGone is all that is done for a paused tenant. The address of an activator or an API server that has gone may become anybody's.
-func (s *ActivatorSlices) DropGone(ctx context.Context, set owned.Set) error {
+func (s *ActivatorSlices) DropGone(ctx context.Context, set owned.Set, apiServers []string) error {
 	existing, activators, err := s.observe(ctx, set.Cluster.ID())
 	if err != nil || len(existing) == 0 {
-		return err
-	}
-	apiServers, err := readyAPIServers(ctx, set)
-	if err != nil {
 		return err
 	}
 	if _, err := s.table.route(ctx, set.Cluster, apiServers); err != nil {
@@ -174,15 +166,4 @@ func (s *ActivatorSlices) hasOwnEndpoint(ctx context.Context, ours discoveryv1.E
 	return slices.ContainsFunc(all.Items, func(slice discoveryv1.EndpointSlice) bool {
 		return slice.Labels[discoveryv1.LabelManagedBy] != activation.Name && slices.ContainsFunc(slice.Endpoints, isReady)
 	})
-}
-
-func readyAPIServers(ctx context.Context, set owned.Set) (addresses []string, _ error) {
-	pods, err := workload.Pods(ctx, set, tenant.APIServer)
-	for _, pod := range pods {
-		if workload.IsReady(&pod) {
-			addresses = append(addresses, pod.Status.PodIP)
-		}
-	}
-	slices.Sort(addresses)
-	return addresses, err
 }

@@ -43,7 +43,7 @@ func Finish(ctx context.Context, set owned.Set, retain bool) error {
 	if err := Vacate(ctx, set, retain); err != nil {
 		return err
 	}
-	if err := workload.AwaitStopped(ctx, set, tenant.ControllerManager, tenant.APIServer, tenant.Etcd); err != nil {
+	if err := workload.AwaitStopped(ctx, set, tenant.APIServer, tenant.Etcd); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(claims, func(claim client.Object) bool { return !owned.IsRetained(claim) }); i >= 0 {

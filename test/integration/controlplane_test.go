@@ -162,17 +162,18 @@ func TestATenantWithItsOwnCAAnIssuerAndLittleMemory(t *testing.T) {
 func TestEveryPartHasAMemoryLimitAndACrashLoopIsNamed(t *testing.T) {
 	t.Parallel()
 	home := newHollowTenant(t, "", "").home
-	const limit = "{.spec.template.spec.containers[0].resources.limits.memory}"
-	parts := map[string]string{
-		"statefulset/dev-etcd": "1664Mi", "deployment/dev-apiserver": "3584Mi",
-		"deployment/dev-controller-manager": "1664Mi", "deployment/dev-vn-agent": "2Gi",
+	type part struct{ workload, list string }
+	limit := func(of part) string { return "{.spec.template.spec." + of.list + "[0].resources.limits.memory}" }
+	parts := map[part]string{
+		{"statefulset/dev-etcd", "containers"}: "1664Mi", {"deployment/dev-vn-agent", "containers"}: "2Gi",
+		{"deployment/dev-apiserver", "initContainers"}: "3584Mi", {"deployment/dev-apiserver", "containers"}: "1664Mi",
 	}
 	for part, want := range parts {
-		home.await(part, limit, want)
+		home.await(part.workload, limit(part), want)
 	}
 
 	t.Log("a controller manager that is ready between two crashes is not available")
-	pod := home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(tenant.ControllerManager))[0]
+	pod := home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(tenant.APIServer))[0]
 	restartAt := func(start time.Time) {
 		before, status := pod.DeepCopy(), &pod.Status.ContainerStatuses[0]
 		status.RestartCount, status.State.Running.StartedAt = 1, metav1.NewTime(start)
@@ -189,7 +190,7 @@ func TestEveryPartHasAMemoryLimitAndACrashLoopIsNamed(t *testing.T) {
 	t.Log("a policy's ceiling caps the limits, and the quota goes down with them")
 	home.setPolicy("controlPlane: {resources: {memory: 1Gi}}")
 	for part := range parts {
-		home.await(part, limit, "1Gi")
+		home.await(part.workload, limit(part), "1Gi")
 	}
 	home.awaitContaining("statefulset/dev-etcd", "{.spec.template.spec.containers[0].args}", "--quota-backend-bytes=134217728")
 
@@ -198,7 +199,7 @@ func TestEveryPartHasAMemoryLimitAndACrashLoopIsNamed(t *testing.T) {
 	for part := range parts {
 		home.Eventually(func() string {
 			home.patch(capiCluster, "{metadata: {annotations: {look: %s}}}", unique("now"))
-			return home.get(part, limit)
+			return home.get(part.workload, limit(part))
 		}).Should(gomega.BeEmpty())
 	}
 }

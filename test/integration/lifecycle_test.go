@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -88,9 +89,9 @@ func TestATenantKeepsClusterAPIsContract(t *testing.T) {
 		typeAndCluster := home.get("secret/dev-"+secret, `{.type} {.metadata.labels.cluster\.x-k8s\.io/cluster-name}`)
 		dev.Expect(typeAndCluster).To(gomega.Equal("cluster.x-k8s.io/secret dev"), secret)
 	}
-	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.ControllerManager, tenant.Agent} {
+	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.Agent} {
 		pod := "pod/" + home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(component))[0].Name
-		dev.Expect(home.get(pod, "{.spec.containers[0]}")).To(hold(`"requests":{"cpu"`, `"readinessProbe"`, `"livenessProbe"`))
+		dev.Expect(home.get(pod, fmt.Sprintf("{.spec['initContainers','containers'][?(@.name==%q)]}", component))).To(hold(`"requests":{"cpu"`, `"readinessProbe"`, `"livenessProbe"`))
 		hasToken := strings.Contains(home.get(pod, "{.spec.volumes}"), "serviceAccountToken")
 		dev.Expect(hasToken).To(gomega.Equal(component == tenant.Agent), "%s has a host token", component)
 	}

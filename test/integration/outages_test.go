@@ -85,7 +85,7 @@ func TestOnlyOneControllerManagerAndOneAgentAct(t *testing.T) {
 		"[{name: leader-elect-lease-duration, value: 5m}, {name: leader-elect-renew-deadline, value: 4m}]}").open()
 
 	t.Log("a second controller manager is alive")
-	first := home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(tenant.ControllerManager))[0]
+	first := home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(tenant.APIServer))[0]
 	second := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home.namespace, Name: "second"}, Spec: first.Spec}
 	second.Spec.NodeName = ""
 	home.Expect(host.Create(t.Context(), second)).To(gomega.Succeed())

@@ -2,9 +2,11 @@ package services
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"nestling.example/nestling/agent/internal/hostcache"
 	"nestling.example/nestling/agent/internal/translate"
@@ -43,4 +45,14 @@ func (c *Controller) reserveDNS(ctx context.Context, t translate.Tenant, hostNS 
 	}
 	_, err = c.host.api(hostNS).Create(ctx, reservation, metav1.CreateOptions{})
 	return err
+}
+
+func selectsReadyPod(service *corev1.Service, pods []*corev1.Pod) bool {
+	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+	isReady := func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	}
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return selector.Matches(labels.Set(pod.Labels)) && slices.ContainsFunc(pod.Status.Conditions, isReady)
+	})
 }

@@ -52,6 +52,7 @@ type Controller struct {
 
 type tenantSide struct {
 	services objects.View[*corev1.Service]
+	pods     objects.View[*corev1.Pod]
 	slices   objects.View[*discoveryv1.EndpointSlice]
 	api      func(namespace string) typedcorev1.ServiceInterface
 }
@@ -65,18 +66,24 @@ type hostSide struct {
 
 // New returns a controller that syncs once the queues run.
 func New(
-	shared *kinds.Shared, kind *kinds.Kind[*corev1.Service], tenantCache informers.SharedInformerFactory, granted *namespaces.Controller,
+	shared *kinds.Shared, core kinds.Core, tenantCache informers.SharedInformerFactory, granted *namespaces.Controller,
 ) *Controller {
+	kind := core.Services
 	endpointSlices := objects.ViewOf[*discoveryv1.EndpointSlice](tenantCache.Discovery().V1().EndpointSlices().Informer())
 	c := &Controller{
 		shared: shared, kind: kind, namespaces: granted,
-		tenant: tenantSide{kind.InTenant, endpointSlices, shared.TenantClient.CoreV1().Services},
+		tenant: tenantSide{kind.InTenant, core.Pods.InTenant, endpointSlices, shared.TenantClient.CoreV1().Services},
 		host:   hostSide{shared.Settings().ID, shared.HostNamespaces, kind.OnHost, kind.HostAPI},
 	}
 	c.queue = shared.Queues.New("services", 4, c.sync)
 	kind.OnSource(c.queue.AddObject)
 	c.tenant.slices.OnDelete(func(slice *discoveryv1.EndpointSlice) {
 		c.queue.Add(queue.Key{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]})
+	})
+	c.tenant.pods.OnChange(func(pod *corev1.Pod) {
+		if pod.Namespace == DNSService.Namespace {
+			c.queue.Add(DNSService)
+		}
 	})
 	c.host.services.OnChange(func(hostNS *hostcache.Namespace, host *corev1.Service) { c.queue.Add(hostNS.Key(host.Name)) })
 	c.host.namespaces.OnOpen(func(hostNS *hostcache.Namespace) {
@@ -162,6 +169,10 @@ func (c *Controller) write(ctx context.Context, t translate.Tenant, hostNS *host
 	}
 	if c.hasLostItsSlices(source) {
 		wanted.Spec.Selector = nil
+	}
+	// The kubelet reports a DNS server as ready up to two seconds after it answers, and every pod that starts beside it waits for that.
+	if hostNS.Key(source.Name) == DNSService && !selectsReadyPod(source, c.tenant.pods.In(source.Namespace)) {
+		wanted.Spec.PublishNotReadyAddresses = true
 	}
 	// A load balancer is taken away rather than left open to more callers than it asks for.
 	if refusal := checkBalancer(t, source, wanted, host); refusal != nil {

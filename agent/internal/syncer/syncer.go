@@ -111,7 +111,7 @@ func New(served translate.Tenant, clients Clients) *Syncer {
 		return append(slices.Concat(offered.Parts(limits), routed.Parts(limits)), taken.Part(limits))
 	}
 
-	s.Services = services.New(shared, core.Services, tenantCache, s.Namespaces)
+	s.Services = services.New(shared, core, tenantCache, s.Namespaces)
 	s.Pods = pods.New(shared, pods.Options{
 		Core: core, Namespaces: s.Namespaces, DNS: s.Services,
 		Nodes:              nodes.New(shared, tenantCache, hostCache, core.Pods.InTenant),

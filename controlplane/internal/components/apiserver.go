@@ -20,7 +20,7 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// APIServer returns its Deployment, and the ConfigMap that the pods mount.
+// APIServer returns its Deployment, whose pods have the controller manager too, and the ConfigMap that the pods mount.
 func (p ControlPlane) APIServer() (*appsv1.Deployment, *corev1.ConfigMap) {
 	plugins := p.admissionPlugins()
 	settings, flags := p.Settings, p.apiServerFlags()
@@ -33,7 +33,8 @@ func (p ControlPlane) APIServer() (*appsv1.Deployment, *corev1.ConfigMap) {
 	files := append(certs.Files(p.Set.Cluster, pairs...), workload.ConfigFiles(plugins.Name))
 	// A new address should work now, and not when the kubelet next looks at the pod's Secrets.
 	restartOn := append([]string{
-		p.Certificates.Authorities.Trust(certs.EtcdCA), p.Certificates.SigningKey.Accepted(), plugins.Data[admissionFile],
+		p.Certificates.Authorities.Trust(certs.EtcdCA), p.Certificates.SigningKey.Accepted(), p.Certificates.SigningKey.Signer(),
+		plugins.Data[admissionFile],
 	}, p.APIHosts...)
 	for _, file := range []struct{ key, flag string }{
 		{inputs.Authentication, "authentication-config"}, {inputs.Audit, "audit-policy-file"},
@@ -54,7 +55,7 @@ func (p ControlPlane) APIServer() (*appsv1.Deployment, *corev1.ConfigMap) {
 	extra := p.withIssuers(settings.APIServer.ExtraArgs)
 	if p.Nested.IsDedicated() {
 		// The konnectivity server reads its certificate only once.
-		extra, restartOn = serveNodes(flags, plugins, extra), append(restartOn, string(p.Certificates.Serving.CertPEM))
+		extra, restartOn = p.serveNodes(flags, plugins, extra), append(restartOn, string(p.Certificates.Serving.CertPEM))
 	}
 	container := corev1.Container{
 		Image:   workload.Image(settings, "kube-apiserver", kubernetes),
@@ -81,6 +82,8 @@ func (p ControlPlane) APIServer() (*appsv1.Deployment, *corev1.ConfigMap) {
 	if p.Nested.IsDedicated() {
 		p.addNodeServices(&template.Spec, plugins.Name)
 	}
+	p.addControllers(&template.Spec, plugins, kubernetes)
+	template.Annotations["kubectl.kubernetes.io/default-container"] = string(tenant.APIServer)
 	deployment := workload.Deployment(p.Set, tenant.APIServer, p.Replicas, template)
 	// No old server goes before a new one is ready, so a version that does not start takes nothing down.
 	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{
@@ -168,7 +171,7 @@ func (p ControlPlane) withIssuers(extra []controlplanev1.Arg) []controlplanev1.A
 
 // IssuersOf returns the issuers that a pod of the API server accepts, the signing one first.
 func IssuersOf(apiServer *corev1.Pod) (issuers []string) {
-	for _, container := range apiServer.Spec.Containers {
+	for _, container := range slices.Concat(apiServer.Spec.InitContainers, apiServer.Spec.Containers) {
 		for _, arg := range container.Args {
 			if issuer, found := strings.CutPrefix(arg, "--"+issuerFlag+"="); found {
 				issuers = append(issuers, issuer)

@@ -5,6 +5,7 @@ import (
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"nestling.example/nestling/certs"
 	"nestling.example/nestling/controlplane/internal/apiconfig"
@@ -18,7 +19,8 @@ const activityPolicy, activityWebhook = "activity-policy.json", "activity.kubeco
 // auditToAgent has the API server tell the agent of each request, with two more files in its ConfigMap.
 func (p ControlPlane) auditToAgent(flags map[string]string, files *corev1.ConfigMap) {
 	files.Data[activityPolicy] = string(apiconfig.WithActivity(p.Inputs.Files[inputs.Audit], p.Set.Cluster.ID()))
-	files.Data[activityWebhook] = kubeconfigWithFiles("https://"+p.agentAddress()+tenant.AuditPath, certs.KubeletClient)
+	agent := clientcmdapi.Cluster{Server: "https://" + p.agentAddress() + tenant.AuditPath}
+	files.Data[activityWebhook] = kubeconfigWithFiles(agent, certs.KubeletClient)
 	maps.Copy(flags, map[string]string{
 		"audit-policy-file":            path.Join(workload.FilesPath, activityPolicy),
 		"audit-webhook-config-file":    path.Join(workload.FilesPath, activityWebhook),

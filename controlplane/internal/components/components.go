@@ -1,8 +1,10 @@
-// Package components builds the Deployments of a tenant's API server and controller manager, and their ConfigMaps. It calls
+// Package components builds the Deployment of a tenant's API server and controller manager, and its ConfigMap. It calls
 // no API. Any change to a pod template restarts every tenant at the next upgrade.
 package components
 
 import (
+	"strconv"
+
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -15,6 +17,7 @@ import (
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/pki"
 	"nestling.example/nestling/manager/policy"
+	"nestling.example/nestling/tenant"
 )
 
 // ControlPlane is all that the components are built from.
@@ -56,10 +59,19 @@ type Certificates struct {
 	ExternalHostname string
 }
 
+// localKubeconfig is for a container beside the API server.
+func (p ControlPlane) localKubeconfig(user certs.Name) string {
+	port := tenant.APIServerPort
+	if p.Nested.IsDedicated() {
+		port = tenant.InnerAPIServerPort
+	}
+	return kubeconfigWithFiles(clientcmdapi.Cluster{Server: "https://127.0.0.1:" + strconv.Itoa(port), TLSServerName: "localhost"}, user)
+}
+
 // kubeconfigWithFiles is for a pod of the control plane. It names files, so that a renewed certificate needs no restart.
-func kubeconfigWithFiles(server string, user certs.Name) string {
-	content, _ := kubeconfig.Write("tenant", string(user), // It has nothing but text.
-		clientcmdapi.Cluster{Server: server, CertificateAuthority: certs.ClusterCA.TrustPath()},
-		clientcmdapi.AuthInfo{ClientCertificate: user.CertPath(), ClientKey: user.KeyPath()})
+func kubeconfigWithFiles(server clientcmdapi.Cluster, user certs.Name) string {
+	server.CertificateAuthority = certs.ClusterCA.TrustPath()
+	login := clientcmdapi.AuthInfo{ClientCertificate: user.CertPath(), ClientKey: user.KeyPath()}
+	content, _ := kubeconfig.Write("tenant", string(user), server, login) // It has nothing but text.
 	return string(content)
 }

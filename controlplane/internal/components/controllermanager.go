@@ -2,9 +2,7 @@ package components
 
 import (
 	"path"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"nestling.example/nestling/certs"
@@ -13,65 +11,52 @@ import (
 )
 
 const (
-	controllerManagerPort = 10257
-	kubeconfigFile        = "kubeconfig"
+	controllerManagerPort       = 10257
+	controllerManagerKubeconfig = "controller-manager.kubeconfig"
+	// controllersVolume has the CA's key, so the API server does not mount it.
+	controllersVolume = "controllers"
 	// The host does the work of the controllers that are turned off.
 	tenantControllers = "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-persistentvolume-expander,-attachdetach,-ttl"
 )
 
-// GoneAtFile is beside the controller manager's kubeconfig. It has a time at which that had no pod.
-const GoneAtFile = "gone-at"
-
-// ControllerManager returns its Deployment, and the ConfigMap that the pods mount.
-func (p ControlPlane) ControllerManager() (*appsv1.Deployment, *corev1.ConfigMap) {
-	server := "https://" + p.Set.Cluster.ServiceHost(tenant.APIServer)
-	config := &corev1.ConfigMap{
-		ObjectMeta: p.Set.Meta(p.Set.Cluster.ObjectName(tenant.ControllerManager)),
-		Data:       map[string]string{kubeconfigFile: kubeconfigWithFiles(server, certs.ControllerManager)},
+// addControllers gives the API server's pod the controller manager, and the scheduler of dedicated nodes. The containers that it
+// has become sidecars, so the kubelet starts the controllers once the API server is ready, and stops them first.
+func (p ControlPlane) addControllers(pod *corev1.PodSpec, config *corev1.ConfigMap, kubernetes string) {
+	for _, sidecar := range pod.Containers {
+		sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+		pod.InitContainers = append(pod.InitContainers, sidecar)
 	}
-	if gone := p.State.Stop.ControllersGoneAt; !gone.IsZero() {
-		config.Data[GoneAtFile] = gone.UTC().Format(time.RFC3339)
-	}
-	settings, kubernetes := p.Settings, p.State.Versions.ForControllerManager(p.Version)
 	flags := controllerManagerFlags(p.Certificates.Authorities)
 	pairs := []certs.Name{certs.ControllerManager, certs.ClusterCA, certs.SigningKey}
+	config.Data[controllerManagerKubeconfig] = p.localKubeconfig(certs.ControllerManager)
+	var scheduler []corev1.Container
 	if p.Nested.IsDedicated() {
 		controlNodes(flags, p.Network)
-		config.Data[schedulerKubeconfig] = kubeconfigWithFiles(server, certs.Scheduler)
-		pairs = append(pairs, certs.Scheduler)
+		config.Data[schedulerKubeconfig] = p.localKubeconfig(certs.Scheduler)
+		pairs, scheduler = append(pairs, certs.Scheduler), append(scheduler, p.scheduler(kubernetes))
 	}
-	container := corev1.Container{
-		Image:   workload.Image(settings, "kube-controller-manager", kubernetes),
+	manager := corev1.Container{
+		Name:    string(tenant.ControllerManager),
+		Image:   workload.Image(p.Settings, "kube-controller-manager", kubernetes),
 		Command: []string{"/usr/local/bin/kube-controller-manager"},
-		Args:    workload.Args(flags, settings.ControllerManager.ExtraArgs),
+		Args:    workload.Args(flags, p.Settings.ControllerManager.ExtraArgs),
 	}
-	container = workload.Sized(container, settings.ControllerManager.Resources, "20m", "64Mi")
-	pod := workload.Pod{
-		Component: tenant.ControllerManager,
-		Container: workload.Probed(container, corev1.URISchemeHTTPS, controllerManagerPort, "/healthz", "/healthz"),
-		Files:     append(certs.Files(p.Set.Cluster, pairs...), workload.ConfigFiles(config.Name)),
-		Inputs:    []string{p.Certificates.SigningKey.Signer()},
-		Authority: p.Certificates.Authorities.Stamp(),
-	}
-	template := pod.Template(p.Set, settings)
-	template.Annotations[workload.VersionAnnotation] = kubernetes
-	if p.Nested.IsDedicated() {
-		p.addScheduler(&template.Spec, kubernetes)
-	}
-	// It exits when no API server answers within ten seconds. So its pod starts beside theirs, and waits here.
-	template.Spec.InitContainers = []corev1.Container{workload.Restricted(corev1.Container{
-		Name: "await-api", Image: p.OwnImage, Args: []string{"await", path.Join(workload.FilesPath, kubeconfigFile)},
-		Resources: container.Resources, VolumeMounts: template.Spec.Containers[0].VolumeMounts,
-	})}
-	deployment := workload.Deployment(p.Set, tenant.ControllerManager, p.Replicas, template)
-	// The new one could do nothing while the old one has the lease.
-	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
-	return deployment, config
+	manager = controller(workload.Sized(manager, p.Settings.ControllerManager.Resources, "20m", "64Mi"), controllerManagerPort)
+	files := append(certs.Files(p.Set.Cluster, pairs...), workload.ConfigFiles(config.Name))
+	pod.Containers = append([]corev1.Container{manager}, scheduler...)
+	pod.Volumes = append(pod.Volumes, workload.FilesVolume(controllersVolume, files))
+}
+
+// controller gives a container no readiness probe, whose failure would take the API server out of its Service.
+func controller(container corev1.Container, port int32) corev1.Container {
+	container = workload.Restricted(workload.Probed(container, corev1.URISchemeHTTPS, port, "/healthz", "/healthz"))
+	container.ReadinessProbe, container.VolumeMounts = nil, []corev1.VolumeMount{workload.FilesMount(controllersVolume)}
+	return container
 }
 
 func controllerManagerFlags(authorities certs.Authorities) map[string]string {
 	return withLease(map[string]string{
-		"kubeconfig":                       path.Join(workload.FilesPath, kubeconfigFile),
+		"kubeconfig":                       path.Join(workload.FilesPath, controllerManagerKubeconfig),
 		"controllers":                      tenantControllers,
 		"use-service-account-credentials":  "true",
 		"root-ca-file":                     certs.ClusterCA.TrustPath(),
@@ -88,7 +73,7 @@ func controllerManagerFlags(authorities certs.Authorities) map[string]string {
 	})
 }
 
-// withLease applies to a single replica too, since its predecessor may still run on a node that the host has lost.
+// withLease applies to a single replica too, since its predecessor runs on during a rollout, or on a node that the host has lost.
 func withLease(flags map[string]string) map[string]string {
 	flags["leader-elect-lease-duration"] = "20s"
 	flags["leader-elect-renew-deadline"] = "15s"

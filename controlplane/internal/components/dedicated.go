@@ -25,8 +25,6 @@ const (
 	socketDir, socketVolume = "/run/konnectivity", "konnectivity"
 	socketPath              = socketDir + "/socket"
 	schedulerPort           = 10259
-	// The API server serves this long after it is told to stop, and needs its helpers until then.
-	drainSeconds = 12
 )
 
 // A webhook with a URL counts as "controlplane". So that call too leaves from a node, and never into the host's network.
@@ -38,14 +36,13 @@ egressSelections:
 `
 
 // serveNodes changes the API server's flags for dedicated nodes, and returns the user's flags with NodeRestriction added.
-func serveNodes(flags map[string]string, files *corev1.ConfigMap, extra []controlplanev1.Arg) []controlplanev1.Arg {
+func (p ControlPlane) serveNodes(flags map[string]string, files *corev1.ConfigMap, extra []controlplanev1.Arg) []controlplanev1.Arg {
 	files.Data[egressFile] = fmt.Sprintf(egressConfig, socketPath)
-	port := strconv.Itoa(tenant.InnerAPIServerPort)
-	files.Data[nodeServicesKubeconfig] = kubeconfigWithFiles("https://127.0.0.1:"+port, certs.NodeServices)
+	files.Data[nodeServicesKubeconfig] = p.localKubeconfig(certs.NodeServices)
 	delete(flags, "service-node-port-range")
 	maps.Copy(flags, map[string]string{
 		"bind-address":                    "127.0.0.1",
-		"secure-port":                     port,
+		"secure-port":                     strconv.Itoa(tenant.InnerAPIServerPort),
 		"authorization-mode":              "Node,RBAC",
 		"enable-bootstrap-token-auth":     "true",
 		"kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
@@ -57,7 +54,7 @@ func serveNodes(flags map[string]string, files *corev1.ConfigMap, extra []contro
 }
 
 // addNodeServices gives the API server's pod the front and the konnectivity server. Both face the outside, so they
-// get none of its other keys.
+// get none of its other keys. They come before it, so that they stop after it.
 func (p ControlPlane) addNodeServices(pod *corev1.PodSpec, config string) {
 	const filesVolume = "node-services"
 	socket := corev1.VolumeMount{Name: socketVolume, MountPath: socketDir}
@@ -88,8 +85,7 @@ func (p ControlPlane) addNodeServices(pod *corev1.PodSpec, config string) {
 	for _, helper := range []corev1.Container{front, konnectivity} {
 		helper = workload.Restricted(workload.Sized(helper, corev1.ResourceRequirements{}, "5m", "24Mi"))
 		helper.VolumeMounts = append(helper.VolumeMounts, workload.FilesMount(filesVolume))
-		helper.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: drainSeconds}}}
-		pod.Containers = append(pod.Containers, helper)
+		pod.Containers = slices.Insert(pod.Containers, len(pod.Containers)-1, helper)
 	}
 }
 
@@ -105,17 +101,14 @@ func controlNodes(flags map[string]string, network clusters.Network) {
 	})
 }
 
-// addScheduler runs it in the controller manager's pod, whose start, version and restarts it shares.
-func (p ControlPlane) addScheduler(pod *corev1.PodSpec, kubernetes string) {
+func (p ControlPlane) scheduler(kubernetes string) corev1.Container {
 	scheduler := corev1.Container{
-		Name: "scheduler", Image: workload.Image(p.Settings, "kube-scheduler", kubernetes),
-		Command: []string{"/usr/local/bin/kube-scheduler"}, VolumeMounts: pod.Containers[0].VolumeMounts,
+		Name: string(tenant.Scheduler), Image: workload.Image(p.Settings, "kube-scheduler", kubernetes),
+		Command: []string{"/usr/local/bin/kube-scheduler"},
 		Args: workload.Args(withLease(map[string]string{
 			"kubeconfig": path.Join(workload.FilesPath, schedulerKubeconfig), "profiling": "false",
 			"tls-cert-file": certs.Scheduler.CertPath(), "tls-private-key-file": certs.Scheduler.KeyPath(),
 		}), nil),
 	}
-	scheduler = workload.Sized(scheduler, corev1.ResourceRequirements{}, "10m", "32Mi")
-	scheduler = workload.Probed(scheduler, corev1.URISchemeHTTPS, schedulerPort, "/healthz", "/healthz")
-	pod.Containers = append(pod.Containers, workload.Restricted(scheduler))
+	return controller(workload.Sized(scheduler, corev1.ResourceRequirements{}, "10m", "32Mi"), schedulerPort)
 }

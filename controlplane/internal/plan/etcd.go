@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,6 +12,9 @@ import (
 	"nestling.example/nestling/internal/version"
 	"nestling.example/nestling/tenant"
 )
+
+// usualMemberStart is half of the time for which an API server waits for etcd.
+const usualMemberStart = 10 * time.Second
 
 // ErrNoEtcd is why the other components wait.
 var ErrNoEtcd = report.Waiting("WaitingForEtcd", "waiting for etcd")
@@ -46,8 +50,10 @@ func (e *EtcdState) setVolume(ordinal int, uid types.UID) {
 type EtcdPlan struct {
 	Step
 	Pods int32
-	// Ready is set if a member serves the tenant's data, and Starting if a lone member's container has just begun to run.
+	// Ready is set if a member serves the tenant's data, and Starting if a lone member is expected to within moments.
 	Ready, Starting bool
+	// RecheckAt, if set, is when a pod that does not run is no longer expected to.
+	RecheckAt time.Time
 }
 
 // etcdDecision decides about etcd's members and their volumes. It changes only etcd's part of the state.
@@ -84,7 +90,10 @@ func (e etcdDecision) plan(mode controlplanev1.Mode, stopped error) (next EtcdPl
 		next.Problem = e.lostVolumes()
 	}
 	next.Pods = int32(e.state.PodCount())
-	next.Starting = first.FirstRun && (!e.state.HasServed || next.Pods == 1 && next.Problem == nil)
+	if overdue := first.PendingSince.Add(usualMemberStart); e.seen.Now.Before(overdue) {
+		next.RecheckAt = overdue
+	}
+	next.Starting = (first.FirstRun || !next.RecheckAt.IsZero()) && (!e.state.HasServed || next.Pods == 1 && next.Problem == nil)
 	return next, members
 }
 

@@ -78,7 +78,7 @@ func (d *decision) prepareMove(request string) Step {
 	if d.Move == nil {
 		d.Move = &MoveState{Source: d.seen.Plane.UID, Request: request, Store: d.seen.StoreHash}
 	}
-	if err := d.seen.awaitStopped(tenant.Agent, tenant.ControllerManager, tenant.APIServer); err != nil {
+	if err := d.seen.awaitStopped(tenant.Agent, tenant.APIServer); err != nil {
 		return waitFor(err)
 	}
 	if d.Move.Backup == "" {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,8 +46,6 @@ type Observed struct {
 	// NotStopped has an error for each component that has a pod, or is about to get one.
 	NotStopped map[tenant.Component]error
 	APIServers []APIServer
-	// ControllerManagerVersion is set while all its pods are ready with one version.
-	ControllerManagerVersion string
 	// Outdated is why the pods are an earlier Nestling's.
 	Outdated error
 	// HasOldAgent is set while the agent waits for its turn in an upgrade.
@@ -76,6 +75,11 @@ func (o Observed) awaitStopped(components ...tenant.Component) error {
 	return nil
 }
 
+// HasReadyAPIServer reports whether the tenant's API answers.
+func (o Observed) HasReadyAPIServer() bool {
+	return slices.ContainsFunc(o.APIServers, func(server APIServer) bool { return server.Ready })
+}
+
 func (o Observed) isEphemeral() bool {
 	return o.Plane.Spec.Etcd.Storage.Type == controlplanev1.EphemeralStorage
 }
@@ -83,7 +87,10 @@ func (o Observed) isEphemeral() bool {
 // APIServer is one pod of the API server.
 type APIServer struct {
 	Version string
-	Ready   bool
+	// Ready is about the API server alone, and PodIsReady about the controller manager too.
+	Ready, PodIsReady bool
+	// HasRun is set if it has got through its start, or has been restarted.
+	HasRun bool
 	// Issuers are those whose tokens it accepts.
 	Issuers []string
 }
@@ -97,6 +104,8 @@ type Member struct {
 	// Unstarted is for a container that has never run, and FirstRun for one that runs and has not restarted.
 	Unstarted, FirstRun bool
 	Version, IP         string
+	// PendingSince is when the pod was made, if it has a node and has yet to run.
+	PendingSince time.Time
 }
 
 // Job is one that saves, verifies or restores a backup.

@@ -7,6 +7,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -24,10 +25,12 @@ type Plan struct {
 	Stopped error
 	// Replicas is how many API servers and controller managers are to run.
 	Replicas int32
-	Size     etcd.Size
-	Memory   workload.MemoryBounds
-	Etcd     EtcdPlan
-	Idle     IdlePlan
+	// AwaitsEtcd holds them back. An API server exits when etcd does not answer soon, and would start its life in a crash loop.
+	AwaitsEtcd bool
+	Size       etcd.Size
+	Memory     workload.MemoryBounds
+	Etcd       EtcdPlan
+	Idle       IdlePlan
 	// Each of these is reported in a condition of its own.
 	Move, Restore, Members, Version, Backup Step
 }
@@ -82,6 +85,8 @@ func Decide(state State, seen Observed) Plan {
 		next.Replicas = d.Stop.Replicas
 	}
 	next.Etcd, next.Members = d.etcd().plan(next.Mode, next.Stopped)
+	hasRun := slices.ContainsFunc(seen.APIServers, func(server APIServer) bool { return server.Ready || server.HasRun })
+	next.AwaitsEtcd = next.Replicas > 0 && !next.Etcd.Ready && !next.Etcd.Starting && !hasRun
 	next.Version = d.upgrade(next.Stopped)
 	next.Backup = d.backUp(next.Stopped)
 	next.Size, next.Memory = d.size(d.spec, seen.MemoryCeiling), MemoryBounds(d.State, seen.Plane, seen.MemoryCeiling)

@@ -80,7 +80,7 @@ func (d *decision) restore() Step {
 			return step
 		}
 	}
-	if err := d.seen.awaitStopped(tenant.Agent, tenant.ControllerManager, tenant.APIServer, tenant.Etcd); err != nil {
+	if err := d.seen.awaitStopped(tenant.Agent, tenant.APIServer, tenant.Etcd); err != nil {
 		return waitFor(err)
 	}
 	return d.replaceData()

@@ -22,8 +22,6 @@ type StopState struct {
 	Since metav1.Time              `json:"since,omitzero"`
 	// Replicas is how many API servers go on while the pods stop.
 	Replicas int32 `json:"replicas,omitempty"`
-	// ControllersGoneAt is a time at which the controller manager had no pod. Whoever took its Lease before then is gone.
-	ControllersGoneAt metav1.Time `json:"controllersGoneAt,omitzero"`
 }
 
 // IsUnderWay reports whether the agent still runs for it.
@@ -45,9 +43,6 @@ func (d *decision) beginStop() {
 
 // continueStop is for a tenant that was asleep in the last plan too.
 func (d *decision) continueStop() {
-	if d.Stop.ControllersGoneAt.IsZero() && d.seen.awaitStopped(tenant.ControllerManager) == nil {
-		d.Stop.ControllersGoneAt = metav1.NewTime(d.seen.now().Add(time.Second)) // A saved time has whole seconds.
-	}
 	told := d.seen.Activity
 	// No use ends a sleep that spec.replicas asks for. If its agent does not answer, the manager deletes the pods.
 	isKnown := told.AskedAt.Equal(d.seen.Now) && (told.Unknown == nil || d.Idle.SleptAt.IsZero())

@@ -12,13 +12,11 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// VersionState is how far each Kubernetes version has come. Each is the same as the one before it, or older.
+// VersionState is how far each Kubernetes version has come.
 type VersionState struct {
 	// Started is the newest version of which an API server has been ready. It may have written what no older one can read.
 	Started string `json:"started,omitempty"`
-	// Served is the last version that all API servers have run together.
-	Served string `json:"served,omitempty"`
-	// Complete is the last version that all components have run together.
+	// Complete is the last version that all API servers and a controller manager have run together.
 	Complete string `json:"complete,omitempty"`
 }
 
@@ -46,31 +44,22 @@ func (v VersionState) ForAPIServer(wanted string) string {
 	return wanted
 }
 
-// ForControllerManager returns a version that is no newer than any API server's.
-func (v VersionState) ForControllerManager(wanted string) string {
-	return cmp.Or(v.Served, v.Started, wanted)
-}
-
 // after returns how far the versions have come with the pods that were seen.
 func (v VersionState) after(seen Observed) VersionState {
-	anyReady := false
 	for _, server := range seen.APIServers {
-		anyReady = anyReady || server.Ready
 		if server.Ready && semver.Compare(server.Version, v.Started) > 0 {
 			v.Started = server.Version
 		}
 	}
-	if !anyReady {
-		return v
+	isOther := func(server APIServer) bool { return server.Version != v.Started }
+	hasControllers := func(server APIServer) bool { return server.PodIsReady }
+	if slices.ContainsFunc(seen.APIServers, hasControllers) && !slices.ContainsFunc(seen.APIServers, isOther) {
+		v.Complete = v.Started
 	}
-	if !slices.ContainsFunc(seen.APIServers, func(server APIServer) bool { return server.Version != v.Started }) {
-		v.Served = v.Started
-	}
-	v.Complete = cmp.Or(seen.ControllerManagerVersion, v.Complete)
 	return v
 }
 
-// upgrade takes the API servers, the controller manager and etcd to the spec's version, in that order.
+// upgrade takes the API servers' pods to the spec's version, and then etcd.
 func (d *decision) upgrade(stopped error) Step {
 	d.Versions = d.Versions.after(d.seen)
 	known, wanted := d.Versions, d.spec.Version
@@ -87,9 +76,6 @@ func (d *decision) upgrade(stopped error) Step {
 		return waitFor(stopped)
 	case known.Complete == "":
 		return waitFor(report.Waiting("Starting", "waiting for the first start"))
-	case known.Served == wanted:
-		waiting := report.Waiting("UpgradingControllerManager", "the API servers run %s, and the controller manager follows", wanted)
-		return Step{Problem: waiting, Awaited: tenant.ControllerManager}
 	}
 	return Step{Problem: report.Waiting("UpgradingAPIServer", "going from %s to %s", known.Complete, wanted), Awaited: tenant.APIServer}
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -163,7 +162,7 @@ func (w *world) runJob(action StartJob) Job {
 func (w *world) runPods() {
 	state, wanted := w.last.State, w.seen.Plane.Spec.Version
 	running := errors.New("it runs")
-	w.seen.NotStopped, w.seen.APIServers, w.seen.ControllerManagerVersion = map[tenant.Component]error{}, nil, ""
+	w.seen.NotStopped, w.seen.APIServers = map[tenant.Component]error{}, nil
 	for ordinal := range w.seen.Members {
 		member := &w.seen.Members[ordinal]
 		_, isMember := w.members[ordinal]
@@ -179,7 +178,9 @@ func (w *world) runPods() {
 	if w.last.Replicas > 0 {
 		w.require(w.seen.Plane.Annotations[BlockMoveAnnotation] != "", "a cluster that takes writes cannot be moved")
 		w.seen.NotStopped[tenant.APIServer], w.hasServed = running, true
-		w.seen.APIServers = []APIServer{{state.Versions.ForAPIServer(wanted), w.last.Etcd.Ready, state.Issuers.Accepted}}
-		w.seen.ControllerManagerVersion = cmp.Or(state.Versions.Served, state.Versions.Started)
+		w.seen.APIServers = []APIServer{{
+			Version: state.Versions.ForAPIServer(wanted), Issuers: state.Issuers.Accepted,
+			Ready: w.last.Etcd.Ready, PodIsReady: w.last.Etcd.Ready,
+		}}
 	}
 }

@@ -8,8 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apiserver/pkg/storage/value"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
@@ -77,7 +75,7 @@ func read(ctx context.Context, data *etcd.Client, encryption []byte) ([]stored, 
 			if !isNamedSo {
 				return true
 			}
-			object := decode(ctx, atRest, key, content)
+			object := apiconfig.Decode(ctx, atRest, key, content)
 			if object == nil || object.GetLabels()[grant.Label] != name {
 				return true
 			}
@@ -95,15 +93,4 @@ func read(ctx context.Context, data *etcd.Client, encryption []byte) ([]stored, 
 		}
 	}
 	return objects, accounts, nil
-}
-
-// decode returns nil for what cannot be read.
-func decode(ctx context.Context, atRest value.Transformer, key string, content []byte) metav1.Object {
-	plain, _, err := atRest.TransformFromStorage(ctx, content, value.DefaultContext(key))
-	if err != nil {
-		return nil
-	}
-	decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(plain, nil, nil)
-	object, _ := decoded.(metav1.Object)
-	return object
 }

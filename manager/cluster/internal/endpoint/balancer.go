@@ -21,7 +21,7 @@ const freePortAnnotation = tenant.Domain + "/free-port"
 
 // ensureBalancer returns the API's load balancer if that needs a Service of its own. The API's Service must keep port 443, and a
 // load balancer takes every port of its Service. Nor does it become one later, since AWS's controller takes only a new Service.
-func ensureBalancer(ctx context.Context, t parts.Tenant) (*corev1.Service, error) {
+func ensureBalancer(ctx context.Context, t parts.Tenant, publishNotReady bool) (*corev1.Service, error) {
 	expose, own := t.Nested.Spec.Expose, &corev1.Service{ObjectMeta: t.Meta(tenant.Balancer)}
 	if expose.Type != infrav1.ExposeLoadBalancer {
 		return nil, t.Set.Remove(ctx, own)
@@ -46,34 +46,34 @@ func ensureBalancer(ctx context.Context, t parts.Tenant) (*corev1.Service, error
 	}
 	switch {
 	case needsFreePort:
-		return balanceOnFreePort(ctx, t, own)
+		return balanceOnFreePort(ctx, t, own, publishNotReady)
 	case needsOwn:
-		wanted := balancerService(t, port)
+		wanted := balancerService(t, port, publishNotReady)
 		return wanted, t.Set.HeldBy(t.Cluster).Apply(ctx, wanted)
 	}
 	return nil, nil
 }
 
 // balanceOnFreePort uses the number of the Service's node port, which the host gives to no other.
-func balanceOnFreePort(ctx context.Context, t parts.Tenant, current *corev1.Service) (*corev1.Service, error) {
+func balanceOnFreePort(ctx context.Context, t parts.Tenant, current *corev1.Service, publishNotReady bool) (*corev1.Service, error) {
 	held := t.Set.HeldBy(t.Cluster)
 	if len(current.Spec.Ports) == 0 {
-		current = balancerService(t, tenant.APIPort)
+		current = balancerService(t, tenant.APIPort, publishNotReady)
 		current.Spec.Type = corev1.ServiceTypeNodePort
 		if err := held.Apply(ctx, current); err != nil {
 			return nil, err
 		}
 	}
 	free := cmp.Or(current.Spec.Ports[0].NodePort, current.Spec.Ports[0].Port)
-	wanted := balancerService(t, free)
+	wanted := balancerService(t, free, publishNotReady)
 	wanted.Spec.Ports[0].NodePort, wanted.Annotations[freePortAnnotation] = free, "true"
 	return wanted, held.Apply(ctx, wanted)
 }
 
-func balancerService(t parts.Tenant, port int32) *corev1.Service {
+func balancerService(t parts.Tenant, port int32, publishNotReady bool) *corev1.Service {
 	service := workload.Service(t.Set, tenant.APIServer, workload.Port("https", port, tenant.APIServerPort))
 	service.Name, service.Spec.Type = t.Meta(tenant.Balancer).Name, corev1.ServiceTypeLoadBalancer
-	service.Annotations = map[string]string{}
+	service.Spec.PublishNotReadyAddresses, service.Annotations = publishNotReady, map[string]string{}
 	maps.Copy(service.Annotations, t.Nested.Spec.Expose.Annotations)
 	return service
 }

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
@@ -30,22 +29,22 @@ type Services struct {
 	API, Exposed *corev1.Service
 }
 
-// Ensure applies the API's Services. It returns nil if that fails.
-func Ensure(ctx context.Context, t parts.Tenant) (*Services, error) {
+// Ensure applies the API's Services, which lead to pods that are not ready too if publishNotReady is set. It returns nil if that fails.
+func Ensure(ctx context.Context, t parts.Tenant, publishNotReady bool) (*Services, error) {
 	if t.Nested.Spec.Expose.Type != infrav1.ExposeGateway {
 		if err := removeRoute(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	balancer, err := ensureBalancer(ctx, t)
+	balancer, err := ensureBalancer(ctx, t, publishNotReady)
 	if err != nil {
 		return nil, err
 	}
 	// Running pods know the API by its IP, so its Service outlasts the NestedCluster, and gets the same IP again if it can.
-	service, held := apiService(t, t.Nested.Status.APIServerIP, balancer != nil), t.Set.HeldBy(t.Cluster)
+	service, held := apiService(t, t.Nested.Status.APIServerIP, balancer != nil, publishNotReady), t.Set.HeldBy(t.Cluster)
 	err = held.Apply(ctx, service)
 	if apierrors.IsInvalid(err) {
-		service = apiService(t, "", balancer != nil)
+		service = apiService(t, "", balancer != nil, publishNotReady)
 		err = held.Apply(ctx, service)
 	}
 	if err != nil {
@@ -66,11 +65,10 @@ func FindIP(ctx context.Context, t parts.Tenant) (string, error) {
 	return service.Spec.ClusterIP, nil
 }
 
-func apiService(t parts.Tenant, ip string, hasBalancer bool) *corev1.Service {
+func apiService(t parts.Tenant, ip string, hasBalancer, publishNotReady bool) *corev1.Service {
 	service := workload.Service(t.Set, tenant.APIServer, workload.Port("https", tenant.APIPort, tenant.APIServerPort))
 	service.Spec.ClusterIP, service.Spec.Type = ip, corev1.ServiceTypeClusterIP
-	// On the first start, the agent and the controller manager learn that the API is ready before the kubelet does.
-	service.Spec.PublishNotReadyAddresses = !ptr.Deref(t.Plane.Status.Initialization.ControlPlaneInitialized, false)
+	service.Spec.PublishNotReadyAddresses = publishNotReady
 	if hasBalancer {
 		return service
 	}

@@ -91,8 +91,6 @@ var oneHelm sync.Mutex
 
 func (p *pod) runNestling(ctx context.Context, log io.Writer, command string, args []string) error {
 	switch command {
-	case "await":
-		return controlplane.AwaitAPI(ctx, args[0])
 	case "probe":
 		return p.runNetworkProbe(ctx, args[1])
 	case "snapshot":

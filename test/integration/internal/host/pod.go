@@ -1,16 +1,17 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,19 +51,26 @@ func (h *Host) runPod(ctx context.Context, object *corev1.Pod) {
 	}
 	if hollow {
 		if retry(ctx, func() error { return p.checkReferences(ctx) }) == nil {
+			for _, sidecar := range p.sidecars() {
+				p.reportSidecar(ctx, sidecar, 0, true, nil)
+			}
 			p.report(ctx, corev1.PodRunning, true, nil)
 		}
 		return
 	}
+	var sidecars sync.WaitGroup
+	defer sidecars.Wait()
+	if len(p.sidecars()) > 0 {
+		p.report(ctx, corev1.PodPending, false, nil)
+		p.runSidecars(ctx, &sidecars)
+	}
 	// A container that has ended starts again after a second.
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		err := p.runContainers(ctx)
-		exit := &corev1.ContainerStateTerminated{FinishedAt: metav1.Now()}
-		message, _ := os.ReadFile(p.root + corev1.TerminationMessagePathDefault)
-		phase := corev1.PodSucceeded
-		exit.Message = string(message)
-		if err != nil {
-			phase, exit.ExitCode, exit.Message = corev1.PodFailed, 1, err.Error()
+		exit, phase := exitOf(err), corev1.PodFailed
+		if err == nil {
+			message, _ := os.ReadFile(p.root + corev1.TerminationMessagePathDefault)
+			phase, exit.Message = corev1.PodSucceeded, string(message)
 		}
 		if p.Spec.RestartPolicy == corev1.RestartPolicyAlways {
 			phase = corev1.PodRunning
@@ -70,6 +78,14 @@ func (h *Host) runPod(ctx context.Context, object *corev1.Pod) {
 		p.report(ctx, phase, false, exit)
 		return phase != corev1.PodRunning, nil
 	})
+}
+
+func exitOf(err error) *corev1.ContainerStateTerminated {
+	exit := &corev1.ContainerStateTerminated{FinishedAt: metav1.Now()}
+	if err != nil {
+		exit.ExitCode, exit.Message = 1, err.Error()
+	}
+	return exit
 }
 
 // checkReferences keeps a tenant's pod Pending while a Secret or ConfigMap that it mounts or reads is missing, as a kubelet does.
@@ -133,22 +149,27 @@ func (p *pod) runContainers(ctx context.Context) error {
 		return p.runWithHook(ctx, hooks.PostStart.Sleep)
 	}
 	p.report(ctx, corev1.PodPending, false, nil)
-	for _, container := range p.Spec.InitContainers {
+	for _, container := range slices.DeleteFunc(slices.Clone(p.Spec.InitContainers), isSidecar) {
 		if err := p.run(ctx, container); err != nil {
 			return err
 		}
 	}
 	p.report(ctx, corev1.PodRunning, false, nil)
+	return p.runProbed(ctx, p.Spec.Containers[0], func(ctx context.Context) { p.report(ctx, corev1.PodRunning, true, nil) })
+}
+
+// runProbed runs a container to its end, and calls onReady once its probe has passed.
+func (p *pod) runProbed(ctx context.Context, container corev1.Container, onReady func(context.Context)) error {
 	running, stop := context.WithCancel(ctx)
 	probed := make(chan struct{})
 	defer func() { stop(); <-probed }()
 	go func() {
 		defer close(probed)
-		if retry(running, func() error { return p.probe(running) }) == nil {
-			p.report(running, corev1.PodRunning, true, nil)
+		if retry(running, func() error { return p.probe(running, container) }) == nil {
+			onReady(running)
 		}
 	}()
-	return p.run(ctx, p.Spec.Containers[0])
+	return p.run(ctx, container)
 }
 
 // Like a kubelet, it verifies no certificate.
@@ -157,12 +178,12 @@ var prober = &http.Client{
 	Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true},
 }
 
-func (p *pod) probe(ctx context.Context) error {
-	container := p.Spec.Containers[0]
-	if container.ReadinessProbe == nil {
+func (p *pod) probe(ctx context.Context, container corev1.Container) error {
+	probe := cmp.Or(container.ReadinessProbe, container.StartupProbe)
+	if probe == nil {
 		return nil
 	}
-	action := container.ReadinessProbe.HTTPGet
+	action := probe.HTTPGet
 	address := strings.ToLower(string(action.Scheme)) + "://" + p.host.network.listening(p.ip, portOf(container, action.Port)) + action.Path
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -176,39 +197,4 @@ func (p *pod) probe(ctx context.Context) error {
 		_ = response.Body.Close()
 	}
 	return err
-}
-
-func (p *pod) report(ctx context.Context, phase corev1.PodPhase, ready bool, exit *corev1.ContainerStateTerminated) {
-	_ = retry(ctx, func() error {
-		current := &corev1.Pod{}
-		if err := p.host.Get(ctx, client.ObjectKeyFromObject(p), current); err != nil || current.UID != p.UID {
-			return err
-		}
-		now, readiness, state := metav1.Now(), corev1.ConditionFalse, corev1.ContainerState{Terminated: exit}
-		switch {
-		case phase == corev1.PodPending && current.Status.StartTime == nil:
-			state.Waiting = &corev1.ContainerStateWaiting{Reason: "PodInitializing"}
-		case phase == corev1.PodPending:
-			return nil
-		case exit == nil:
-			state.Running = &corev1.ContainerStateRunning{StartedAt: now}
-		}
-		if ready {
-			readiness = corev1.ConditionTrue
-		}
-		status := &current.Status
-		status.Phase, status.StartTime = phase, &current.CreationTimestamp
-		status.PodIP, status.PodIPs = p.ip.String(), []corev1.PodIP{{IP: p.ip.String()}}
-		status.Conditions = []corev1.PodCondition{
-			{Type: corev1.PodScheduled, Status: corev1.ConditionTrue},
-			{Type: corev1.PodReady, Status: readiness, LastTransitionTime: now},
-		}
-		status.ContainerStatuses = nil
-		for _, container := range p.Spec.Containers {
-			status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
-				Name: container.Name, Image: container.Image, ContainerID: fmt.Sprint("test://", p.UID), Ready: ready, State: state,
-			})
-		}
-		return p.host.Status().Update(ctx, current)
-	})
 }

@@ -1,13 +1,13 @@
 package host
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,10 +15,18 @@ import (
 	"nestling.example/nestling/internal/workload"
 )
 
-// mount lays out the pod's volumes under its root. Files are not renewed afterwards.
+// mount lays out the pod's volumes under its root, and a sidecar's under its own. Files are not renewed afterwards.
 func (p *pod) mount(ctx context.Context) error {
+	err := p.mountFor(ctx, p.Spec.Containers[0])
+	for _, sidecar := range p.sidecars() {
+		err = errors.Join(err, p.seenBy(sidecar).mountFor(ctx, sidecar))
+	}
+	return err
+}
+
+func (p *pod) mountFor(ctx context.Context, container corev1.Container) error {
 	err := os.MkdirAll(filepath.Dir(p.root+corev1.TerminationMessagePathDefault), 0o700)
-	for _, mount := range p.Spec.Containers[0].VolumeMounts {
+	for _, mount := range container.VolumeMounts {
 		volume := p.Spec.Volumes[slices.IndexFunc(p.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })]
 		err = errors.Join(err, p.fill(ctx, p.root+mount.MountPath, volume))
 	}
@@ -60,9 +68,10 @@ func (p *pod) project(ctx context.Context, dir string, source corev1.VolumeProje
 	if from := source.ConfigMap; from != nil {
 		var configMap corev1.ConfigMap
 		err = p.host.Get(ctx, p.key(from.Name), &configMap)
+		// A kubeconfig names other files, and the pod's own address.
+		local := strings.NewReplacer(workload.FilesPath, p.root+workload.FilesPath, "//127.0.0.1:", "//"+p.bindIP()+":")
 		for name, text := range configMap.Data {
-			// A kubeconfig names other files.
-			files[name] = bytes.ReplaceAll([]byte(text), []byte(workload.FilesPath), []byte(p.root+workload.FilesPath))
+			files[name] = []byte(local.Replace(text))
 		}
 	}
 	if from := source.Secret; from != nil {

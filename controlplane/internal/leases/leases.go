@@ -1,0 +1,66 @@
+// Package leases frees the Leases of a controller manager and a scheduler whose pod has gone. Neither gives up its Lease when it stops,
+// and its successor would wait for the whole duration. This works on etcd, so that it is done before a waking API server serves.
+package leases
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nestling.example/nestling/controlplane/etcd"
+	"nestling.example/nestling/controlplane/internal/apiconfig"
+	"nestling.example/nestling/internal/workload"
+	"nestling.example/nestling/tenant"
+)
+
+const folder = "/registry/leases/kube-system/"
+
+// FreeAbandoned deletes those Leases. encryption is the API server's file, if it has one.
+func FreeAbandoned(ctx context.Context, data *etcd.Client, encryption []byte, host client.Reader, cluster tenant.Cluster) error {
+	atRest, err := apiconfig.Transformer(encryption, coordinationv1.Resource("leases").String())
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{tenant.ControllerManagerLease, "kube-scheduler"} {
+		content, revision, err := data.Read(ctx, folder+name)
+		if err != nil {
+			return err
+		}
+		lease, isLease := apiconfig.Decode(ctx, atRest, folder+name, content).(*coordinationv1.Lease)
+		if !isLease {
+			continue
+		}
+		// The host is read after etcd, so the holder is no newer than the list.
+		var pods corev1.PodList
+		ofTenant := client.MatchingLabels(labels.Set{tenant.Label: string(cluster.ID())})
+		if err := host.List(ctx, &pods, client.InNamespace(cluster.Namespace), ofTenant); err != nil {
+			return err
+		}
+		if !isAbandoned(ptr.Deref(lease.Spec.HolderIdentity, ""), pods.Items, cluster) {
+			continue
+		}
+		if err := data.Remove(ctx, folder+name, revision); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isAbandoned reports whether none of a control plane's pods can be a Lease's holder, which is a host name, "_" and a random ID.
+func isAbandoned(holder string, pods []corev1.Pod, cluster tenant.Cluster) bool {
+	hostname, _, _ := strings.Cut(holder, "_")
+	namesAPod := strings.HasPrefix(hostname, cluster.ObjectName(""))
+	return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+			return false
+		}
+		// A host's webhook may have given the pods other host names.
+		return pod.Name == hostname || !namesAPod && workload.StatusOf(&pod, tenant.ControllerManager).ContainerID != ""
+	})
+}
