@@ -47,7 +47,7 @@ func (c *controlPlane) observe(ctx context.Context, state plan.State, copies inp
 		seen.NotStopped[component] = workload.AwaitStopped(ctx, c.Set, component)
 	}
 	for ordinal := range seen.Members {
-		member, err := c.observeMember(ctx, ordinal, ordinal < state.Etcd.PodCount())
+		member, err := c.observeMember(ctx, ordinal, state)
 		seen.Members[ordinal] = member
 		if seen.MembersUnknown == nil {
 			seen.MembersUnknown = err
@@ -94,7 +94,7 @@ func (c *controlPlane) observeActivity(ctx context.Context, state plan.State, ne
 	c.recent.activities.Add(c.plane.UID, seen.Activity)
 }
 
-func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse bool) (plan.Member, error) {
+func (c *controlPlane) observeMember(ctx context.Context, ordinal int, state plan.State) (plan.Member, error) {
 	var pod corev1.Pod
 	key := client.ObjectKey{Namespace: c.Cluster.Namespace, Name: etcd.PodName(c.Cluster, ordinal)}
 	if err := client.IgnoreNotFound(c.Host.Get(ctx, key, &pod)); err != nil {
@@ -114,10 +114,10 @@ func (c *controlPlane) observeMember(ctx context.Context, ordinal int, isInUse b
 	)
 	switch {
 	case c.isEphemeral():
-	case !isInUse:
+	case ordinal >= state.Etcd.PodCount():
 		err = client.IgnoreNotFound(c.Host.Get(ctx, client.ObjectKeyFromObject(claim), claim))
 		found = c.Cluster.ID().Owns(claim)
-	case member.Ready:
+	case member.Ready || state.Asleep && state.Restore == nil:
 		found, err = c.Load(ctx, claim)
 	default:
 		found, err = c.Uncached().Load(ctx, claim) // A claim that the cache lacks would look lost.

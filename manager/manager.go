@@ -152,6 +152,7 @@ func Run(ctx context.Context, flags Options) error {
 		pools.Register(manager, host, served, flags.ImageRepository),
 		access.RegisterCredentials(manager, host, pool),
 		access.RegisterProviderAccounts(manager, host, pool),
+		manager.Add(appliedRecord{host}),
 		metrics.Registry.Register(statusMetrics{host}),
 		metrics.Registry.Register(host.Reporter.Failures),
 		manager.AddHealthzCheck("ping", healthz.Ping),

@@ -15,9 +15,6 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-// application has the fingerprints of what was applied and of what the host made of it, at a resource version.
-type application struct{ declared, stored, resourceVersion string }
-
 // Apply makes each object exist by server-side apply, and fills it with what the host holds.
 func (s Set) Apply(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
@@ -38,16 +35,18 @@ func (s Set) apply(ctx context.Context, object client.Object) error {
 		return err
 	}
 	declared := fingerprint(wanted)
-	entry, _ := s.Host.applied.Get(object.GetUID())
-	last, _ := entry.(application)
-	// The same object can read differently in the cache's protobuf and in an answer's JSON.
-	untouched := last.resourceVersion == object.GetResourceVersion() || last.stored == fingerprint(object)
-	if !found || last.declared != declared || !untouched {
+	seen := func() application {
+		stored := digestOf(object.GetUID(), declared, fingerprint(object))
+		return application{declared: declared, resourceVersion: object.GetResourceVersion(), digest: stored}
+	}
+	now := seen()
+	if !found || !s.Host.Applied.isCurrent(object.GetUID(), now) {
 		if err := s.send(ctx, wanted, object); err != nil {
 			return fmt.Errorf("apply %s: %w", s.describe(wanted), err)
 		}
+		now = seen()
 	}
-	s.Host.applied.Add(object.GetUID(), application{declared, fingerprint(object), object.GetResourceVersion()})
+	s.Host.Applied.note(object.GetUID(), now)
 	return nil
 }
 

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -43,16 +42,12 @@ type Host struct {
 	Namespace string
 	// OwnNamespace is the one that the manager runs in.
 	OwnNamespace string
-	// applied maps an object's UID to its last apply, so that a second pass over the same state writes nothing.
-	applied *lru.Cache
+	Applied      Applied
 }
-
-// A tenant has about 35 objects, and 10 more for each namespace. Past this many, they would be applied again and again.
-const maxRemembered = 1 << 18
 
 // NewHost wraps a caching client and a direct reader.
 func NewHost(cached client.Client, live client.Reader) *Host {
-	return &Host{Client: client.WithFieldOwner(cached, fieldManager), Live: live, Clock: clock.RealClock{}, applied: lru.New(maxRemembered)}
+	return &Host{Client: client.WithFieldOwner(cached, fieldManager), Live: live, Clock: clock.RealClock{}}
 }
 
 // InScope keeps a reconciler to the Namespace. The cache is not narrowed, since a tenant's host namespaces

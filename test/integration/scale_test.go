@@ -6,9 +6,11 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -108,6 +110,8 @@ func (f *fleet) restartManager() (seconds float64) {
 	f.Eventually(f.awaitRest).Should(gomega.Succeed())
 	old, err := f.manager()
 	f.Expect(err).NotTo(gomega.HaveOccurred())
+	before := f.requests()
+	defer func() { f.reportRequests(before) }()
 	f.Expect(host.Delete(f.b.Context(), old)).To(gomega.Succeed())
 	start := time.Now()
 	// A scrape costs in step with the tenants. At a fixed interval, watching a thousand would take much of the machine.
@@ -172,6 +176,28 @@ func (f *fleet) scrape() (string, error) {
 
 func (f *fleet) watches() float64 {
 	return sum(f.kubectl("get", "--raw=/metrics"), `apiserver_longrunning_requests\{.*verb="WATCH".*\}`)
+}
+
+var requestSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{code="(\d+)".*,resource="(\w+)".*,verb="(\w+)".*\} (\S+)$`)
+
+// requests counts what the host has answered, by verb, resource and code.
+func (f *fleet) requests() map[string]float64 {
+	counts := map[string]float64{}
+	for _, match := range requestSeries.FindAllStringSubmatch(f.kubectl("get", "--raw=/metrics"), -1) {
+		count, _ := strconv.ParseFloat(match[4], 64)
+		counts[match[3]+" "+match[2]+" "+match[1]] += count
+	}
+	return counts
+}
+
+// reportRequests prints those that were made for about every tenant.
+func (f *fleet) reportRequests(before map[string]float64) {
+	after := f.requests()
+	for _, request := range slices.Sorted(maps.Keys(after)) {
+		if each := (after[request] - before[request]) / float64(f.size); each > 0.9 {
+			fmt.Printf("%s: %.1f for each tenant\n", request, each)
+		}
+	}
 }
 
 // sum adds up the series that match a pattern.

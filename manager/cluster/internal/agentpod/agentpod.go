@@ -136,8 +136,11 @@ func ensureAccess(ctx context.Context, t parts.Tenant) (*corev1.ServiceAccount, 
 	if err := t.Set.Apply(ctx, account, rights.LedgerRole(t), rights.LedgerBinding(t)); err != nil {
 		return nil, err
 	}
-	if err := ensureLease(ctx, t); err != nil {
-		return nil, err
+	// Leases are not cached, and a stopped agent needs none.
+	if t.WhyStopped() == nil {
+		if err := ensureLease(ctx, t); err != nil {
+			return nil, err
+		}
 	}
 	if t.Plane.Status.Mode == controlplanev1.ModeReadyToMove {
 		return account, nil
