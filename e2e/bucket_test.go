@@ -36,7 +36,7 @@ func dialOnNode(box *sandbox.Sandbox, address string) (connection net.Conn, err 
 }
 
 // startBucket runs SeaweedFS on the sandbox's node, where pods take it for a store on the internet.
-func startBucket(t *testing.T) *minio.Client {
+func startBucket(t testing.TB) *minio.Client {
 	t.Helper()
 	program := filepath.Join(must(store.SeaweedFS(t.Context()))(t), "bin", "weed")
 	weed := exec.CommandContext(context.Background(), program, "server", "-s3", "-dir="+t.TempDir(), "-ip=127.0.0.1", "-ip.bind=0.0.0.0",
