@@ -88,6 +88,9 @@ func (a *actor) whyRolloutIsStuck(ctx context.Context, apiServer *appsv1.Deploym
 	if apiServer == nil || apiServer.Status.Replicas == apiServer.Status.UpdatedReplicas {
 		return nil
 	}
+	if refusal := workload.WhyRefused(tenant.APIServer, apiServer); refusal != nil {
+		return refusal
+	}
 	pods, err := workload.Pods(ctx, a.Set, tenant.APIServer)
 	if err != nil {
 		return err

@@ -2,8 +2,10 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,12 +25,16 @@ func (a *actor) freeLeases(ctx context.Context, pods []corev1.Pod) {
 	if last, _ := a.recent.leaseHolders.Get(a.plane.UID); last == current || len(pods) == 0 || !a.next.Etcd.Ready {
 		return
 	}
-	a.recent.leaseHolders.Add(a.plane.UID, current)
 	connection, err := dialMembers(ctx, a.Set, a.seen)
 	if err == nil {
 		defer connection.Close()
 		err = leases.FreeAbandoned(ctx, connection, a.inputs.Files[inputs.Encryption], a.Host.Live, a.Cluster)
 	}
+	if errors.Is(err, leases.ErrRenewed) {
+		a.pass.RequeueAt(a.Host.Clock.Now().Add(time.Second))
+		return
+	}
+	a.recent.leaseHolders.Add(a.plane.UID, current)
 	if err != nil {
 		log.FromContext(ctx).Info("Cannot free the controller manager's Lease, so its successor waits for that", "cause", err)
 	}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -134,11 +133,9 @@ func (c *controlPlane) observeVersions(ctx context.Context, seen *plan.Observed)
 		return err
 	}
 	for _, pod := range pods {
-		container := workload.StatusOf(&pod, tenant.APIServer)
 		seen.APIServers = append(seen.APIServers, plan.APIServer{
 			Version: pod.Annotations[workload.VersionAnnotation], Issuers: components.IssuersOf(&pod),
 			Ready: workload.APIServerIsReady(&pod), PodIsReady: workload.IsReady(&pod),
-			HasRun: ptr.Deref(container.Started, false) || container.RestartCount > 0,
 		})
 	}
 	workloads := map[tenant.Component]client.Object{tenant.Etcd: &appsv1.StatefulSet{}, tenant.APIServer: &appsv1.Deployment{}}

@@ -28,19 +28,20 @@ import (
 
 const managerPods = "app.kubernetes.io/name=nestling-manager"
 
-// crash kills a pod's program with no warning, as a failing node would, and has the pod replaced at once.
+// crash kills a pod's programs with no warning, as a failing node would, and has the pod replaced at once.
 func (c *cluster) crash(t testing.TB, box *sandbox.Sandbox, pod *corev1.Pod) {
 	t.Helper()
-	container := strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
 	self := node.First
 	if pod.Spec.NodeName == node.Second.Name {
 		self = node.Second
 	}
 	ctr := must(store.Build(t.Context(), programs.Ctr))(t)
-	kill := exec.CommandContext(t.Context(), ctr, "--address", box.RuntimeSocket(self), "--namespace", "k8s.io",
-		"tasks", "kill", "--signal=KILL", container)
-	if _, err := output(kill); err != nil {
-		t.Logf("%s had ended by itself: %v", pod.Name, err)
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		kill := exec.CommandContext(t.Context(), ctr, "--address", box.RuntimeSocket(self), "--namespace", "k8s.io",
+			"tasks", "kill", "--signal=KILL", strings.TrimPrefix(container.ContainerID, "containerd://"))
+		if _, err := output(kill); err != nil {
+			t.Logf("%s of %s had ended by itself: %v", container.Name, pod.Name, err)
+		}
 	}
 	check(t, client.IgnoreNotFound(c.API.Delete(t.Context(), pod, client.GracePeriodSeconds(1), client.Preconditions{UID: &pod.UID})))
 }

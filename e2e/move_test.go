@@ -116,7 +116,6 @@ func testUpgradeOfNestling(t *testing.T, second *sandbox.Sandbox, source *cluste
 		return errors.New("no tenant has had its turn")
 	})
 	waiting.home.AwaitCondition(t, "nestedcluster/dev", "AgentCurrent", "False/WaitingForTurn")
-	waiting.awaitPlane(t, "VersionCurrent", "False/WaitingForTurn")
 
 	t.Log("the earlier agent works under this manager")
 	fresh := waiting.at(waiting.createNamespace(t, "fresh"))

@@ -47,12 +47,20 @@ func Available(ctx context.Context, set owned.Set, component tenant.Component, d
 
 // WhyUnavailable is WhyNotReady for a Deployment, which knows of a pod that the host refuses.
 func WhyUnavailable(ctx context.Context, set owned.Set, component tenant.Component, deployment *appsv1.Deployment) error {
+	if refusal := WhyRefused(component, deployment); refusal != nil {
+		return refusal
+	}
+	return WhyNotReady(ctx, set, component, deployment)
+}
+
+// WhyRefused returns nil unless the host refuses a Deployment's pod.
+func WhyRefused(component tenant.Component, deployment *appsv1.Deployment) error {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
 			return report.Waiting("PodRefused", "the host refuses the %s pod: %s", component, condition.Message)
 		}
 	}
-	return WhyNotReady(ctx, set, component, deployment)
+	return nil
 }
 
 // WhyNotReady says what keeps the pods of a component's workload from being ready.

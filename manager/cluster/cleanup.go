@@ -7,10 +7,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
+	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/report"
@@ -62,6 +64,23 @@ func cleanUp(ctx context.Context, t parts.Tenant) error {
 		return report.Waiting("Deleting", "waiting for the NestedControlPlane to go")
 	}
 	return teardown.Finish(ctx, t.Set, t.Nested.Spec.DeletionPolicy == meta.DeletionPolicyRetain)
+}
+
+// vacateEarly empties the host while a deleted Cluster's control plane stops. Cluster API deletes the NestedCluster only after that.
+func vacateEarly(ctx context.Context, t parts.Tenant) error {
+	if t.Plane.DeletionTimestamp == nil || annotations.HasPaused(t.Plane) {
+		return nil
+	}
+	// The cache could lack a change of the policy.
+	var latest infrav1.NestedCluster
+	err := t.Set.Host.Live.Get(ctx, client.ObjectKeyFromObject(t.Nested), &latest)
+	if err != nil || latest.Generation != t.Nested.Generation || annotations.HasPaused(&latest) {
+		return client.IgnoreNotFound(err)
+	}
+	if err := t.Set.Remove(ctx, &appsv1.Deployment{ObjectMeta: t.Meta(tenant.Agent)}); err != nil {
+		return err
+	}
+	return teardown.Vacate(ctx, t.Set, latest.Spec.DeletionPolicy == meta.DeletionPolicyRetain)
 }
 
 // revokeAgentAccess leaves no right to a ServiceAccount that is about to go, and whose name anyone could then take. It also closes

@@ -63,6 +63,7 @@ func (r *reconciler) whileNotPaused(ctx context.Context, pass *report.Pass, t pa
 		if r.host.Clock.Since(t.Cluster.DeletionTimestamp.Time) > usualDeletion {
 			pass.FailUnlessWaiting(r.asPaused(ctx, pass, t))
 		}
+		pass.FailUnlessWaiting(vacateEarly(ctx, t))
 		pass.Record(clusterv1.ReadyCondition, report.Waiting("Deleting", "the Cluster is being deleted"))
 	default:
 		if err := r.asActive(ctx, pass, t); err != nil {

@@ -53,8 +53,7 @@ func (r *reconciler) narrow(
 	pass.Fail(err)
 	config.Limits.Quota = quota
 
-	serving, err := r.apiServers.Observe(ctx, t)
-	pass.FailUnlessWaiting(errors.Join(err, r.activatorSlices.DropGone(ctx, t.Set, serving.Addresses)))
+	pass.FailUnlessWaiting(r.followPods(ctx, t))
 	pass.FailUnlessWaiting(r.restrict(ctx, pass, t, config, apiIP))
 	pass.FailUnlessWaiting(agentpod.NarrowSaved(ctx, t, current))
 	if !t.Nested.IsDedicated() {

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -74,6 +75,15 @@ func (r *reconciler) ensureEndpoint(
 		return services, fence, fmt.Errorf("lead its Services to the activator: %w", slicesErr)
 	}
 	return services, fence, nil
+}
+
+// followPods keeps a paused tenant's Services leading to the API servers and the activators that there are.
+func (r *reconciler) followPods(ctx context.Context, t parts.Tenant) error {
+	serving, err := r.apiServers.Observe(ctx, t)
+	if err != nil {
+		return err
+	}
+	return errors.Join(endpoint.Publish(ctx, t, serving.PublishNotReady), r.activatorSlices.Refresh(ctx, t.Set, serving.Addresses))
 }
 
 func (r *reconciler) expose(ctx context.Context, pass *report.Pass, t parts.Tenant, services *endpoint.Services) error {

@@ -90,6 +90,18 @@ func (a *Activators) ready(ctx context.Context) ([]corev1.Pod, error) {
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !a.isActivator(&pod) || !workload.IsReady(&pod) }), err
 }
 
+// answering returns the ready activators or, while there is none, those that still serve as they stop.
+func (a *Activators) answering(ctx context.Context) ([]corev1.Pod, error) {
+	if ready, err := a.ready(ctx); err != nil || len(ready) > 0 {
+		return ready, err
+	}
+	pods, err := a.providerPods(ctx)
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		pod.DeletionTimestamp = nil
+		return !a.isActivator(&pod) || !workload.IsReady(&pod)
+	}), err
+}
+
 func (a *Activators) slicesOf(ctx context.Context, id tenant.ID) ([]discoveryv1.EndpointSlice, error) {
 	var found discoveryv1.EndpointSliceList
 	err := a.cache.List(ctx, &found, client.MatchingFields{sleeperLabel: string(id)})

@@ -8,6 +8,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	netutils "k8s.io/utils/net"
 
 	"nestling.example/nestling/internal/activation"
@@ -71,6 +72,16 @@ func endpointsOf(activators []corev1.Pod, family discoveryv1.AddressType) (endpo
 	return endpoints
 }
 
+// withActivators returns the same slices, leading to these activators from now on.
+func withActivators(existing []discoveryv1.EndpointSlice, activators []corev1.Pod, now time.Time) (wanted []discoveryv1.EndpointSlice) {
+	for _, slice := range existing {
+		slice.Annotations = map[string]string{sinceAnnotation: now.UTC().Format(time.RFC3339)}
+		slice.Endpoints = endpointsOf(activators, slice.AddressType)
+		wanted = append(wanted, slice)
+	}
+	return wanted
+}
+
 func indexOf(all []discoveryv1.EndpointSlice, one discoveryv1.EndpointSlice) int {
 	return slices.IndexFunc(all, func(slice discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == one.Namespace && slice.Name == one.Name
@@ -101,9 +112,14 @@ func livingEndpoints(slice discoveryv1.EndpointSlice, activators []corev1.Pod) [
 	return among(slice.Endpoints, endpointsOf(activators, slice.AddressType))
 }
 
-func listeningSince(existing []discoveryv1.EndpointSlice, activators []corev1.Pod, least int) (time.Time, error) {
+func listeningSince(existing []discoveryv1.EndpointSlice, activators []corev1.Pod, services []types.NamespacedName) (time.Time, error) {
+	lacksSlice := func(service types.NamespacedName) bool {
+		return !slices.ContainsFunc(existing, func(slice discoveryv1.EndpointSlice) bool {
+			return slice.Namespace == service.Namespace && slice.Labels[discoveryv1.LabelServiceName] == service.Name
+		})
+	}
 	isDead := func(slice discoveryv1.EndpointSlice) bool { return len(livingEndpoints(slice, activators)) == 0 }
-	if len(existing) < least || slices.ContainsFunc(existing, isDead) {
+	if slices.ContainsFunc(services, lacksSlice) || slices.ContainsFunc(existing, isDead) {
 		return time.Time{}, report.Stalled("NoActivator", "not all of its Services lead to an activator, so a use would go unseen")
 	}
 	since := readySince(activators)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nestling.example/nestling/internal/activation"
@@ -57,18 +58,18 @@ func TestListeningCountsFromTheLastBreak(t *testing.T) {
 	for name, test := range map[string]struct {
 		slice      discoveryv1.EndpointSlice
 		activators []corev1.Pod
-		least      int
+		service    string
 		// since is 0 if it is not listening.
 		since int64
 	}{
-		"unchanged":                {after(slice(60, a)), []corev1.Pod{a}, 1, 20},
-		"a second activator":       {after(slice(60, a, b)), []corev1.Pod{a, b}, 1, 20},
-		"a replaced activator":     {after(slice(60, b)), []corev1.Pod{b}, 1, 60},
-		"one that was unready":     {slice(20, b), []corev1.Pod{b}, 1, 50},
-		"one that has gone":        {slice(20, a), []corev1.Pod{b}, 1, 0},
-		"a Service without slices": {slice(20, a), []corev1.Pod{a}, 2, 0},
+		"unchanged":                {after(slice(60, a)), []corev1.Pod{a}, "", 20},
+		"a second activator":       {after(slice(60, a, b)), []corev1.Pod{a, b}, "", 20},
+		"a replaced activator":     {after(slice(60, b)), []corev1.Pod{b}, "", 60},
+		"one that was unready":     {slice(20, b), []corev1.Pod{b}, "", 50},
+		"one that has gone":        {slice(20, a), []corev1.Pod{b}, "", 0},
+		"a Service without slices": {slice(20, a), []corev1.Pod{a}, "other", 0},
 	} {
-		since, err := listeningSince([]discoveryv1.EndpointSlice{test.slice}, test.activators, test.least)
+		since, err := listeningSince([]discoveryv1.EndpointSlice{test.slice}, test.activators, []types.NamespacedName{{Name: test.service}})
 		if (reasonOf(err) == "NoActivator") != (test.since == 0) || err == nil && !since.Equal(at(test.since)) {
 			t.Errorf("%s: got %v, %v", name, since.Sub(at(0)), err)
 		}

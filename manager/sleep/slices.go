@@ -95,6 +95,10 @@ func (s *ActivatorSlices) Ensure(
 		api = nil // The pods' preStop hooks may need the API server, which still serves.
 	}
 	wanted := slicesFor(route, api, visited.Services, activators, now)
+	if visited.Unknown != nil {
+		isOfAPI := func(slice discoveryv1.EndpointSlice) bool { return slice.Namespace == set.Cluster.Namespace }
+		wanted = append(wanted, withActivators(slices.DeleteFunc(slices.Clone(existing), isOfAPI), activators, now)...)
+	}
 	if isWaking {
 		wanted = slices.DeleteFunc(wanted, func(slice discoveryv1.EndpointSlice) bool {
 			return indexOf(existing, slice) < 0 || len(apiServers) > 0 && s.hasOwnEndpoint(ctx, slice)
@@ -103,8 +107,8 @@ func (s *ActivatorSlices) Ensure(
 	return recheckAt, errors.Join(visited.Unknown, s.write(ctx, existing, wanted))
 }
 
-// DropGone is all that is done for a paused tenant. The address of an activator or an API server that has gone may become anybody's.
-func (s *ActivatorSlices) DropGone(ctx context.Context, set owned.Set, apiServers []string) error {
+// Refresh is all that is done for a paused tenant. The address of an activator or an API server that has gone may become anybody's.
+func (s *ActivatorSlices) Refresh(ctx context.Context, set owned.Set, apiServers []string) error {
 	existing, activators, err := s.observe(ctx, set.Cluster.ID())
 	if err != nil || len(existing) == 0 {
 		return err
@@ -112,31 +116,25 @@ func (s *ActivatorSlices) DropGone(ctx context.Context, set owned.Set, apiServer
 	if _, err := s.table.route(ctx, set.Cluster, apiServers); err != nil {
 		return err
 	}
-	for _, slice := range existing {
-		alive := livingEndpoints(slice, activators)
-		if len(alive) == len(slice.Endpoints) {
-			continue
-		}
-		slice.Endpoints = alive
-		if err := s.host.Update(ctx, &slice); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.write(ctx, existing, withActivators(existing, activators, s.host.Clock.Now()))
 }
 
-// ListeningSince returns since when every request to a sleeping tenant has reached an activator. It needs this many slices.
-func (s *ActivatorSlices) ListeningSince(ctx context.Context, id tenant.ID, least int) (time.Time, error) {
-	existing, activators, err := s.observe(ctx, id)
+// ListeningSince returns since when every request to a sleeping tenant's API, and to the visited Services, has reached an activator.
+func (s *ActivatorSlices) ListeningSince(ctx context.Context, cluster tenant.Cluster, visited Visited) (time.Time, error) {
+	existing, activators, err := s.observe(ctx, cluster.ID())
 	if err != nil {
 		return time.Time{}, err
 	}
-	return listeningSince(existing, activators, least)
+	needed := []client.ObjectKey{{Namespace: cluster.Namespace, Name: cluster.ObjectName(tenant.APIServer)}}
+	for _, service := range visited.Services {
+		needed = append(needed, client.ObjectKeyFromObject(&service))
+	}
+	return listeningSince(existing, activators, needed)
 }
 
 func (s *ActivatorSlices) observe(ctx context.Context, id tenant.ID) ([]discoveryv1.EndpointSlice, []corev1.Pod, error) {
 	existing, existingErr := s.activators.slicesOf(ctx, id)
-	activators, err := s.activators.ready(ctx)
+	activators, err := s.activators.answering(ctx)
 	return existing, activators, errors.Join(existingErr, err)
 }
 

@@ -53,7 +53,8 @@ func Vacate(ctx context.Context, set owned.Set, keepVolumes bool) error {
 	if err := prepareVolumes(ctx, set, namespaces); err != nil {
 		return err
 	}
-	if err := set.Uncached().Remove(ctx, namespaces...); err != nil {
+	isGoing := func(namespace client.Object) bool { return namespace.GetDeletionTimestamp() != nil }
+	if err := set.Uncached().Remove(ctx, slices.DeleteFunc(slices.Clone(namespaces), isGoing)...); err != nil {
 		return err
 	}
 	return report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", len(namespaces), namespaces[0].GetName())

@@ -27,7 +27,8 @@ type activator struct {
 	bindIP   string
 	requests corev1client.ConfigMapInterface
 	routes   atomic.Pointer[activation.Routes]
-	traffic  traffic
+	// open counts the connections, and the requests that the host has yet to take.
+	open atomic.Int32
 	// listening is used only by the informer. Each function closes a tenant's ports.
 	listening map[listenerKey]context.CancelFunc
 }
@@ -37,7 +38,7 @@ type listenerKey struct {
 	port int32
 }
 
-// Run serves until the context ends, and then until its callers have been answered, for longestDrain at most.
+// Run serves until the context ends, and then drains.
 func Run(ctx context.Context, options serve.Options) error {
 	config := rest.CopyConfig(options.Host)
 	config.QPS = -1
@@ -58,7 +59,8 @@ func Run(ctx context.Context, options serve.Options) error {
 	})
 	go informer.RunWithContext(serving)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
-	answer := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	answer := http.NewServeMux()
+	answer.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
 	go func() {
 		defer stop()
 		select {
@@ -104,8 +106,8 @@ func (a *activator) listen(ctx context.Context, route activation.Route) (context
 		}
 		serving.Go(func() {
 			splice.Serve(open, listener, func(caller net.Conn) {
-				a.traffic.begin()
-				defer a.traffic.end()
+				a.open.Add(1)
+				defer a.open.Add(-1)
 				defer context.AfterFunc(ctx, func() { _ = caller.Close() })()
 				handle(ctx, caller)
 			})

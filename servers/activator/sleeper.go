@@ -138,7 +138,7 @@ func (s *sleeper) ask(ctx context.Context) {
 		request := map[string]string{string(s.id): time.Now().UTC().Format(time.RFC3339Nano) + " " + caller}
 		patch, _ := json.Marshal(corev1.ConfigMap{Data: request}) // It is an API type.
 		log := klog.FromContext(ctx).WithValues("tenant", s.id, "caller", caller)
-		s.traffic.begin()
+		s.open.Add(1)
 		_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 			_, err := s.requests.Patch(ctx, activation.RequestsName, types.MergePatchType, patch, metav1.PatchOptions{})
 			if err != nil {
@@ -146,7 +146,7 @@ func (s *sleeper) ask(ctx context.Context) {
 			}
 			return err == nil, nil
 		})
-		s.traffic.end()
+		s.open.Add(-1)
 		log.Info("Asked for a tenant")
 		select {
 		case <-ctx.Done():

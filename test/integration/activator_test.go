@@ -68,6 +68,8 @@ func TestAnActivatorThatIsToldToStopAnswersItsCallers(t *testing.T) {
 	for range readers {
 		home.Expect(<-answers).To(gomega.Equal("awake"))
 	}
+	routes.Data = nil
+	home.Expect(host.Update(t.Context(), routes)).To(gomega.Succeed())
 	home.Eventually(ended).Should(gomega.Receive(gomega.Succeed()))
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
@@ -34,8 +35,11 @@ func (h *Host) CurrentToken(ctx context.Context, secretName string) (token strin
 	var tries tokenTries
 	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		var secret corev1.Secret
-		if err := h.API.Get(ctx, h.Key(secretName), &secret); err != nil {
+		switch err := h.API.Get(ctx, h.Key(secretName), &secret); {
+		case err != nil && (token == "" || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
 			return false, err
+		case err != nil:
+			return tries.note(secretName, err) // One failure of the host does not end the wait for a wake.
 		}
 		token, keepUntil = kubeconfig.Token(secret.Data[kubeconfig.SecretKey]), time.Now().Add(keepToken)
 		if token == "" {

@@ -43,6 +43,12 @@ func (p ControlPlane) addControllers(pod *corev1.PodSpec, config *corev1.ConfigM
 	}
 	manager = controller(workload.Sized(manager, p.Settings.ControllerManager.Resources, "20m", "64Mi"), controllerManagerPort)
 	files := append(certs.Files(p.Set.Cluster, pairs...), workload.ConfigFiles(config.Name))
+	// If the CA's key is lost, the API server must still start.
+	for _, source := range files {
+		if source.Secret != nil && source.Secret.Name == certs.ClusterCA.Secret(p.Set.Cluster) {
+			source.Secret.Optional = new(true)
+		}
+	}
 	pod.Containers = append([]corev1.Container{manager}, scheduler...)
 	pod.Volumes = append(pod.Volumes, workload.FilesVolume(controllersVolume, files))
 }

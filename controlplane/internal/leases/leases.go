@@ -4,8 +4,10 @@ package leases
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +21,14 @@ import (
 	"nestling.example/nestling/tenant"
 )
 
-const folder = "/registry/leases/kube-system/"
+const (
+	folder = "/registry/leases/kube-system/"
+	// A holder renews its Lease every three seconds.
+	silence = 5 * time.Second
+)
+
+// ErrRenewed is for a Lease whose holder may still run although its pod is gone, as after a forced deletion.
+var ErrRenewed = errors.New("the Lease has just been renewed")
 
 // FreeAbandoned deletes those Leases. encryption is the API server's file, if it has one.
 func FreeAbandoned(ctx context.Context, data *etcd.Client, encryption []byte, host client.Reader, cluster tenant.Cluster) error {
@@ -44,6 +53,10 @@ func FreeAbandoned(ctx context.Context, data *etcd.Client, encryption []byte, ho
 		}
 		if !isAbandoned(ptr.Deref(lease.Spec.HolderIdentity, ""), pods.Items, cluster) {
 			continue
+		}
+		// The holder has written the real time.
+		if renewed := lease.Spec.RenewTime; renewed != nil && time.Since(renewed.Time) < silence {
+			return ErrRenewed
 		}
 		if err := data.Remove(ctx, folder+name, revision); err != nil {
 			return err

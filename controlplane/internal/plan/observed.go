@@ -89,8 +89,6 @@ type APIServer struct {
 	Version string
 	// Ready is about the API server alone, and PodIsReady about the controller manager too.
 	Ready, PodIsReady bool
-	// HasRun is set if it has got through its start, or has been restarted.
-	HasRun bool
 	// Issuers are those whose tokens it accepts.
 	Issuers []string
 }

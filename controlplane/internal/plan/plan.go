@@ -7,7 +7,6 @@ package plan
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
@@ -25,7 +24,7 @@ type Plan struct {
 	Stopped error
 	// Replicas is how many API servers and controller managers are to run.
 	Replicas int32
-	// AwaitsEtcd holds them back. An API server exits when etcd does not answer soon, and would start its life in a crash loop.
+	// AwaitsEtcd holds back their start. An API server exits when etcd does not answer soon, and would start its life in a crash loop.
 	AwaitsEtcd bool
 	Size       etcd.Size
 	Memory     workload.MemoryBounds
@@ -85,8 +84,8 @@ func Decide(state State, seen Observed) Plan {
 		next.Replicas = d.Stop.Replicas
 	}
 	next.Etcd, next.Members = d.etcd().plan(next.Mode, next.Stopped)
-	hasRun := slices.ContainsFunc(seen.APIServers, func(server APIServer) bool { return server.Ready || server.HasRun })
-	next.AwaitsEtcd = next.Replicas > 0 && !next.Etcd.Ready && !next.Etcd.Starting && !hasRun
+	d.IsServing = next.Replicas > 0 && (d.IsServing || seen.HasReadyAPIServer())
+	next.AwaitsEtcd = next.Replicas > 0 && !d.IsServing && !next.Etcd.Ready && !next.Etcd.Starting
 	next.Version = d.upgrade(next.Stopped)
 	next.Backup = d.backUp(next.Stopped)
 	next.Size, next.Memory = d.size(d.spec, seen.MemoryCeiling), MemoryBounds(d.State, seen.Plane, seen.MemoryCeiling)

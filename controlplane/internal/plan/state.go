@@ -31,6 +31,8 @@ type State struct {
 	DefaultQuota int64 `json:"defaultQuota,omitempty"`
 	// HasDedicatedNodes is fixed once an API server has run.
 	HasDedicatedNodes bool `json:"dedicatedNodes,omitempty"`
+	// IsServing is set if an API server has been ready since the last stop. Its pods then come back without the manager.
+	IsServing bool `json:"serving,omitempty"`
 	// HasGrants is set for good once a NestedCredential has had a ServiceAccount in the tenant.
 	HasGrants bool `json:"grants,omitempty"`
 	// Restore and Move are set while one is under way.

@@ -43,7 +43,7 @@ func Enforce(ctx context.Context, pass *report.Pass, activatorSlices *sleep.Acti
 		conditions.Delete(t.Nested, infrav1.IdleTimeCountedCondition)
 	} else {
 		var heard listening
-		heard.since, heard.gap = activatorSlices.ListeningSince(ctx, t.Set.Cluster.ID(), 1+len(t.Visited.Services))
+		heard.since, heard.gap = activatorSlices.ListeningSince(ctx, t.Set.Cluster, t.Visited)
 		var notCounted error
 		idle, notCounted = idleLifetime(seconds, t.Plane, t.Visited, heard)
 		pass.Record(infrav1.IdleTimeCountedCondition, notCounted)

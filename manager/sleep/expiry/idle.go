@@ -54,12 +54,15 @@ func whyUseIsUnseen(plane *controlplanev1.NestedControlPlane, visited sleep.Visi
 		return report.Stalled(known.Reason, "%s", known.Message)
 	case visited.Unknown != nil:
 		return visited.Unknown
-	case servesVisitors || plane.SleepsUntilRequest() && slices.ContainsFunc(visited.Services, hasOtherPortThanTCP):
-		return report.Stalled("ServesVisitors", "it may have visitors, who are seen only over TCP and while it sleeps")
+	case servesVisitors || plane.SleepsUntilRequest() && slices.ContainsFunc(visited.Services, bypassesActivator):
+		return report.Stalled("ServesVisitors", "it may have visitors, who are seen only while it sleeps, over TCP and a lone cluster IP")
 	}
 	return nil
 }
 
-func hasOtherPortThanTCP(service corev1.Service) bool {
-	return slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Protocol != corev1.ProtocolTCP })
+// bypassesActivator is true of a headless Service too, whose callers dial the workload's own port. Only one IP family gets a slice.
+func bypassesActivator(service corev1.Service) bool {
+	isNotTCP := func(port corev1.ServicePort) bool { return port.Protocol != corev1.ProtocolTCP }
+	spec := service.Spec
+	return spec.ClusterIP == corev1.ClusterIPNone || len(spec.IPFamilies) > 1 || slices.ContainsFunc(spec.Ports, isNotTCP)
 }

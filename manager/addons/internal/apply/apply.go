@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,16 +38,19 @@ type Applier struct {
 	// applied has what was observed before each last apply. It outlasts the pass.
 	applied *lru.Cache
 	// seen has the objects that were read since the last apply.
-	seen map[inventory.Ref]*unstructured.Unstructured
+	seen map[inventory.Ref]reading
 }
 
 // New returns an Applier for the owner of an inventory. All Appliers share applied.
 func New(cluster client.Client, clusterUID types.UID, held *inventory.Inventory, applied *lru.Cache) *Applier {
-	return &Applier{cluster, clusterUID, held, applied, map[inventory.Ref]*unstructured.Unstructured{}}
+	return &Applier{cluster, clusterUID, held, applied, map[inventory.Ref]reading{}}
 }
 
 // MarkTakenOver annotates those of the objects that the cluster has, and that no addon has created.
 func (a *Applier) MarkTakenOver(ctx context.Context, objects []content.Object) error {
+	// Another addon, or Helm, may have made one since it was found missing.
+	maps.DeleteFunc(a.seen, func(_ inventory.Ref, known reading) bool { return known.live == nil })
+	a.readAll(ctx, objects)
 	for _, wanted := range objects {
 		live, err := a.read(ctx, wanted)
 		if err == nil && live.GetAnnotations()[helm.LeftAnnotation] != "" {
@@ -107,7 +111,9 @@ func (a *Applier) apply(ctx context.Context, manager string, objects []content.O
 	// The cluster refuses even the dry run of a pod whose ServiceAccount it lacks.
 	options.CustomStageKinds = map[schema.GroupKind]struct{}{{Kind: "ServiceAccount"}: {}}
 	clear(a.seen)
-	_, err := install.NewManager(yieldingClient{a.cluster, manager}, manager).ApplyAllStaged(ctx, bare, options)
+	applier := install.NewManager(yieldingClient{a.cluster, manager}, manager)
+	applier.SetConcurrency(requestsAtOnce)
+	_, err := applier.ApplyAllStaged(ctx, bare, options)
 	if err == nil {
 		a.applied.Add(key, state)
 		return nil

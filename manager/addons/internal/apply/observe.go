@@ -10,7 +10,6 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
 	"nestling.example/nestling/internal/report"
@@ -27,6 +26,7 @@ type appliedKey struct {
 // observe reads the objects from the cluster. It returns a hash of what they should be and of their versions
 // there, or nothing if one cannot be read. While that stays the same, an apply would find nothing to repair.
 func (a *Applier) observe(ctx context.Context, objects []content.Object) string {
+	a.readAll(ctx, objects)
 	hash := sha256.New()
 	for _, wanted := range objects {
 		live, err := a.read(ctx, wanted)
@@ -36,20 +36,6 @@ func (a *Applier) observe(ctx context.Context, objects []content.Object) string 
 		fmt.Fprintln(hash, live.GetUID(), live.GetResourceVersion())
 	}
 	return string(hash.Sum(nil))
-}
-
-// read asks the cluster once for each object, until something is applied.
-func (a *Applier) read(ctx context.Context, wanted content.Object) (*unstructured.Unstructured, error) {
-	if live := a.seen[inventory.RefOf(wanted)]; live != nil {
-		return live, nil
-	}
-	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(wanted.GroupVersionKind())
-	if err := a.cluster.Get(ctx, client.ObjectKeyFromObject(wanted), live); err != nil {
-		return nil, err
-	}
-	a.seen[inventory.RefOf(wanted)] = live
-	return live, nil
 }
 
 // inProgress is a wait for something in the cluster that is about to change.
@@ -70,6 +56,7 @@ func IsInProgress(err error) bool {
 
 // Health returns nil if all of the objects are ready.
 func (a *Applier) Health(ctx context.Context, objects []content.Object) error {
+	a.readAll(ctx, objects)
 	for _, applied := range objects {
 		live, err := a.read(ctx, applied)
 		if err != nil {

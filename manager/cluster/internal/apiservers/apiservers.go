@@ -36,7 +36,7 @@ const (
 type Serving struct {
 	// Addresses are the sorted IPs of those that take requests.
 	Addresses []string
-	// PublishNotReady is set if the API's Services must lead to pods that are not ready, or they would lead nowhere.
+	// PublishNotReady is set if the API's Services are to lead to pods that are not ready too.
 	PublishNotReady bool
 }
 
@@ -84,8 +84,14 @@ func servingOf(pods []corev1.Pod, hasRun bool, servesEarly func(*corev1.Pod) boo
 	}
 	slices.Sort(serving.Addresses)
 	allServe := len(pods) > 0 && len(serving.Addresses) == len(pods)
-	// On the first start nobody calls but the agent, which waits by itself.
-	serving.PublishNotReady = !anyPod(workload.IsReady) && (!hasRun || !isStarting || allServe)
+	switch {
+	case allServe && len(pods) == 1:
+		// No other pod could answer, and so a crash of its controller manager changes nothing, even while the manager is away.
+		serving.PublishNotReady = true
+	case !anyPod(workload.IsReady):
+		// On the first start nobody calls but the agent, which waits by itself.
+		serving.PublishNotReady = !hasRun || !isStarting || allServe
+	}
 	return serving
 }
 

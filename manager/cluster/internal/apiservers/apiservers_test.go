@@ -27,9 +27,10 @@ func TestTheAPIsServiceLeadsToAnAPIServerWhateverTheControllerManagerDoes(t *tes
 		want   string
 	}{
 		"the first start":            {[]corev1.Pod{early}, false, "{[] true}"},
-		"ready":                      {[]corev1.Pod{ready}, true, "{[a] false}"},
+		"ready":                      {[]corev1.Pod{ready}, true, "{[a] true}"},
 		"its controllers crash":      {[]corev1.Pod{crashing}, true, "{[b] true}"},
 		"those of one replica crash": {[]corev1.Pod{crashing, ready}, true, "{[a b] false}"},
+		"those of both crash":        {[]corev1.Pod{crashing, crashing}, true, "{[b b] true}"},
 		"its node is lost":           {[]corev1.Pod{lost, starting}, true, "{[] false}"},
 		"it is stopping":             {[]corev1.Pod{leaving}, true, "{[] false}"},
 		"it wakes":                   {[]corev1.Pod{early}, true, "{[e] true}"},

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/internal/patch"
@@ -51,6 +52,12 @@ func Ensure(ctx context.Context, t parts.Tenant, publishNotReady bool) (*Service
 		return nil, err
 	}
 	return &Services{API: service, Exposed: cmp.Or(balancer, service)}, nil
+}
+
+// Publish sets only publishNotReady on the Services that exist. It is for a paused tenant, whose pods still come and go.
+func Publish(ctx context.Context, t parts.Tenant, publishNotReady bool) error {
+	set := func(service client.Object) { service.(*corev1.Service).Spec.PublishNotReadyAddresses = publishNotReady }
+	return t.Set.Edit(ctx, set, &corev1.Service{ObjectMeta: t.Meta(tenant.APIServer)}, &corev1.Service{ObjectMeta: t.Meta(tenant.Balancer)})
 }
 
 // FindIP returns the IP of the API's Service, or nothing if the tenant has never had one on this host.

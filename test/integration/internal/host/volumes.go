@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nestling.example/nestling/internal/workload"
@@ -77,6 +79,9 @@ func (p *pod) project(ctx context.Context, dir string, source corev1.VolumeProje
 	if from := source.Secret; from != nil {
 		for _, item := range from.Items {
 			value, valueErr := p.secretValue(ctx, from.Name, item.Key)
+			if apierrors.IsNotFound(valueErr) && ptr.Deref(from.Optional, false) {
+				continue
+			}
 			files[item.Path], err = value, errors.Join(err, valueErr)
 		}
 	}
