@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -76,6 +77,20 @@ func fingerprint(object client.Object) string {
 	bare.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	bare.SetResourceVersion("")
 	bare.SetManagedFields(nil)
-	content, _ := json.Marshal(bare) // Every API type can be encoded.
-	return tenant.Hash(string(content))
+	return tenant.Hash(string(encode(bare)))
+}
+
+// encode uses protobuf for the built-in kinds, since a tenant's every object is encoded twice in each pass. No API type fails.
+func encode(object client.Object) (content []byte) {
+	if builtIn, ok := object.(interface{ Marshal() ([]byte, error) }); ok && isBuiltIn(object) {
+		content, _ = builtIn.Marshal()
+	} else {
+		content, _ = json.Marshal(object)
+	}
+	return content
+}
+
+// isBuiltIn is needed because a custom resource inherits a Marshal from its metadata.
+func isBuiltIn(object client.Object) bool {
+	return strings.HasPrefix(reflect.TypeOf(object).Elem().PkgPath(), "k8s.io/api/")
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
 func TestOnlyAChangeThatAnApplyCouldMendChangesTheFingerprint(t *testing.T) {
@@ -23,5 +24,12 @@ func TestOnlyAChangeThatAnApplyCouldMendChangesTheFingerprint(t *testing.T) {
 		if noticed := fingerprint(changed) != fingerprint(&corev1.Service{}); noticed != c.noticed || !reflect.DeepEqual(changed, before) {
 			t.Errorf("%s: noticed is %v, and the object is now %v", name, noticed, changed)
 		}
+	}
+}
+
+func TestACustomResourcesSpecIsInItsFingerprint(t *testing.T) {
+	changed := &clusterv1.Cluster{Spec: clusterv1.ClusterSpec{Paused: new(true)}}
+	if fingerprint(changed) == fingerprint(&clusterv1.Cluster{}) {
+		t.Error("only its metadata counts")
 	}
 }

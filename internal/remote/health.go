@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"nestling.example/nestling/tenant"
 )
 
 const (
@@ -83,7 +85,8 @@ func (h *health) record(problem error) {
 
 // ping words its errors the same way each time, since a message that changes is a write to a status.
 func ping(ctx context.Context, connection *Connection) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(connection.Endpoint.Server, "/")+"/readyz", nil)
+	address := strings.TrimSuffix(connection.Endpoint.Server, "/") + tenant.ServingPath
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
 	}

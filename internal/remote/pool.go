@@ -123,6 +123,15 @@ func IsUnreachable(err error) bool {
 	return reason == UnreachableReason
 }
 
+// IsYetToAnswer is IsUnreachable, and is also true while the first answer is awaited.
+func IsYetToAnswer(err error) bool {
+	if err == nil {
+		return false
+	}
+	reason, _ := report.Explain(err)
+	return reason == UnreachableReason || reason == ConnectingReason
+}
+
 func (p *Pool) connect(cluster client.ObjectKey, content []byte) (*Connection, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()

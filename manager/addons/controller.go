@@ -9,12 +9,15 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	addonsv1 "nestling.example/nestling/api/addons/v1beta1"
+	controlplanev1 "nestling.example/nestling/api/controlplane/v1beta1"
 	"nestling.example/nestling/internal/clusters"
 	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/remote"
@@ -28,15 +31,18 @@ import (
 
 const (
 	parallelClusters = 16
-	progressInterval = 2 * time.Second
+	// No watch shows progress in a cluster. Most of it is made in the first seconds, so the first looks are quick ones.
+	quickLooks, quickInterval, progressInterval = 30, 300 * time.Millisecond, 2 * time.Second
 )
 
 type reconciler struct {
 	host                       *owned.Host
 	pool                       *remote.Pool
 	helmImage, imageRepository string
-	// applied has what was observed before each last apply.
+	// applied has what each last apply has left.
 	applied *lru.Cache
+	// looks counts, by an addon's UID, the passes in a row that have had to wait.
+	looks workqueue.TypedRateLimiter[types.UID]
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -103,11 +109,29 @@ func (r *reconciler) ensure(ctx context.Context, pass *report.Pass, addon *addon
 		if contested == nil {
 			contested = t.contested
 		}
-		if now := r.host.Clock.Now(); apply.IsInProgress(t.problem) && (turns == nil || turns.isInTime(t.state, now)) {
-			pass.RequeueAt(now.Add(progressInterval))
-		}
 	}
 	pass.Record(addonsv1.ExclusiveCondition, contested)
+	pass.RequeueAt(r.nextLook(ctx, addon, targets, turns))
+}
+
+// nextLook returns when to look again at an addon that waits for a cluster, or zero if the next drift check will do.
+func (r *reconciler) nextLook(ctx context.Context, addon *addonsv1.NestedAddon, targets []*target, turns *rollout) time.Time {
+	now := r.host.Clock.Now()
+	progresses := slices.ContainsFunc(targets, func(t *target) bool {
+		return apply.IsInProgress(t.problem) && (turns == nil || turns.isInTime(t.state, now))
+	})
+	connects := slices.ContainsFunc(targets, func(t *target) bool {
+		plane, _ := clusters.ControlPlane(ctx, r.host, t.cluster)
+		return remote.IsYetToAnswer(t.problem) && plane.Status.Mode == controlplanev1.ModeRunning
+	})
+	if !progresses && !connects {
+		r.looks.Forget(addon.UID)
+		return time.Time{}
+	}
+	if delay := r.looks.When(addon.UID); progresses || delay == quickInterval {
+		return now.Add(delay)
+	}
+	return time.Time{}
 }
 
 func (r *reconciler) prepare(ctx context.Context, addon *addonsv1.NestedAddon) (*content.Content, []*target, error) {

@@ -80,7 +80,7 @@ func (r departed) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 		return ctrl.Result{}, nil
 	}
 	reason, message := report.Explain(err)
-	if reason == addonsv1.ProgressingState || reason == remote.ConnectingReason || remote.IsUnreachable(err) {
+	if reason == addonsv1.ProgressingState || remote.IsYetToAnswer(err) {
 		return ctrl.Result{RequeueAfter: progressInterval}, nil
 	}
 	host.Reporter.Record(ctx, cluster, report.Event{

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -32,7 +34,8 @@ import (
 // Register adds the controller to a manager. Helm runs in Jobs with the given image, and built-in addons
 // take theirs from the repository.
 func Register(manager ctrl.Manager, host *owned.Host, pool *remote.Pool, helmImage, imageRepository string) error {
-	r := &reconciler{host, pool, helmImage, imageRepository, lru.New(1 << 16)}
+	looks := workqueue.NewTypedItemFastSlowRateLimiter[types.UID](quickInterval, progressInterval, quickLooks)
+	r := &reconciler{host, pool, helmImage, imageRepository, lru.New(1 << 16), looks}
 	if err := admit.Register(manager, &addonsv1.NestedAddon{}, r.check); err != nil {
 		return err
 	}

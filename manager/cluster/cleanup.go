@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,6 +30,11 @@ import (
 func cleanUp(ctx context.Context, t parts.Tenant) error {
 	if t.Set.Cluster.Name == "" {
 		return nil
+	}
+	if t.Cluster != nil && teardown.HasRecordOf(t.Cluster, t.Nested.Spec.DeletionPolicy) {
+		if err := awaitNamespaces(ctx, t); err != nil {
+			return err
+		}
 	}
 	// The cache could lack a Cluster that has just been made.
 	cluster := &clusterv1.Cluster{}
@@ -71,6 +77,9 @@ func vacateEarly(ctx context.Context, t parts.Tenant) error {
 	if t.Plane.DeletionTimestamp == nil || annotations.HasPaused(t.Plane) {
 		return nil
 	}
+	if err := awaitNamespaces(ctx, t); err != nil {
+		return err
+	}
 	// The cache could lack a change of the policy.
 	var latest infrav1.NestedCluster
 	err := t.Set.Host.Live.Get(ctx, client.ObjectKeyFromObject(t.Nested), &latest)
@@ -81,6 +90,25 @@ func vacateEarly(ctx context.Context, t parts.Tenant) error {
 		return err
 	}
 	return teardown.Vacate(ctx, t.Set, latest.Spec.DeletionPolicy == meta.DeletionPolicyRetain)
+}
+
+// awaitNamespaces returns a wait while a deleted Cluster's host namespaces are all on their way out. Each object that goes with them
+// brings a pass, and this spares those a dozen requests.
+func awaitNamespaces(ctx context.Context, t parts.Tenant) error {
+	hasAgent := workload.AwaitStopped(ctx, t.Set, tenant.Agent) != nil
+	if t.Cluster.DeletionTimestamp == nil || hasAgent {
+		return nil
+	}
+	namespaces, err := t.Namespaces(ctx, t.Set.Host)
+	for _, namespace := range namespaces {
+		if namespace.DeletionTimestamp == nil {
+			return nil
+		}
+	}
+	if err != nil || len(namespaces) == 0 {
+		return err
+	}
+	return teardown.AwaitedNamespaces(len(namespaces), slices.Sorted(maps.Keys(namespaces))[0])
 }
 
 // revokeAgentAccess leaves no right to a ServiceAccount that is about to go, and whose name anyone could then take. It also closes

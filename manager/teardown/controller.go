@@ -96,6 +96,11 @@ func retainsData(cluster *clusterv1.Cluster) bool {
 // HasRecord reports whether a Cluster has ever had a NestedCluster.
 func HasRecord(cluster *clusterv1.Cluster) bool { return cluster.Annotations[policyAnnotation] != "" }
 
+// HasRecordOf reports whether RecordPolicy has noted this policy.
+func HasRecordOf(cluster *clusterv1.Cluster, policy meta.DeletionPolicy) bool {
+	return cluster.Annotations[policyAnnotation] == string(cmp.Or(policy, meta.DeletionPolicyDelete))
+}
+
 // RecordPolicy notes a deletionPolicy on the Cluster.
 func RecordPolicy(ctx context.Context, host client.Client, cluster *clusterv1.Cluster, policy meta.DeletionPolicy) error {
 	return annotate(ctx, host, cluster, policyAnnotation, string(cmp.Or(policy, meta.DeletionPolicyDelete)))

@@ -57,7 +57,12 @@ func Vacate(ctx context.Context, set owned.Set, keepVolumes bool) error {
 	if err := set.Uncached().Remove(ctx, slices.DeleteFunc(slices.Clone(namespaces), isGoing)...); err != nil {
 		return err
 	}
-	return report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", len(namespaces), namespaces[0].GetName())
+	return AwaitedNamespaces(len(namespaces), namespaces[0].GetName())
+}
+
+// AwaitedNamespaces says that a deletion waits for this many host namespaces, and names the first.
+func AwaitedNamespaces(count int, first string) error {
+	return report.Waiting("Deleting", "waiting for %d host namespaces to go, among them %q", count, first)
 }
 
 // HostNamespaces lists a tenant's host namespaces, without the cache.

@@ -35,7 +35,7 @@ type Applier struct {
 	cluster    client.Client
 	clusterUID types.UID
 	inventory  *inventory.Inventory
-	// applied has what was observed before each last apply. It outlasts the pass.
+	// applied has what each last apply has left. It outlasts the pass.
 	applied *lru.Cache
 	// seen has the objects that were read since the last apply.
 	seen map[inventory.Ref]reading
@@ -95,7 +95,8 @@ func (a *Applier) Release(ctx context.Context, release helm.Release, objects []c
 
 // apply writes the objects that differ from what the cluster has: namespaces and CRDs first, then ServiceAccounts.
 func (a *Applier) apply(ctx context.Context, manager string, objects []content.Object) error {
-	key, state := appliedKey{a.inventory.Owner.Object.GetUID(), a.clusterUID, manager}, a.observe(ctx, objects)
+	key, wanted := appliedKey{a.inventory.Owner.Object.GetUID(), a.clusterUID, manager}, declared(objects)
+	state := a.observe(ctx, wanted, objects)
 	if last, _ := a.applied.Get(key); state != "" && last == state {
 		return nil
 	}
@@ -110,14 +111,17 @@ func (a *Applier) apply(ctx context.Context, manager string, objects []content.O
 	options := ssa.ApplyOptions{WaitInterval: 200 * time.Millisecond, WaitTimeout: 10 * time.Second}
 	// The cluster refuses even the dry run of a pod whose ServiceAccount it lacks.
 	options.CustomStageKinds = map[schema.GroupKind]struct{}{{Kind: "ServiceAccount"}: {}}
-	clear(a.seen)
-	applier := install.NewManager(yieldingClient{a.cluster, manager}, manager)
+	writer := newYieldingClient(a.cluster, manager, a.seen)
+	applier := install.NewManager(writer, manager)
 	applier.SetConcurrency(requestsAtOnce)
 	_, err := applier.ApplyAllStaged(ctx, bare, options)
 	if err == nil {
-		a.applied.Add(key, state)
+		maps.Copy(a.seen, writer.written)
+		a.applied.Add(key, a.observe(ctx, wanted, objects))
+		clear(a.seen)
 		return nil
 	}
+	clear(a.seen)
 	dryRun, _ := errors.AsType[*ssaerrors.DryRunErr](err)
 	failed, _ := errors.AsType[*patchError](err)
 	for _, object := range objects {

@@ -23,14 +23,24 @@ type appliedKey struct {
 	manager        string
 }
 
-// observe reads the objects from the cluster. It returns a hash of what they should be and of their versions
-// there, or nothing if one cannot be read. While that stays the same, an apply would find nothing to repair.
-func (a *Applier) observe(ctx context.Context, objects []content.Object) string {
-	a.readAll(ctx, objects)
+// declared returns a hash of what the objects should be.
+func declared(objects []content.Object) string {
 	hash := sha256.New()
 	for _, wanted := range objects {
+		_ = json.NewEncoder(hash).Encode(wanted.Unstructured) // It has been read from JSON.
+	}
+	return string(hash.Sum(nil))
+}
+
+// observe returns a hash of what is declared and of the objects' versions in the cluster, or nothing if one cannot be read.
+// While that stays the same, an apply would find nothing to repair.
+func (a *Applier) observe(ctx context.Context, declared string, objects []content.Object) string {
+	a.readAll(ctx, objects)
+	hash := sha256.New()
+	fmt.Fprintln(hash, declared)
+	for _, wanted := range objects {
 		live, err := a.read(ctx, wanted)
-		if err != nil || json.NewEncoder(hash).Encode(wanted.Unstructured) != nil {
+		if err != nil {
 			return ""
 		}
 		fmt.Fprintln(hash, live.GetUID(), live.GetResourceVersion())

@@ -1,18 +1,13 @@
 package apply
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
-
-	"nestling.example/nestling/manager/addons/internal/inventory"
 )
 
 // placeholders are what a manifest has where a controller will put a value. The second is a newline, as in a caBundle.
@@ -26,42 +21,6 @@ func yieldToControllers(wanted, live *unstructured.Unstructured, manager string)
 			yield(wanted.Object, entry)
 		}
 	}
-}
-
-// yieldingClient is what package ssa applies with. It yields at the moment of each write, and to that version of the
-// object, since a controller may take a field at any time.
-type yieldingClient struct {
-	client.Client
-	manager string
-}
-
-// patchError says which object could not be applied, as package ssa does only in words.
-type patchError struct {
-	object inventory.Ref
-	cause  error
-}
-
-func (e *patchError) Error() string { return e.cause.Error() }
-func (e *patchError) Unwrap() error { return e.cause }
-
-func (c yieldingClient) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
-	wanted, isApply := object.(*unstructured.Unstructured)
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if isApply && !slices.Contains(options, client.PatchOption(client.DryRunAll)) {
-			live := &unstructured.Unstructured{}
-			live.SetGroupVersionKind(wanted.GroupVersionKind())
-			if err := c.Get(ctx, client.ObjectKeyFromObject(wanted), live); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-			wanted.SetResourceVersion(live.GetResourceVersion())
-			yieldToControllers(wanted, live, c.manager)
-		}
-		return c.Client.Patch(ctx, object, patch, options...)
-	})
-	if err != nil {
-		return &patchError{inventory.RefOf(object), err}
-	}
-	return nil
 }
 
 func yield(wanted map[string]any, owner metav1.ManagedFieldsEntry) {
