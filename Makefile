@@ -20,7 +20,7 @@ TEST = go test -vet=off
 RACE = -race -gcflags='all=-dwarf=false -d=checkptr=0'
 RACE_TEST = CGO_ENABLED=1 $(TEST) $(RACE) -count=1 -v -run='$(value RUN)'
 # Each of these has a host to itself, or waits for credentials to expire.
-LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|VisitorsKeep|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
+LONG_TESTS = ^Test(ATenantOutlivesItsTokens|EveryClientWakes|VisitorsKeep|SleepIsLikeAReboot|DedicatedNodes|TenantsWorkOnTwoNodes|ATenantOutlastsAnUpgradeOfNestling|AReleaseInstalls|DemoWorksAfterGoInstall)
 E2E = $(TEST) ./e2e -count=1 -v -timeout=2h -parallel=5 -kubernetes='$(KUBERNETES)'
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e '/e2e$$' -e /integration)
 

@@ -115,7 +115,9 @@ func (o *operations) byNestling() {
 func (o *operations) byKubectl() {
 	b, home := o.b, o.home
 	const plane = "nestedcontrolplane/dev"
-	await := func(object, what string) { home.Kubectl(b, "wait", object, "--for="+what, "--timeout="+patience.String()) }
+	await := func(object, what string) {
+		home.Kubectl(b, "wait", object, "--for="+what, "--timeout="+patience.String())
+	}
 	o.time("List", func() { home.Kubectl(b, "get", "clusters,nestedclusters,nestedcontrolplanes") })
 	o.time("Describe", func() { home.Kubectl(b, "describe", "nestedcluster/dev", plane) })
 	o.awaitSuccess(b, "top", "pods", "--all-namespaces")

@@ -19,11 +19,10 @@ import (
 	"nestling.example/nestling/test/harness"
 )
 
-const (
-	busybox = sandbox.BusyboxImage
-	// patience is long because many tenants start at once, on few cores. A passing test never waits it out.
-	patience = 6 * time.Minute
-)
+const busybox = sandbox.BusyboxImage
+
+// patience is long because many tenants start at once, on few cores. A passing test never waits it out.
+var patience = 6 * time.Minute
 
 // cluster is a host or a tenant, as seen from one namespace.
 type cluster struct {

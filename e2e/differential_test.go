@@ -25,19 +25,13 @@ func TestATenantIsLikeAPlainClusterInRandomSequences(t *testing.T) {
 	for _, reference := range []string{differential.Image, differential.OtherImage} {
 		check(t, loadImage(reference, func() (image.Spec, error) { return describeDifferentialImage(reference) }))
 	}
-	host.Kubectl(t, "label", "nodes", "--all", "--overwrite", differential.NodeLabel+"=general")
-	host.apply(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: `+differential.RetainingClass+`},
-		provisioner: nestling.example/sandbox, reclaimPolicy: Retain, allowVolumeExpansion: true, volumeBindingMode: WaitForFirstConsumer}`)
 	home := tempHome(t)
-	home.setPolicy(t, "limits: {quota: {services.loadbalancers: 100, services.nodeports: 200}}")
-	dev := must(createTenant(home, "dev"))(t)
-	pair := &differential.Pair{
-		Host: newSide(t, host), Tenant: newSide(t, dev.cluster), HostNamespace: dev.id.HostNamespace, Patience: *stepPatience,
-	}
+	home.setPolicy(t, differentialLimits)
+	pair := newPair(t, host, must(createTenant(home, "dev"))(t))
 	for seed := *firstSeed; seed < *firstSeed+*sequenceCount; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			found := must(pair.Run(t.Context(), differential.Generate(seed)))(t)
+			found := must(pair.Run(t.Context(), differential.Generate(seed), nil))(t)
 			if found == nil {
 				t.Log("alike after every step")
 				return
@@ -45,11 +39,23 @@ func TestATenantIsLikeAPlainClusterInRandomSequences(t *testing.T) {
 			t.Errorf("the tenant differs %s", found)
 			if *shrink {
 				found = differential.Shrink(found, func(steps differential.Sequence) *differential.Finding {
-					return must(pair.Run(t.Context(), steps))(t)
+					return must(pair.Run(t.Context(), steps, nil))(t)
 				})
 			}
 			t.Logf("This script shows it:\n%s", found.Steps.Script())
 		})
+	}
+}
+
+const differentialLimits = "limits: {tolerationKeys: [control-plane], quota: {services.loadbalancers: 100, services.nodeports: 200}}"
+
+func newPair(t *testing.T, plain *cluster, dev *nested) *differential.Pair {
+	t.Helper()
+	plain.Kubectl(t, "label", "nodes", "--all", "--overwrite", differential.NodeLabel+"=general")
+	plain.apply(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: `+differential.RetainingClass+`},
+		provisioner: nestling.example/sandbox, reclaimPolicy: Retain, allowVolumeExpansion: true, volumeBindingMode: WaitForFirstConsumer}`)
+	return &differential.Pair{
+		Host: newSide(t, plain), Tenant: newSide(t, dev.cluster), HostNamespace: dev.id.HostNamespace, Patience: *stepPatience,
 	}
 }
 

@@ -24,7 +24,7 @@ import (
 const sandboxName = "e2e"
 
 var (
-	suite = harness.Suite{Patience: patience, Poll: time.Second, RequestTimeout: 30 * time.Second}
+	suite = harness.Suite{Poll: time.Second, RequestTimeout: 30 * time.Second}
 	host  *cluster
 	// box is nil if the host is not a sandbox.
 	box *sandbox.Sandbox
@@ -36,7 +36,9 @@ var (
 var hostVersion = flag.String("kubernetes", "", "the sandbox's version")
 
 func TestMain(m *testing.M) {
+	flag.DurationVar(&patience, "patience", patience, "how long a test waits for a condition")
 	flag.Parse()
+	suite.Patience = patience
 	logging.Silence()
 	code, err := runSuite(m)
 	if err != nil {

@@ -146,13 +146,18 @@ func TestATenantWithItsOwnCAAnIssuerAndLittleMemory(t *testing.T) {
 	dev = home.declare("", fmt.Sprintf("%s, restoreFrom: {name: %q, %s}", spec, backup, store)).open()
 	dev.Expect(home.awaitIssuer()).To(gomega.Equal(issuer))
 
-	t.Log("it can store no more than its memory holds, and can delete its way out")
+	t.Log("it can store no more than its memory holds, wakes even so, and can delete its way out")
+	dev.startPod("web")
 	// The manager lifts an alarm at once if defragmenting makes room.
 	dev.Eventually(func() string {
 		dev.Expect(dev.fill(150)).To(failWith("database space exceeded"))
 		return home.get(controlPlane, `{.status.conditions[?(@.type=="EtcdSpaceAvailable")].reason}`)
 	}).Should(gomega.Equal("QuotaAlarm"))
 	home.awaitCondition(controlPlane, "EtcdSpaceAvailable", "False/QuotaAlarm/etcd has filled its quota of 64Mi")
+	dev.sleep()
+	home.patch(controlPlane, "{spec: {replicas: 1}}")
+	dev.onHost().awaitCondition("pod/web", "Ready", "True/")
+	home.awaitCondition(controlPlane, "EtcdSpaceAvailable", "False/QuotaAlarm")
 	fillers := client.MatchingLabels{"filler": "yes"}
 	dev.Expect(dev.api.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(dev.namespace), fillers)).To(gomega.Succeed())
 	home.awaitCondition(controlPlane, "EtcdSpaceAvailable", "True/")

@@ -73,7 +73,7 @@ func (s *sequence) beginReal(t *testing.T, checksOut bool) {
 	s.nested = home.declare("", s.store).open()
 	s.bindClaim("data", "")
 	s.write("note")
-	s.features = []feature{newPolicies(s), newOwnerEdits(s), newShares(s), newAddons(s), newCredentials(s)}
+	s.features = []feature{newPolicies(s), newOwnerEdits(s), newShares(s), newAddons(s), newCredentials(s), newPods(s)}
 	if checksOut {
 		// Its check comes first, since the others expect no second cluster in the namespace.
 		s.features = append([]feature{newCheckout(s)}, s.features...)

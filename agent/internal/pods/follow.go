@@ -82,7 +82,8 @@ func (p *Controller) passOnEnd(ctx context.Context, hostNS *hostcache.Namespace,
 
 func (p *Controller) needsNewPlacement(source, host *corev1.Pod) bool {
 	return mayWithdraw(source, host, p.launcher.predatesRestore(source)) &&
-		(hostpod.IsPlacementOutdated(source, host, p.nodes.Customised()) || p.references.claims.anyDeleted(source))
+		(hostpod.IsPlacementOutdated(source, host, p.nodes.Customised()) ||
+			!translate.Started(source) && p.references.claims.anyDeleted(source))
 }
 
 // withdraw deletes a host pod so that it is sent again: after a sleep, or because a pod's affinity cannot change in place.

@@ -21,6 +21,14 @@ var allowed = []difference{{
 	documented: "Its time counts against `activeDeadlineSeconds`",
 	facts:      regexp.MustCompile(`^pod/[ab] (condition Initialized|container init|container app):`),
 	after:      regexp.MustCompile(`(?s)activeDeadlineSeconds.*"schedulingGates": null`),
+}, {
+	documented: "an empty `emptyDir`",
+	facts:      regexp.MustCompile(`^pod/\w+ own starts=`),
+	after:      regexp.MustCompile(rebootStep),
+}, {
+	documented: "reasons and exit codes of its own",
+	facts:      regexp.MustCompile(`^pod/\w+ (container \w+: (ended|waiting) |phase: Failed|condition (DisruptionTarget|\w*Ready: False))`),
+	after:      regexp.MustCompile(rebootStep),
 }}
 
 // compare returns the facts that only one side has, apart from those that may differ.

@@ -148,7 +148,7 @@ const (
 func (s *snapshot) whoAnswers(service *corev1.Service, way string) string {
 	roles, _ := s.backends(service)
 	switch namespace, role, answered := strings.Cut(s.answers[service.Name][way], " "); {
-	case !answered:
+	case !answered || s.hasRebooted && strings.HasPrefix(s.answers[service.Name][way], "This site was asleep"):
 		return nobody
 	case namespace == s.namespace && slices.Contains(roles, role):
 		return aBackend

@@ -42,7 +42,8 @@ func (f *Finding) String() string {
 }
 
 // Run does a sequence on both sides, in a new namespace. It returns nil if they were alike after each step.
-func (p *Pair) Run(ctx context.Context, steps Sequence) (_ *Finding, err error) {
+// A sequence from WithReboot needs awaitReboot.
+func (p *Pair) Run(ctx context.Context, steps Sequence, awaitReboot func()) (_ *Finding, err error) {
 	namespace := "sequence-" + strings.ToLower(rand.Text()[:6])
 	newPlace := func(side *Side, hostNamespace string) *place {
 		return &place{side, p.Host, namespace, hostNamespace, firstNodePort + int(p.lastPort.Add(1))%nodePorts}
@@ -55,6 +56,9 @@ func (p *Pair) Run(ctx context.Context, steps Sequence) (_ *Finding, err error) 
 	}
 	defer func() { err = errors.Join(err, host.remove(ctx, steps), tenant.remove(ctx, steps)) }()
 	for i, step := range steps {
+		if step == rebootStep {
+			awaitReboot()
+		}
 		differences := doOnBoth(ctx, host, tenant, step)
 		if len(differences) == 0 {
 			differences, err = p.awaitAlike(ctx, host, tenant, steps[:i+1])

@@ -138,7 +138,7 @@ func (s *snapshot) pendingInside(pod *corev1.Pod) string {
 	switch {
 	case inside == nil:
 		return ""
-	case inside["own starts"] != fmt.Sprint(app.RestartCount+1) || inside["own image"] != pod.Spec.Containers[0].Image:
+	case inside["own starts"] != fmt.Sprint(app.RestartCount+1) && !s.hasRebooted || inside["own image"] != pod.Spec.Containers[0].Image:
 		return "is restarting"
 	case inside["own ready"] != fmt.Sprint(app.Ready):
 		return "has not been probed"

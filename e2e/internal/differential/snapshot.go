@@ -22,6 +22,7 @@ type snapshot struct {
 	namespace    string
 	deleted      bool
 	gone         bool
+	hasRebooted  bool
 	pods         corev1.PodList
 	services     corev1.ServiceList
 	slices       discoveryv1.EndpointSliceList
@@ -55,7 +56,7 @@ func (s *snapshot) lists() map[client.ObjectList]string {
 
 // read lists the kinds that the steps so far can have made.
 func (p *place) read(ctx context.Context, steps Sequence) (*snapshot, error) {
-	s := &snapshot{namespace: p.namespace}
+	s := &snapshot{namespace: p.namespace, hasRebooted: slices.Contains(steps, rebootStep)}
 	var namespace corev1.Namespace
 	err := p.Get(ctx, client.ObjectKey{Name: p.namespace}, &namespace)
 	s.gone, s.deleted = err != nil, err != nil || namespace.DeletionTimestamp != nil

@@ -71,6 +71,9 @@ func withEarlierRuns(status corev1.PodStatus, source, host *corev1.Pod) corev1.P
 	}
 	before := podstatus.Stopped(source.Status, host.CreationTimestamp)
 	status.StartTime = source.Status.StartTime
+	if status.Phase == corev1.PodPending && source.Status.Phase == corev1.PodRunning {
+		status.Phase = corev1.PodRunning
+	}
 	for _, debugger := range before.EphemeralContainerStatuses {
 		if runs[debugger.Name] > 0 {
 			status.EphemeralContainerStatuses = append(status.EphemeralContainerStatuses, debugger)

@@ -86,6 +86,9 @@ func failed(last corev1.PodStatus, containerReason, podReason string, now metav1
 			Type: conditionType, Status: corev1.ConditionFalse, Reason: podReason, LastTransitionTime: now,
 		})
 	}
+	if sandbox := Find(status.Conditions, corev1.PodReadyToStartContainers); sandbox != nil {
+		status = With(status, corev1.PodCondition{Type: sandbox.Type, Status: corev1.ConditionFalse, LastTransitionTime: now})
+	}
 	return status
 }
 

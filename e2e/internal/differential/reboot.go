@@ -1,0 +1,17 @@
+package differential
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// rebootStep is a comment to the shell.
+const rebootStep = "# Reboot the host's node, and put the tenant to sleep meanwhile."
+
+// WithReboot returns the start of a seed's sequence, with a reboot before its last few steps.
+func WithReboot(seed uint64) Sequence {
+	const stepsAfter = 3
+	steps := Generate(seed)
+	at := 3 + rand.New(rand.NewPCG(seed, 1)).IntN(sequenceLength-2*stepsAfter)
+	return slices.Insert(steps[:at+stepsAfter], at, rebootStep)
+}
