@@ -65,8 +65,8 @@ integration: build ## Run the tests that need API servers but no container or ro
 e2e: build ## Run the end-to-end tests; KUBERNETES=1.37 picks the host, and RUN=regexp some tests
 	$(E2E) $(if $(value RUN),-run='$(value RUN)',-skip='$(LONG_TESTS)')
 
-e2e-long: build ## Run those that take long or need a host to themselves: real expiry, every way to wake, visitors, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
-	$(E2E) -run='$(LONG_TESTS)'
+e2e-long: build ## Run those that take long or need a host to themselves: real expiry, every way to wake, visitors, a reboot, dedicated nodes, two nodes, an upgrade with a move, a release and the demo
+	$(E2E) -run='$(LONG_TESTS)' -sequences=20
 
 e2e-kind: build build-linux ## Run them on a kind cluster of NODE_IMAGE (needs Linux and Docker)
 	$(KIND) test
@@ -77,7 +77,7 @@ differential: build ## Compare a tenant with the plain host in SEQUENCES random 
 bench: build ## Run the benchmarks, and write bin/bench.md and bin/bench.svg; RUN=regexp picks some
 	go test ./e2e -count=1 -v -timeout=2h -run='^$$' -bench='$(or $(value RUN),.)' -benchtime=1x -report='$(CURDIR)/bin/bench' $(if $(SHORT),-short)
 
-scale: ## Run one manager against TENANTS sleeping tenants, and a tenth of them, and time its return after an outage of the host
+scale: ## Run one manager against TENANTS sleeping tenants, a tenth of them and the last release, and time its return after an outage of the host
 	go test ./test/integration -count=1 -v -timeout=2h -run='^$$' -bench='Outage|Scale' -benchtime=1x -tenants=$(TENANTS)
 
 conformance: build ## Run Kubernetes' conformance tests on a host and in a tenant; RUN=regexp picks some, RESUME=1 leaves out what has passed, PLACES=dedicated runs them on a tenant's own nodes

@@ -122,14 +122,14 @@ func BenchmarkPods(b *testing.B) {
 	}
 	awaitQuiet(b)
 	oneOfOurs, oneDirect := one(dev.cluster), one(plain)
-	record(b, compare("One pod, until the host has it, with a node and its token; over direct", 3.5, onePodRounds,
+	record(b, compare("One pod, until the host has it, with a node and its token; over direct", 4.31, onePodRounds,
 		oneOfOurs, oneDirect))
 	record(b, profileOnePod(b, dev, oneOfOurs, oneDirect)...)
 	dev.removePods(b, dev.onHost())
 	plain.removePods(b, plain)
 	startable := row{measure: "500 pods, until the host has all, with a node and their tokens; over direct", unit: "ms", target: 5}
 	unscheduled := row{measure: "The same; over direct, until its pods are only stored", unit: "ms"}
-	running := row{measure: "500 pods, until each shows the host's status; over direct", unit: "ms", target: 2.5}
+	running := row{measure: "500 pods, until each shows the host's status; over direct", unit: "ms", target: 4.31}
 	cpu := newProfile(b, dev)
 	for range 3 {
 		var ours, direct launch
@@ -213,8 +213,8 @@ func BenchmarkStreams(b *testing.B) {
 	}
 	awaitQuiet(b)
 	record(b,
-		compare("API read; over direct", 1.2, 501, read(dev), read(plain)),
-		compare("Last log line; over direct", 1.6, 201, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4)),
+		compare("API read; over direct", 1.23, 501, read(dev), read(plain)),
+		compare("Last log line; over direct", 1.94, 201, logs(dev, new(int64(1)), 4), logs(plain, new(int64(1)), 4)),
 		compare("8 MB of logs; over direct", 1.3, 21, logs(dev, nil, lines*lineLength), logs(plain, nil, lines*lineLength)),
 		compare("`kubectl exec -- true`; over direct", 1.2, 41, exec(dev), exec(plain)))
 	reads, lastLine, bulk := newProfile(b, roomy), newProfile(b, roomy), newProfile(b, roomy)

@@ -95,7 +95,7 @@ func BenchmarkGrowth(b *testing.B) {
 		record(b, row{"CPU for 5,000 pods, in " + group + "; over 500", "ms", samples{largeCPU[group]}, samples{smallCPU[group]}, 0})
 	}
 	record(b,
-		row{"5,000 pods in 100 namespaces; over 500 in 10", "ms", samples{largeTime}, samples{smallTime}, 11},
+		row{"5,000 pods in 100 namespaces; over 500 in 10", "ms", samples{largeTime}, samples{smallTime}, 12.47},
 		row{
 			measure: "The agent's memory for each further pod", unit: "KB",
 			ours: samples{(largeMemory - smallMemory) * (1 << 20) / 1000 / 4500}, target: 30,

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"regexp"
@@ -22,13 +21,12 @@ import (
 
 // timeline notes when each step of a start is first seen, and how much CPU time the machine has used by then.
 type timeline struct {
-	b       *testing.B
-	start   time.Time
-	busy    float64
-	mutex   sync.Mutex
-	seen    map[string]bool
-	lines   []string
-	earlier time.Time
+	b     *testing.B
+	start time.Time
+	busy  float64
+	mutex sync.Mutex
+	seen  map[string]bool
+	lines []string
 }
 
 func (l *timeline) note(step string) {
@@ -36,7 +34,8 @@ func (l *timeline) note(step string) {
 	defer l.mutex.Unlock()
 	if !l.seen[step] {
 		l.seen[step] = true
-		l.lines = append(l.lines, fmt.Sprintf("%6.2f s (CPU %5.1f s)  %s", time.Since(l.start).Seconds(), (busyMilliseconds(l.b)-l.busy)/1000, step))
+		elapsed, busy := time.Since(l.start).Seconds(), (busyMilliseconds(l.b)-l.busy)/1000
+		l.lines = append(l.lines, fmt.Sprintf("%6.2f s (CPU %5.1f s)  %s", elapsed, busy, step))
 	}
 }
 
@@ -64,7 +63,7 @@ func (l *timeline) notePod(pod *corev1.Pod) {
 	}
 }
 
-// drawTimeline prints what happens to the host's pods with this label while do runs.
+// drawTimeline prints what happens to the host's pods with these labels while do runs.
 func drawTimeline(b *testing.B, title, selector string, do func(note func(step string))) {
 	awaitQuiet(b)
 	ctx, stop := context.WithCancel(b.Context())
@@ -86,7 +85,7 @@ func drawTimeline(b *testing.B, title, selector string, do func(note func(step s
 	do(line.note)
 	changes.Stop()
 	watching.Wait()
-	fmt.Printf("%s, from %s:\n%s\n", title, line.start.UTC().Format("15:04:05.000"), strings.Join(line.lines, "\n"))
+	fmt.Printf("%s:\n%s\n", title, strings.Join(line.lines, "\n"))
 }
 
 // BenchmarkTimeline has no row. It shows where the time of a start, a wake and a pod goes.
@@ -106,13 +105,17 @@ func BenchmarkTimeline(b *testing.B) {
 		awaitApplication(b, config)
 		note("the application works")
 	})
-	dumpLogs(b, home, "create")
 	dev := (&nested{name: "dev", home: home}).ready(b)
 	drawTimeline(b, "One pod", ofTenant, func(note func(string)) {
 		runFirstPod(b, config)
 		note("the tenant shows it as ready")
 	})
 	dev.Kubectl(b, "delete", "pod", "first")
+	plain := host.newNamespace(b)
+	drawTimeline(b, "One pod on the host", "!"+tenant.Label, func(func(string)) {
+		check(b, plain.API.Create(b.Context(), sleepingPod(plain.Namespace, "direct")))
+		plain.awaitReady(b, "direct")
+	})
 	dev.sleepAfter(b, 3600)
 	dev.fallAsleep(b)
 	drawTimeline(b, "Wake", ofTenant, func(note func(string)) {
@@ -121,10 +124,4 @@ func BenchmarkTimeline(b *testing.B) {
 		awaitApplication(b, config)
 		note("the application works")
 	})
-	dumpLogs(b, home, "wake")
-}
-
-func dumpLogs(b *testing.B, home *cluster, name string) {
-	_ = bytes.MinRead
-	_, _ = home.Run("", "/tmp/w/bin/dump", name)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,15 +10,16 @@ import (
 	"testing"
 
 	"nestling.example/nestling/internal/image"
+	"nestling.example/nestling/test/harness"
 )
 
-// lastRelease is the commit of v0.2.0.
-const lastRelease = "b78943bcc17fdfee505f583a7513763f96041eef"
-
-// buildLastRelease returns that release's program. With -trimpath, it shares Go's cache with today's.
+// buildLastRelease returns the last release's program. With -trimpath, it shares Go's cache with today's.
 var buildLastRelease = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(suite.Dir, "last-release")
-	_, err := shell{dir: ".."}.try(fmt.Sprintf("mkdir %[1]q; git archive %s | tar x -C %[1]q; make -C %[1]q build", dir, lastRelease))
+	err := harness.CheckOutLastRelease(context.Background(), dir)
+	if err == nil {
+		_, err = shell{dir: dir}.try("make build")
+	}
 	return filepath.Join(dir, "bin", "nestling"), err
 })
 

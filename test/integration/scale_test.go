@@ -8,7 +8,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +33,7 @@ import (
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/templates"
 	"nestling.example/nestling/tenant"
+	"nestling.example/nestling/test/harness"
 )
 
 var tenants = flag.Int("tenants", 0, "how many BenchmarkScale makes")
@@ -43,12 +46,13 @@ type fleet struct {
 	token string
 }
 
-// BenchmarkScale compares a tenth of the tenants with all of them.
+// BenchmarkScale compares a tenth of the tenants with all of them, and that with the last release.
 func BenchmarkScale(b *testing.B) {
 	f := &fleet{WithT: gomega.NewWithT(b), b: b}
 	f.Expect(*tenants).To(gomega.BeNumerically(">=", 10), "-tenants")
 	f.SetDefaultEventuallyTimeout(30 * time.Minute)
 	f.SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
+	released := f.measureLastRelease()
 	f.allowScraping()
 	var figures [2][3]float64
 	for i, size := range []int{*tenants / 10, *tenants} {
@@ -64,6 +68,25 @@ func BenchmarkScale(b *testing.B) {
 	for i, measure := range []string{"The manager's resident memory, in MiB", "Watches on the host", "Seconds to settle after a restart"} {
 		fmt.Printf("| %s | %.1f | %.1f | %.1f |\n", measure, figures[0][i], figures[1][i], figures[1][i]/figures[0][i])
 	}
+	fmt.Printf("The last release settles in %.1f s. The ratio is %.2f, and its target 0.3.\n", released, figures[1][2]/released)
+}
+
+// plainEnvironment is from before the host has set its proxy.
+var plainEnvironment = os.Environ()
+
+// measureLastRelease runs that release's own benchmark, and returns its seconds to settle.
+func (f *fleet) measureLastRelease() float64 {
+	dir := filepath.Join(f.b.TempDir(), "last-release")
+	f.Expect(harness.CheckOutLastRelease(f.b.Context(), dir)).To(gomega.Succeed())
+	benchmark := exec.CommandContext(f.b.Context(), "make", "build", "scale", fmt.Sprint("TENANTS=", *tenants))
+	benchmark.Dir, benchmark.Env = dir, plainEnvironment
+	printed, err := harness.Output(benchmark)
+	f.Expect(err).NotTo(gomega.HaveOccurred())
+	fmt.Printf("The last release:\n%s\n", printed)
+	var ofATenth, ofAll float64
+	_, figures, _ := strings.Cut(printed, "Seconds to settle after a restart")
+	f.Expect(fmt.Sscanf(figures, " | %f | %f", &ofATenth, &ofAll)).To(gomega.Equal(2))
+	return ofAll
 }
 
 // growTo makes ten tenants in each namespace, and a hundred at a time.
