@@ -54,8 +54,8 @@ type reconciler struct {
 }
 
 // recent has the last answers of etcd and of the agents, by a control plane's UID, so that not every reconcile asks them.
-// It also has the pods for which the Leases were last freed.
-type recent struct{ spaceReports, activities, leaseHolders *lru.Cache }
+// It also has each one's last leaseCheck.
+type recent struct{ spaceReports, activities, leaseChecks *lru.Cache }
 
 // Options are the facts of one installation.
 type Options struct {

@@ -11,7 +11,7 @@ import (
 func TestAnEmptyTenantHasFourPodsAndWaitsForNoLease(t *testing.T) {
 	t.Parallel()
 	home := tempHome(t)
-	home.setPolicy(t, `extraArgs: ["leader-elect-*", v]`)
+	home.setPolicy(t, `limits: {extraArgs: ["leader-elect-*", v]}`)
 	// A successor that waited for this Lease would outlast the test's patience.
 	const longLease = "controllerManager: {extraArgs: [{name: leader-elect-lease-duration, value: 1h}]}"
 	dev := home.declare(t, "dev", "version: "+kubernetes+", "+longLease).ready(t)

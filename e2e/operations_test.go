@@ -84,7 +84,7 @@ func testAvailability(t *testing.T) {
 	interruptManager(t)
 	before := dev.awaitMembers(t, 3)
 	home.awaitPods(t, dev.selector(tenant.APIServer), 2, workload.IsReady)
-	equal(t, "the budgets", len(strings.Fields(home.Kubectl(t, "get", "poddisruptionbudgets", "-o", "name"))), 4)
+	equal(t, "the budgets", len(strings.Fields(home.Kubectl(t, "get", "poddisruptionbudgets", "-o", "name"))), 3)
 	contains(t, dev.componentField(t, tenant.APIServer, ".spec.nodeSelector"), "linux")
 	spreadOver := dev.componentField(t, tenant.Etcd, ".spec.topologySpreadConstraints[*].topologyKey")
 	contains(t, spreadOver, corev1.LabelHostname, corev1.LabelTopologyZone)

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +18,7 @@ import (
 	infrav1 "nestling.example/nestling/api/infrastructure/v1beta1"
 	"nestling.example/nestling/api/meta"
 	"nestling.example/nestling/internal/clusters"
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/report"
 	"nestling.example/nestling/internal/workload"
 	"nestling.example/nestling/manager/cluster/internal/network"
@@ -31,7 +34,7 @@ func cleanUp(ctx context.Context, t parts.Tenant) error {
 	if t.Set.Cluster.Name == "" {
 		return nil
 	}
-	if t.Cluster != nil && teardown.HasRecordOf(t.Cluster, t.Nested.Spec.DeletionPolicy) {
+	if t.Cluster != nil && isHomeCleared(ctx, t) {
 		if err := awaitNamespaces(ctx, t); err != nil {
 			return err
 		}
@@ -72,11 +75,28 @@ func cleanUp(ctx context.Context, t parts.Tenant) error {
 	return teardown.Finish(ctx, t.Set, t.Nested.Spec.DeletionPolicy == meta.DeletionPolicyRetain)
 }
 
+// isHomeCleared reports whether the cache shows that a deletion has dealt with all that it takes before the host namespaces.
+func isHomeCleared(ctx context.Context, t parts.Tenant) bool {
+	var (
+		claims corev1.PersistentVolumeClaimList
+		addons addonsv1.NestedAddonList
+	)
+	home, marked := client.InNamespace(t.Nested.Namespace), client.MatchingLabels(t.Set.Labels())
+	err := errors.Join(t.Set.Host.List(ctx, &claims, home, marked), t.Set.Host.List(ctx, &addons, home, marked),
+		workload.AwaitStopped(ctx, t.Set, tenant.Etcd))
+	isToGo := func(claim corev1.PersistentVolumeClaim) bool { return !owned.IsRetained(&claim) }
+	return err == nil && len(addons.Items) == 0 && !slices.ContainsFunc(claims.Items, isToGo) &&
+		teardown.HasRecordOf(t.Cluster, t.Nested.Spec.DeletionPolicy)
+}
+
+// isOnlyStopping reports whether a control plane is deleted, and nobody else holds it.
+func isOnlyStopping(plane *controlplanev1.NestedControlPlane) bool {
+	isForeign := func(name string) bool { return name != report.Finalizer && name != metav1.FinalizerDeleteDependents }
+	return plane.DeletionTimestamp != nil && !annotations.HasPaused(plane) && !slices.ContainsFunc(plane.Finalizers, isForeign)
+}
+
 // vacateEarly empties the host while a deleted Cluster's control plane stops. Cluster API deletes the NestedCluster only after that.
 func vacateEarly(ctx context.Context, t parts.Tenant) error {
-	if t.Plane.DeletionTimestamp == nil || annotations.HasPaused(t.Plane) {
-		return nil
-	}
 	if err := awaitNamespaces(ctx, t); err != nil {
 		return err
 	}

@@ -59,11 +59,12 @@ func (r *reconciler) whileNotPaused(ctx context.Context, pass *report.Pass, t pa
 		pass.FailUnlessWaiting(r.asPaused(ctx, pass, t))
 		pass.Record(clusterv1.ReadyCondition, clusters.ErrNoOwner)
 	case t.Cluster.DeletionTimestamp != nil:
-		// A paused part or an owner's finalizer can hold up the deletion for good.
-		if r.host.Clock.Since(t.Cluster.DeletionTimestamp.Time) > usualDeletion {
+		if isOnlyStopping(t.Plane) {
+			pass.FailUnlessWaiting(vacateEarly(ctx, t))
+		} else if r.host.Clock.Since(t.Cluster.DeletionTimestamp.Time) > usualDeletion {
+			// A paused part or an owner's finalizer can hold up the deletion for good.
 			pass.FailUnlessWaiting(r.asPaused(ctx, pass, t))
 		}
-		pass.FailUnlessWaiting(vacateEarly(ctx, t))
 		pass.Record(clusterv1.ReadyCondition, report.Waiting("Deleting", "the Cluster is being deleted"))
 	default:
 		if err := r.asActive(ctx, pass, t); err != nil {

@@ -189,3 +189,16 @@ func TestARetainedVolumeOutlastsItsNamespaceAndItsCluster(t *testing.T) {
 		dev.Expect(dev.leftOnHost()).To(hold(left))
 	}
 }
+
+func TestAnOwnersFinalizerOnTheControlPlaneKeepsTheData(t *testing.T) {
+	t.Parallel()
+	dev := newHollowTenant(t, "", "")
+	data := dev.data()
+	dev.home.kubectl("patch", controlPlane, "--type=json", `--patch=[{"op": "add", "path": "/metadata/finalizers/-", "value": "a.test/b"}]`)
+	dev.home.delete(capiCluster)
+	dev.home.await(controlPlane, "{.metadata.finalizers[*]}", "a.test/b")
+	dev.home.awaitCondition(infra, "Ready", "False/Deleting")
+	dev.home.Consistently(dev.data, "2s").Should(gomega.Equal(data))
+	dev.home.patch(controlPlane, "{metadata: {finalizers: null}}")
+	dev.expectDeleted("Delete", data)
+}

@@ -33,11 +33,11 @@ func TestPodsComeBackFromASleepAsFromAReboot(t *testing.T) {
 		dev.onHost().awaitExists("pod/" + name)
 	}
 	dev.bindClaim("held", "")
-	dev.apply(`{apiVersion: v1, kind: Pod, metadata: {name: retried}, spec: {restartPolicy: OnFailure,
+	dev.apply(`{apiVersion: v1, kind: Pod, metadata: {name: holder}, spec: {
 		volumes: [{name: v, persistentVolumeClaim: {claimName: held}}], containers: [{name: c, image: app.test/app}]}}`)
-	dev.awaitCondition("pod/retried", "Ready", "True/")
+	dev.awaitCondition("pod/holder", "Ready", "True/")
 	dev.delete("persistentvolumeclaim/held")
-	retried := dev.get("pod/retried", "{.metadata.uid}")
+	holder := dev.get("pod/holder", "{.metadata.uid}")
 	dev.awaitCondition("pod/once", "Ready", "True/")
 	dev.awaitCondition("pod/done", "Ready", "True/")
 	dev.onHost().kubectl("patch", "pod/done", "--subresource=status", "--patch", `{"status": {"phase": "Succeeded"}}`)
@@ -50,7 +50,7 @@ func TestPodsComeBackFromASleepAsFromAReboot(t *testing.T) {
 	dev.wake()
 	dev.await("pod/bare", restarts, bare+" 1 true")
 	dev.await(shop, restarts, replica+" 1 true")
-	dev.await("pod/retried", restarts, retried+" 1 true")
+	dev.await("pod/holder", restarts, holder+" 1 true")
 	dev.await("pod/once", "{.status.phase} {.status.reason}", "Failed ClusterSlept")
 	dev.onHost().awaitExists("pod/waiting")
 	dev.Expect(dev.get("pod/waiting", "{.status.phase}")).To(gomega.Equal("Pending"))

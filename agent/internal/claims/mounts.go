@@ -36,13 +36,14 @@ func withRefusal(status corev1.PersistentVolumeClaimStatus, why error) corev1.Pe
 	return status
 }
 
-// WhyNotMountable explains why a new pod may not have a claim that it refers to. The words follow the claim's name.
+// WhyNotMountable explains why a pod may not start with a claim that it refers to. The words follow the claim's name.
 func WhyNotMountable(pod *corev1.Pod, mounted claim) string {
 	isEphemeral := slices.ContainsFunc(pod.Spec.Volumes, func(source corev1.Volume) bool {
 		return source.Ephemeral != nil && ephemeral.VolumeClaimName(pod, &source) == mounted.Name
 	})
 	switch {
-	case mounted.DeletionTimestamp != nil:
+	// One that starts again after a sleep has held the claim all along.
+	case mounted.DeletionTimestamp != nil && !translate.Started(pod):
 		return "is being deleted"
 	case mounted.Status.Phase == corev1.ClaimLost:
 		return "has lost its volume"

@@ -17,7 +17,7 @@ import (
 // the tenant while it has a pod that may have started elsewhere after a sleep.
 
 func outlastsNode(config tenant.Config, pod *corev1.Pod) bool {
-	return podstatus.SurvivesSleep(pod) && translate.Started(pod) && !translate.Ended(pod) &&
+	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && translate.Started(pod) && !translate.Ended(pod) &&
 		podstatus.PredatesWake(config, pod)
 }
 

@@ -38,12 +38,8 @@ func (c claims) checkOnHost(namespace, name string) error {
 	return nil
 }
 
-// checkMountable makes the scheduler's checks of a new pod's claims. The host's scheduler sees only their copies. A pod that
-// starts again is not new, and still holds a claim that is being deleted.
+// checkMountable makes the scheduler's checks of a new pod's claims. The host's scheduler sees only their copies.
 func (c claims) checkMountable(source *corev1.Pod) error {
-	if translate.Started(source) {
-		return nil
-	}
 	for _, name := range referredNames(source, translate.Claim) {
 		if claim := c.kind.InTenant.Get(source.Namespace, name); claim != nil {
 			if why := volumeclaims.WhyNotMountable(source, claim); why != "" {

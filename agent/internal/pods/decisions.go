@@ -62,7 +62,7 @@ func mayRemove(source *corev1.Pod) bool {
 // mayWithdraw reports whether a host pod can be deleted and sent again.
 func mayWithdraw(source, host *corev1.Pod, predatesRestore bool) bool {
 	awaitsNode := host.Spec.NodeName == "" && host.DeletionTimestamp == nil && !translate.Started(host)
-	isNew, isRestart := !translate.Started(source) && !predatesRestore, podstatus.SurvivesSleep(source) && podstatus.IsStopped(source)
+	isNew, isRestart := !translate.Started(source) && !predatesRestore, !runsOnce(source) && podstatus.IsStopped(source)
 	return awaitsNode && source.DeletionTimestamp == nil && (isNew || isRestart)
 }
 

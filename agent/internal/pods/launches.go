@@ -71,13 +71,11 @@ const (
 // decideLaunch errs towards mayHaveRun: a pod that never ran and fails is replaced, but a second run cannot be undone.
 func decideLaunch(source *corev1.Pod, known evidence) verdict {
 	isMarked := podstatus.IsLaunching(source)
-	// One that is meant to end may have done so unseen, unless its status says that it was stopped. A move can bring that status
-	// from another host.
-	hasSlept := known.sleptThrough && !runsOnce(source) || podstatus.IsStopped(source) && !known.predatesRestore
+	// A move can bring a status from a sleep on another host.
+	hasSlept := known.sleptThrough || podstatus.IsStopped(source) && !known.predatesRestore
 	isStopped := known.stage == unsent || known.stage == unknown && hasSlept
-	wasRunning := source.Spec.NodeName != "" && translate.Started(source) && !translate.Ended(source)
 	switch {
-	case isStopped && wasRunning && podstatus.SurvivesSleep(source):
+	case isStopped && !runsOnce(source) && source.Spec.NodeName != "" && translate.Started(source) && !translate.Ended(source):
 		return restart
 	case known.stage == arrived || known.predatesRestore || translate.Started(source):
 		return mayHaveRun

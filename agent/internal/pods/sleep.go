@@ -20,7 +20,7 @@ import (
 )
 
 // A sleep is a reboot of all nodes. The agent deletes the host pods, DNS last, and leaves the tenant's pods. When the tenant wakes,
-// each whose containers a reboot would start again gets a new host pod.
+// each whose restart policy is Always gets a new host pod.
 
 const (
 	recheckOthers = 200 * time.Millisecond
@@ -65,7 +65,7 @@ func (p *Controller) stop(ctx context.Context, hostNS *hostcache.Namespace, sour
 	if err := p.withdraw(ctx, hostNS, source, host); err != nil {
 		return err
 	}
-	if !podstatus.SurvivesSleep(source) && !mayWithdraw(source, host, p.launcher.predatesRestore(source)) {
+	if runsOnce(source) && !mayWithdraw(source, host, p.launcher.predatesRestore(source)) {
 		p.launches.leave(source.UID, host)
 	}
 	p.queue.Add(hostNS.Key(host.Name))

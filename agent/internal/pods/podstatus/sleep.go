@@ -28,16 +28,6 @@ func SleptThrough(config tenant.Config, source *corev1.Pod) bool {
 	return config.Asleep || wokeLast && PredatesWake(config, source) && lastStart(source.Status).Before(config.WokeAt)
 }
 
-// SurvivesSleep reports whether a pod's containers start again after a sleep. None that has done its work may.
-func SurvivesSleep(pod *corev1.Pod) bool {
-	hasSucceeded := func(container corev1.ContainerStatus) bool {
-		return container.State.Terminated != nil && container.State.Terminated.ExitCode == 0
-	}
-	hasOwnPolicy := func(container corev1.Container) bool { return container.RestartPolicy != nil }
-	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure &&
-		!slices.ContainsFunc(pod.Status.ContainerStatuses, hasSucceeded) && !slices.ContainsFunc(pod.Spec.Containers, hasOwnPolicy)
-}
-
 // IsAtWork is true of a Job's pod, and of any other that is meant to end, while it runs or may well be about to.
 func IsAtWork(pod *corev1.Pod, now time.Time) bool {
 	runs := func(container corev1.ContainerStatus) bool { return container.State.Running != nil }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"nestling.example/nestling/internal/owned"
 	"nestling.example/nestling/internal/patch"
 	"nestling.example/nestling/manager/cluster/internal/delivery"
 	"nestling.example/nestling/manager/cluster/internal/effective"
@@ -18,7 +19,8 @@ func Narrow(ctx context.Context, t parts.Tenant, config effective.Config, fence 
 	existing, err := t.Namespaces(ctx, t.Set.Host)
 	annotations := limitAnnotations(config)
 	for name, namespace := range existing {
-		if namespace.DeletionTimestamp != nil {
+		// A deletion may have closed a retained one's quota for good.
+		if namespace.DeletionTimestamp != nil || t.Cluster != nil && t.Cluster.DeletionTimestamp != nil && owned.IsRetained(namespace) {
 			continue
 		}
 		_, quotaErr := ensureQuota(ctx, t, name, config.Limits.Quota)
