@@ -21,8 +21,8 @@ func retireFormerControllers(ctx context.Context, set owned.Set, apiServers []co
 	hasTakenOver := func(pod corev1.Pod) bool { return workload.StatusOf(&pod, tenant.ControllerManager).Ready }
 	if replicas == 0 || slices.ContainsFunc(apiServers, hasTakenOver) {
 		former := set.Meta(set.Cluster.ObjectName(tenant.ControllerManager))
-		err := set.Remove(ctx,
-			&appsv1.Deployment{ObjectMeta: former}, &corev1.ConfigMap{ObjectMeta: former}, &policyv1.PodDisruptionBudget{ObjectMeta: former})
+		err := set.Remove(ctx, &appsv1.Deployment{ObjectMeta: former}, &corev1.ConfigMap{ObjectMeta: former},
+			&policyv1.PodDisruptionBudget{ObjectMeta: former})
 		if err != nil {
 			return nil, err
 		}

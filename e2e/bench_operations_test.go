@@ -57,7 +57,8 @@ func BenchmarkOperations(b *testing.B) {
 				sizes = append(sizes, o.took)
 			}
 			for i, large := range sizes[0] {
-				record(b, row{large.operation + ", by " + way.name, "ms", samples{large.milliseconds}, samples{sizes[1][i].milliseconds}, 0})
+				small := sizes[1][i]
+				record(b, row{large.operation + ", by " + way.name, "ms", samples{large.milliseconds}, samples{small.milliseconds}, 0})
 			}
 		})
 	}
@@ -172,7 +173,8 @@ func (o *operations) addAddon(in *cluster, name string, count int, target string
 		documents[i] = fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s-%d}}", name, i)
 	}
 	files := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: in.Namespace, Name: name}, Data: map[string]string{"all": strings.Join(documents, "\n---\n")},
+		ObjectMeta: metav1.ObjectMeta{Namespace: in.Namespace, Name: name},
+		Data:       map[string]string{"all": strings.Join(documents, "\n---\n")},
 	}
 	check(o.b, in.API.Create(o.b.Context(), files))
 	in.apply(o.b, addon(name, target+", manifests: [{configMapRef: {name: "+name+"}}]"))

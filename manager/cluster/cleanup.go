@@ -115,8 +115,8 @@ func vacateEarly(ctx context.Context, t parts.Tenant) error {
 // awaitNamespaces returns a wait while a deleted Cluster's host namespaces are all on their way out. Each object that goes with them
 // brings a pass, and this spares those a dozen requests.
 func awaitNamespaces(ctx context.Context, t parts.Tenant) error {
-	hasAgent := workload.AwaitStopped(ctx, t.Set, tenant.Agent) != nil
-	if t.Cluster.DeletionTimestamp == nil || hasAgent {
+	isAgentGone := workload.AwaitStopped(ctx, t.Set, tenant.Agent) == nil
+	if t.Cluster.DeletionTimestamp == nil || !isAgentGone {
 		return nil
 	}
 	namespaces, err := t.Namespaces(ctx, t.Set.Host)

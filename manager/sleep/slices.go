@@ -67,7 +67,8 @@ func (s *ActivatorSlices) Watch(controller *ctrl.Builder) {
 // As it wakes, the activator joins its callers to the apiServers, and each Service keeps its slice until it has an endpoint of its own.
 // The time, if not zero, is when to call again.
 func (s *ActivatorSlices) Ensure(
-	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane, api []corev1.Service, apiServers []string, visited Visited,
+	ctx context.Context, set owned.Set, plane *controlplanev1.NestedControlPlane,
+	api []corev1.Service, apiServers []string, visited Visited,
 ) (recheckAt time.Time, _ error) {
 	existing, activators, err := s.observe(ctx, set.Cluster.ID())
 	if err != nil {

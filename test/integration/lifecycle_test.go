@@ -91,7 +91,8 @@ func TestATenantKeepsClusterAPIsContract(t *testing.T) {
 	}
 	for _, component := range []tenant.Component{tenant.Etcd, tenant.APIServer, tenant.Agent} {
 		pod := "pod/" + home.pods(tenant.Cluster{Namespace: home.namespace, Name: "dev"}.Selector(component))[0].Name
-		dev.Expect(home.get(pod, fmt.Sprintf("{.spec['initContainers','containers'][?(@.name==%q)]}", component))).To(hold(`"requests":{"cpu"`, `"readinessProbe"`, `"livenessProbe"`))
+		container := home.get(pod, fmt.Sprintf("{.spec['initContainers','containers'][?(@.name==%q)]}", component))
+		dev.Expect(container).To(hold(`"requests":{"cpu"`, `"readinessProbe"`, `"livenessProbe"`))
 		hasToken := strings.Contains(home.get(pod, "{.spec.volumes}"), "serviceAccountToken")
 		dev.Expect(hasToken).To(gomega.Equal(component == tenant.Agent), "%s has a host token", component)
 	}

@@ -8,7 +8,8 @@ import (
 // a restore has made it a pod of the past. The second never gets another host pod.
 func newPods(s *sequence) feature {
 	s.startPod("bare")
-	s.apply(`{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {restartPolicy: Never, containers: [{name: c, image: app.test/app}]}}`)
+	s.apply(`{apiVersion: v1, kind: Pod, metadata: {name: once},
+		spec: {restartPolicy: Never, containers: [{name: c, image: app.test/app}]}}`)
 	s.awaitCondition("pod/once", "Ready", "True/")
 	bare, firstRun := s.get("pod/bare", "{.metadata.uid}"), s.onHost().get("pod/once", "{.metadata.uid}")
 	expectOneRun := func() {

@@ -103,7 +103,8 @@ func (p *Prober) servesEarly(ctx context.Context, t parts.Tenant, pod *corev1.Po
 	}
 	if known, found := p.serves.Get(container.ContainerID); found {
 		// The kubelet reports a start a moment before readiness.
-		isStarting := !ptr.Deref(container.Started, false) || t.Set.Host.Clock.Since(container.State.Running.StartedAt.Time) < longestProbing
+		age := t.Set.Host.Clock.Since(container.State.Running.StartedAt.Time)
+		isStarting := !ptr.Deref(container.Started, false) || age < longestProbing
 		return isStarting && known.(*atomic.Bool).Load()
 	}
 	login, err := certs.AgentClient(ctx, t.Set.Host, t.Set.Cluster)
