@@ -25,6 +25,7 @@ func TestARestrictionThatIsAddedToAVolumeKeepsNewPodsFromIt(t *testing.T) {
 
 func TestANewPodGetsNoClaimThatTheSchedulerWouldRefuse(t *testing.T) {
 	pod := fixture.Pod(t, "volumes: [{name: scratch, ephemeral: {}}, {name: data, persistentVolumeClaim: {claimName: data}}]")
+	pod.Status.Phase = corev1.PodPending
 	const refused = "status: {conditions: [{type: " + tenant.Domain + "/Synced, status: 'False', message: why}]}"
 	const owned = "ownerReferences: [{uid: uid-1, controller: true}]"
 	for claim, want := range map[string]string{
@@ -37,5 +38,11 @@ func TestANewPodGetsNoClaimThatTheSchedulerWouldRefuse(t *testing.T) {
 		refused: "is refused: why",
 	} {
 		fixture.Same(t, claim, WhyNotMountable(pod, fixture.Parse[corev1.PersistentVolumeClaim](t, claim)), want)
+	}
+
+	pod.Status.Phase = corev1.PodRunning
+	const deleted = "metadata: {name: data, deletionTimestamp: '2026-01-01T00:00:00Z'}"
+	for claim, want := range map[string]string{deleted: "", "{" + deleted + ", " + refused + "}": "is refused: why"} {
+		fixture.Same(t, "after a sleep, "+claim, WhyNotMountable(pod, fixture.Parse[corev1.PersistentVolumeClaim](t, claim)), want)
 	}
 }
