@@ -121,8 +121,11 @@ func (r *reconciler) nextLook(ctx context.Context, addon *addonsv1.NestedAddon, 
 		return apply.IsInProgress(t.problem) && (turns == nil || turns.isInTime(t.state, now))
 	})
 	connects := slices.ContainsFunc(targets, func(t *target) bool {
+		if !remote.IsYetToAnswer(t.problem) {
+			return false
+		}
 		plane, _ := clusters.ControlPlane(ctx, r.host, t.cluster)
-		return remote.IsYetToAnswer(t.problem) && plane.Status.Mode == controlplanev1.ModeRunning
+		return plane.Status.Mode == controlplanev1.ModeRunning
 	})
 	if !progresses && !connects {
 		r.looks.Forget(addon.UID)

@@ -107,8 +107,11 @@ func (p *Prober) servesEarly(ctx context.Context, t parts.Tenant, pod *corev1.Po
 		isStarting := !ptr.Deref(container.Started, false) || age < longestProbing
 		return isStarting && known.(*atomic.Bool).Load()
 	}
+	if ptr.Deref(container.Started, false) {
+		return false
+	}
 	login, err := certs.AgentClient(ctx, t.Set.Host, t.Set.Cluster)
-	if err != nil || ptr.Deref(container.Started, false) {
+	if err != nil {
 		return false
 	}
 	login.ServerName = t.Set.Cluster.ServiceHost(tenant.APIServer)
